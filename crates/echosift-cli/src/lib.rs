@@ -1,0 +1,72 @@
+//! The `echosift` command: arguments in, results out. Each command is a module with an `Args`
+//! type and a `run` function; the algorithms are in the `echosift` library.
+
+mod terminal;
+
+use std::ffi::OsString;
+use std::num::NonZeroUsize;
+
+use clap::Parser;
+
+use crate::terminal::Terminal;
+
+/// Find signals in underwater recordings without training data, and name their source.
+#[derive(Parser)]
+#[command(name = "echosift", bin_name = "echosift", version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+
+    /// How many threads to use [default: one a core]
+    #[arg(long, global = true, value_name = "N", help_heading = "General")]
+    threads: Option<NonZeroUsize>,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {}
+
+impl Command {
+    fn run(self, _terminal: &Terminal) -> anyhow::Result<()> {
+        match self {}
+    }
+}
+
+/// Runs a command line, program name first. Returns the exit status: 0 when all went well, 1 when
+/// some input failed, 2 for wrong usage.
+pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    let arguments = match Arguments::try_parse_from(arguments) {
+        Ok(arguments) => arguments,
+        Err(message) => {
+            // With the terminal gone there is nobody left to tell.
+            let _ = message.print();
+            return if message.use_stderr() { 2 } else { 0 };
+        }
+    };
+    let terminal = Terminal::new();
+    let threads = arguments.threads.map_or(0, NonZeroUsize::get);
+    let outcome = rayon::ThreadPoolBuilder::new()
+        .num_threads(threads)
+        .build()
+        .map_err(anyhow::Error::from)
+        .and_then(|pool| pool.install(|| arguments.command.run(&terminal)));
+    terminal.clear();
+    match outcome {
+        Ok(()) => 0,
+        Err(error) if is_closed_pipe(&error) => 0,
+        Err(error) => {
+            terminal.note(&format!("error: {error:#}"));
+            1 + u8::from(matches!(error.downcast_ref(), Some(echosift::Error::Usage(_))))
+        }
+    }
+}
+
+/// Whether the reader of standard output left, as `head` does once it has enough.
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    use echosift::io::Error::System;
+    let cause = match (error.downcast_ref(), error.downcast_ref()) {
+        (Some(echosift::Error::File(System { cause, .. })), _)
+        | (_, Some(System { cause, .. })) => Some(cause),
+        _ => error.downcast_ref::<std::io::Error>(),
+    };
+    cause.is_some_and(|cause| cause.kind() == std::io::ErrorKind::BrokenPipe)
+}

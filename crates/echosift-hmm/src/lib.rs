@@ -1,0 +1,1 @@
+//! Vectorised hidden Markov models: inference, Baum-Welch and a genetic start.

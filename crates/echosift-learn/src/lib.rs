@@ -1,0 +1,1 @@
+//! k-means, nearest neighbours, support vector machines, linear models and calibration.

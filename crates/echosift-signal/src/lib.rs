@@ -1,0 +1,1 @@
+//! Framing, spectra, cepstra, resampling, matched filters and beams.

@@ -1,0 +1,69 @@
+//! What a detector is given, and what it gives back.
+//!
+//! A stream is cut into tiles at fixed sample indices, and a tile's events depend on nothing but
+//! the tile. So threads, shards, resume and live input all give the same events.
+
+use std::ops::Range;
+
+use echosift_io::{Audio, Event};
+
+use crate::Result;
+
+/// The kind of samples in a stream.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Format {
+    /// Frames a second.
+    pub rate: f64,
+    /// How many channels are analysed.
+    pub channels: usize,
+    /// Whether the samples are complex baseband.
+    pub complex: bool,
+}
+
+impl Format {
+    /// The format of samples in memory.
+    pub fn of(audio: &Audio) -> Self {
+        Self { rate: audio.rate, channels: audio.channels.len(), complex: audio.complex }
+    }
+}
+
+/// How a detector wants its stream cut, in frames.
+///
+/// Tile `k` owns frames `k * core..(k + 1) * core`, and sees `before` and `after` more where the
+/// stream has them. The stream's last tile also sees as much more of the past as it lacks of the
+/// future, so every tile of a long stream has at least `core + before` frames to judge by.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Tiling {
+    /// The frames that a tile owns.
+    pub core: usize,
+    /// The context before them.
+    pub before: usize,
+    /// The context after them.
+    pub after: usize,
+}
+
+/// A stretch of a stream with its context. All samples are finite, and as stored: DC included.
+#[derive(Clone, Debug)]
+pub struct Tile<'a> {
+    /// The samples, context included.
+    pub audio: &'a Audio,
+    /// The index in the stream of the first frame of `audio`.
+    pub first_frame: u64,
+    /// The frames of `audio` that this tile owns. Never empty.
+    pub core: Range<usize>,
+    /// A seed made from the job's seed and the tile's position.
+    pub seed: u64,
+}
+
+/// A method of detection, set up for one [`Format`].
+pub trait Detector: Send + Sync {
+    /// How to cut the stream.
+    fn tiling(&self) -> Tiling;
+
+    /// The events that this tile owns. Neighbours share context, so each sound needs one owner: as
+    /// a rule, the tile in whose core it starts.
+    ///
+    /// Times count from the first frame of `tile.audio`, channels count from 1 among those of
+    /// `tile.audio`, and `file` and `start_utc` are left for the caller.
+    fn detect(&self, tile: &Tile<'_>) -> Result<Vec<Event>>;
+}

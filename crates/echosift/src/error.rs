@@ -1,0 +1,31 @@
+//! The ways in which a job can fail, sorted by whose move it is.
+
+/// Why a job failed.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The options are wrong whatever the data.
+    #[error("{0}")]
+    Usage(String),
+    /// The data do not allow the job. Whoever knows the file's name adds it with [`Error::in_file`].
+    #[error("{0}")]
+    Data(String),
+    /// A file could not be read, used or written.
+    #[error(transparent)]
+    File(#[from] echosift_io::Error),
+    /// [`Progress::cancelled`](crate::Progress::cancelled) asked for a stop.
+    #[error("cancelled")]
+    Cancelled,
+}
+
+impl Error {
+    /// Names the file whose data were at fault.
+    pub fn in_file(self, path: impl AsRef<std::path::Path>) -> Self {
+        match self {
+            Self::Data(cause) => echosift_io::Error::content(path, cause).into(),
+            other => other,
+        }
+    }
+}
+
+/// A value, or a job's [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;

@@ -1,0 +1,18 @@
+//! Find signals in underwater recordings without training data, and name their source from a few
+//! labelled examples.
+
+pub mod detect;
+
+mod error;
+mod progress;
+mod random;
+mod span;
+
+pub use echosift_hmm as hmm;
+pub use echosift_io as io;
+pub use echosift_learn as learn;
+pub use echosift_signal as signal;
+pub use error::{Error, Result};
+pub use progress::{Progress, Silent};
+pub use random::{Generator, generator, subseed};
+pub use span::Span;

@@ -1,0 +1,32 @@
+//! How long jobs talk to whoever started them: a terminal, a notebook or nobody.
+
+use crate::{Error, Result};
+
+/// Receives news of a job, from any of its threads.
+pub trait Progress: Sync {
+    /// A stage of `steps` steps starts, and ends the one before.
+    fn begin(&self, _stage: &str, _steps: u64) {}
+
+    /// Some steps of the stage are done.
+    fn advance(&self, _steps: u64) {}
+
+    /// Something that the user should know, though the job goes on.
+    fn warn(&self, _message: &str) {}
+
+    /// Whether the job should stop. Jobs ask between steps.
+    fn cancelled(&self) -> bool {
+        false
+    }
+
+    /// Advances, then fails if the job should stop.
+    fn step(&self, steps: u64) -> Result<()> {
+        self.advance(steps);
+        if self.cancelled() { Err(Error::Cancelled) } else { Ok(()) }
+    }
+}
+
+/// Ignores all news.
+#[derive(Clone, Copy, Debug)]
+pub struct Silent;
+
+impl Progress for Silent {}
