@@ -1,1 +1,26 @@
 //! k-means, nearest neighbours, support vector machines, linear models and calibration.
+//!
+//! A set of points is a flat slice, one row of `width` finite values a point. Classes count from 0.
+//! The same input and seed give the same bytes at any thread count.
+
+mod kmeans;
+mod knn;
+mod panels;
+mod scaler;
+mod svm;
+
+pub use kmeans::{KMeans, KMeansOptions};
+pub use knn::Knn;
+pub use scaler::Scaler;
+pub use svm::{Kernel, Multiclass, Svm, SvmOptions};
+
+/// The index of the highest score; of equal ones, the first.
+pub fn argmax<T: PartialOrd>(scores: &[T]) -> usize {
+    (1..scores.len()).fold(0, |best, index| if scores[index] > scores[best] { index } else { best })
+}
+
+/// How many classes the labels imply. Panics unless there is a label for each point.
+fn class_count(points: &[f32], width: usize, labels: &[usize]) -> usize {
+    assert_eq!(points.len(), labels.len() * width, "each point needs one label");
+    labels.iter().max().expect("there is nothing to learn from") + 1
+}

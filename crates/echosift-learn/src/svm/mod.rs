@@ -1,0 +1,239 @@
+//! Support vector machines for many classes. `solve` trains one two-class machine; `table` is the
+//! short cut that the intersection kernel allows in prediction.
+
+mod solve;
+mod table;
+
+use std::sync::OnceLock;
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use self::table::Table;
+use crate::panels::{Panels, Term};
+
+/// How alike two points are.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Kernel {
+    /// `sum(min(a[i], b[i]))`, for histograms.
+    Intersection,
+    /// `exp(-gamma |a - b|^2)`.
+    Rbf {
+        /// The inverse of the squared distance at which the kernel falls to 1/e.
+        gamma: f32,
+    },
+    /// `a.b`.
+    Linear,
+}
+
+impl Kernel {
+    /// The RBF kernel whose gamma is one over the summed variances of the columns. For standardised
+    /// points that is scikit-learn's `gamma="scale"`.
+    pub fn rbf_for(points: &[f32], width: usize) -> Self {
+        let variance = echosift_simd::sum_of_squares(&crate::Scaler::moments(points, width).1);
+        Self::Rbf { gamma: if variance > 1e-30 { variance.recip() as f32 } else { 1.0 } }
+    }
+
+    /// Sets `row` to the kernel between `point` and each of `others`.
+    fn row(self, point: &[f32], others: &Panels, row: &mut Vec<f32>) {
+        match self {
+            Self::Intersection => others.compare(point, Term::Minimum, row),
+            Self::Linear => others.compare(point, Term::Product, row),
+            Self::Rbf { gamma } => {
+                others.compare(point, Term::SquaredDifference, row);
+                row.iter_mut().for_each(|distance| *distance *= -gamma);
+                echosift_simd::exp_in_place(row);
+            }
+        }
+    }
+
+    /// The kernel between a point and itself.
+    fn diagonal(self, point: &[f32]) -> f64 {
+        match self {
+            Self::Intersection => echosift_simd::sum(point),
+            Self::Linear => echosift_simd::sum_of_squares(point),
+            Self::Rbf { .. } => 1.0,
+        }
+    }
+}
+
+/// How two-class machines decide among many classes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Multiclass {
+    /// A machine for each pair of classes, and a vote.
+    OneAgainstOne,
+    /// A machine for each class against the rest.
+    OneAgainstAll,
+}
+
+/// How to train a support vector machine.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct SvmOptions {
+    /// How alike two points are.
+    pub kernel: Kernel,
+    /// The cost of a point inside the margin, usually called C. Positive.
+    pub cost: f64,
+    /// How to decide among many classes.
+    pub multiclass: Multiclass,
+    /// Whether a point's cost is inverse to the size of its side, so that rare classes count as
+    /// much as common ones.
+    pub balanced: bool,
+}
+
+/// One two-class decision: `bias + sum(weight * kernel(x, support))`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Machine {
+    /// The class for which a positive decision speaks.
+    class: usize,
+    /// The class for which a negative one does; `None` for all the rest.
+    against: Option<usize>,
+    /// Pairs of a support vector's index and its weight.
+    weights: Vec<(usize, f32)>,
+    bias: f32,
+}
+
+/// The support vectors laid out for prediction.
+#[derive(Clone, Debug)]
+enum Predictor {
+    Table(Table),
+    Kernels(Panels),
+}
+
+/// A trained support vector machine.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Svm {
+    kernel: Kernel,
+    classes: usize,
+    width: usize,
+    supports: Vec<f32>,
+    machines: Vec<Machine>,
+    #[serde(skip)]
+    predictor: OnceLock<Predictor>,
+}
+
+impl Svm {
+    /// Trains on labelled points. Panics unless there are two classes or more, each with a point.
+    pub fn fit(points: &[f32], width: usize, labels: &[usize], options: SvmOptions) -> Self {
+        let classes = crate::class_count(points, width, labels);
+        let mut members = vec![Vec::new(); classes];
+        labels.iter().enumerate().for_each(|(point, &label)| members[label].push(point));
+        assert!(classes > 1 && members.iter().all(|points| !points.is_empty()), "a class is empty");
+        let contests: Vec<_> = match options.multiclass {
+            Multiclass::OneAgainstOne => {
+                (0..classes).flat_map(|a| (a + 1..classes).map(move |b| (a, Some(b)))).collect()
+            }
+            Multiclass::OneAgainstAll => (0..classes).map(|class| (class, None)).collect(),
+        };
+        let problem = solve::Problem::new(points, width, members, options);
+        let contests = contests.into_par_iter().with_max_len(1);
+        let mut machines: Vec<_> =
+            contests.map(|(class, against)| problem.solve(class, against)).collect();
+        let supports = match options.kernel {
+            Kernel::Linear => merge_supports(points, width, &mut machines),
+            _ => keep_supports(points, width, &mut machines),
+        };
+        Self {
+            kernel: options.kernel,
+            classes,
+            width,
+            supports,
+            machines,
+            predictor: OnceLock::new(),
+        }
+    }
+
+    /// For each query, each machine's decision. One against one, the machines are in the order
+    /// (0, 1), (0, 2), ..., (1, 2), ..., and a positive decision is for the first class.
+    pub fn decisions(&self, queries: &[f32]) -> Vec<f32> {
+        self.map_decisions(queries, self.machines.len(), |decisions, row| {
+            row.copy_from_slice(decisions)
+        })
+    }
+
+    /// For each query, a score for each class. One against all, it is the class's decision. One
+    /// against one, it is its votes, plus less than a third for its summed decisions to break ties,
+    /// as in scikit-learn's `decision_function`.
+    pub fn scores(&self, queries: &[f32]) -> Vec<f32> {
+        self.map_decisions(queries, self.classes, |decisions, scores| {
+            let mut margins = vec![0.0f32; self.classes];
+            for (machine, &decision) in self.machines.iter().zip(decisions) {
+                let Some(against) = machine.against else {
+                    return scores.copy_from_slice(decisions);
+                };
+                scores[if decision >= 0.0 { machine.class } else { against }] += 1.0;
+                margins[machine.class] += decision;
+                margins[against] -= decision;
+            }
+            for (score, margin) in scores.iter_mut().zip(margins) {
+                *score += margin / (3.0 * (margin.abs() + 1.0));
+            }
+        })
+    }
+
+    /// Fills a row of `columns` zeros from each query's decisions.
+    fn map_decisions(
+        &self,
+        queries: &[f32],
+        columns: usize,
+        fill: impl Fn(&[f32], &mut [f32]) + Sync,
+    ) -> Vec<f32> {
+        let predictor = self.predictor.get_or_init(|| {
+            let panels = || {
+                Predictor::Kernels(Panels::new(self.supports.chunks_exact(self.width), self.width))
+            };
+            Table::new(self).map_or_else(panels, Predictor::Table)
+        });
+        let mut rows = vec![0.0; queries.len() / self.width * columns];
+        let tasks = queries.par_chunks_exact(self.width).zip(rows.par_chunks_mut(columns));
+        let buffers = || (Vec::new(), Vec::new());
+        tasks.with_min_len(16).for_each_init(buffers, |(kernels, decisions), (query, row)| {
+            decisions.clear();
+            decisions.extend(self.machines.iter().map(|machine| machine.bias));
+            match predictor {
+                Predictor::Table(table) => table.add(query, decisions),
+                Predictor::Kernels(supports) => {
+                    self.kernel.row(query, supports, kernels);
+                    for (decision, machine) in decisions.iter_mut().zip(&self.machines) {
+                        let terms = machine
+                            .weights
+                            .iter()
+                            .map(|&(support, weight)| weight * kernels[support]);
+                        *decision += terms.sum::<f32>();
+                    }
+                }
+            }
+            fill(decisions, row);
+        });
+        rows
+    }
+}
+
+/// The points on which some machine rests. The machines are renumbered to match.
+fn keep_supports(points: &[f32], width: usize, machines: &mut [Machine]) -> Vec<f32> {
+    let mut supports = Vec::new();
+    let mut places = vec![None; points.len() / width];
+    for (point, _) in machines.iter_mut().flat_map(|machine| &mut machine.weights) {
+        *point = *places[*point].get_or_insert_with(|| {
+            supports.extend_from_slice(&points[*point * width..][..width]);
+            supports.len() / width - 1
+        });
+    }
+    supports
+}
+
+/// One support vector a machine: under the linear kernel, the weighted sum of its own does as well.
+fn merge_supports(points: &[f32], width: usize, machines: &mut [Machine]) -> Vec<f32> {
+    let mut supports = Vec::new();
+    for (index, machine) in machines.iter_mut().enumerate() {
+        supports.extend((0..width).map(|column| {
+            let term = |&(point, weight): &(usize, f32)| {
+                f64::from(weight) * f64::from(points[point * width + column])
+            };
+            machine.weights.iter().map(term).sum::<f64>() as f32
+        }));
+        machine.weights = vec![(index, 1.0)];
+    }
+    supports
+}
