@@ -1,6 +1,7 @@
 //! What can go wrong with a file.
 
 use std::fmt::Display;
+use std::io;
 use std::path::{Path, PathBuf};
 
 /// A file that could not be read or written, and why.
@@ -12,7 +13,7 @@ pub enum Error {
         /// The file.
         path: PathBuf,
         /// The refusal.
-        cause: std::io::Error,
+        cause: io::Error,
     },
     /// The content is damaged, ambiguous, unsupported or past a limit.
     #[error("{}: {cause}", path.display())]
@@ -26,7 +27,7 @@ pub enum Error {
 
 impl Error {
     /// The operating system refused `path`.
-    pub fn system(path: impl AsRef<Path>, cause: std::io::Error) -> Self {
+    pub fn system(path: impl AsRef<Path>, cause: io::Error) -> Self {
         Self::System { path: path.as_ref().into(), cause }
     }
 
@@ -34,7 +35,29 @@ impl Error {
     pub fn content(path: impl AsRef<Path>, cause: impl Display) -> Self {
         Self::Content { path: path.as_ref().into(), cause: cause.to_string() }
     }
+
+    /// Names the file in a parser's failure. Parsers know no paths, and fail with [`io::Error`].
+    pub(crate) fn parsing(path: &Path, cause: io::Error) -> Self {
+        match cause.kind() {
+            _ if cause.raw_os_error().is_some() => Self::system(path, cause),
+            io::ErrorKind::UnexpectedEof => Self::content(path, "the file is cut short"),
+            _ => Self::content(path, cause),
+        }
+    }
 }
+
+/// A parser's complaint about what it read.
+pub(crate) fn invalid(cause: impl Display) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidData, cause.to_string())
+}
+
+/// Returns from a parser with a formatted complaint.
+macro_rules! refuse {
+    ($($cause:tt)*) => {
+        return Err($crate::error::invalid(format_args!($($cause)*)))
+    };
+}
+pub(crate) use refuse;
 
 /// A value, or a file's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;

@@ -1,9 +1,29 @@
 //! Recordings, their clocks, event tables and manifests. This crate knows no algorithms.
+//!
+//! A [`Recording`] streams samples from any supported format. [`read_events`] and [`EventWriter`]
+//! carry events to and from other tools, and every file that is written goes through [`Output`].
+
+pub mod limits;
 
 mod audio;
+mod clock;
 mod error;
 mod event;
+mod find;
+mod output;
+mod recording;
+mod table;
+mod write;
 
 pub use audio::Audio;
+pub use clock::{Clock, ClockSource, Stretch};
 pub use error::{Error, Result};
 pub use event::{Channel, Event, Verdict};
+pub use find::{Found, find_recordings, locate};
+pub use output::Output;
+pub use recording::{Format, Info, ReadOptions, Recording, SampleFormat, TimeAxis, read};
+pub use table::{
+    Cell, Column, Effort, EventWriter, Example, Hydrophone, Kind, Row, Table, TableFormat,
+    TableWriter, event_columns, read_effort, read_events, read_geometry, read_manifest,
+};
+pub use write::{write_npy, write_wav};

@@ -1,0 +1,125 @@
+//! Tells a file's format from its first bytes, and hands it to that format's reader.
+
+use std::fmt;
+use std::fs::File;
+use std::io;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::options::check_channels;
+use super::pcm::Encoding;
+use super::pipe::Pipe;
+use super::samples::{Run, Samples};
+use super::store::Store;
+use super::{Opened, ReadOptions, aiff, flac, lossy, numpy, wave};
+use crate::error::{invalid, refuse};
+
+/// The format of a recording.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Format {
+    /// RIFF WAVE, with Broadcast WAV and HARP x.wav.
+    Wav,
+    /// RF64 or BW64.
+    Rf64,
+    /// Sony Wave64.
+    W64,
+    /// AIFF or uncompressed AIFF-C.
+    Aiff,
+    /// FLAC.
+    Flac,
+    /// Ogg with Vorbis or FLAC inside.
+    Ogg,
+    /// MP3.
+    Mp3,
+    /// One NumPy array.
+    Npy,
+    /// An archive of NumPy arrays.
+    Npz,
+    /// A MATLAB file of any version.
+    Matlab,
+    /// Columns of numbers.
+    Text,
+    /// Samples with no header.
+    Raw,
+}
+
+impl fmt::Display for Format {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(&format!("{self:?}").to_lowercase())
+    }
+}
+
+pub(super) fn open(path: &Path, options: &ReadOptions) -> io::Result<Opened> {
+    if path == Path::new("-") {
+        return open_pipe(Pipe::new(io::stdin()), options);
+    }
+    if path.is_dir() {
+        refuse!("this is a folder, and one recording is needed");
+    }
+    let mut file = File::open(path)?;
+    let metadata = file.metadata()?;
+    if !metadata.is_file() {
+        return open_pipe(Pipe::new(file), options);
+    }
+    let length = metadata.len();
+    let mut head = file.bytes_at(0, 128)?;
+    let start = id3_length(&head);
+    if start > 0 {
+        head = file.bytes_at(start, 128)?;
+    }
+    match head[..] {
+        _ if length == 0 => refuse!("the file is empty"),
+        [b'f', b'L', b'a', b'C', ..] => flac::open(file, start, length),
+        _ if start > 0 => lossy::open(file, Format::Mp3),
+        _ if wave::recognises(&head) => wave::open(file, length),
+        [b'F', b'O', b'R', b'M', ..] => aiff::open(file, length),
+        [b'O', b'g', b'g', b'S', ..] => lossy::open(file, Format::Ogg),
+        [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => numpy::open_npy(file, length, options),
+        _ if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("sud")) => {
+            refuse!(
+                "this is a compressed SoundTrap file; convert it to WAV with SoundTrap Host \
+             (Tools, File Extraction) first"
+            )
+        }
+        _ if options.raw.is_some() => open_raw(file, Some(length), options),
+        // The frame sync, then the bits of layer III.
+        [0xff, second, ..] if second & 0xe6 == 0xe2 => lossy::open(file, Format::Mp3),
+        _ => refuse!(
+            "this is not a recording in a known format (WAV, AIFF, FLAC, Ogg, MP3, NumPy, MATLAB \
+             or text columns); samples with no header need --raw"
+        ),
+    }
+}
+
+/// The bytes taken by an ID3v2 tag at the start.
+fn id3_length(head: &[u8]) -> u64 {
+    let [b'I', b'D', b'3', 2..=4, _, flags, a, b, c, d, ..] = *head else { return 0 };
+    let size = [a, b, c, d].iter().fold(0, |size, byte| size << 7 | u64::from(byte & 0x7f));
+    size + if flags & 0x10 == 0 { 10 } else { 20 }
+}
+
+fn open_pipe(mut pipe: Pipe, options: &ReadOptions) -> io::Result<Opened> {
+    match &pipe.bytes_at(0, 4)?[..] {
+        [] => refuse!("the input is empty"),
+        head if wave::recognises(head) => wave::open_pipe(pipe),
+        _ if options.raw.is_some() => open_raw(pipe.samples_from(0, None), None, options),
+        _ => refuse!("a pipe must carry WAV, or raw samples described by --raw and --rate"),
+    }
+}
+
+fn open_raw(
+    store: impl Store + 'static,
+    length: Option<u64>,
+    options: &ReadOptions,
+) -> io::Result<Opened> {
+    let (Some(format), Some(rate)) = (options.raw, options.rate) else {
+        refuse!("raw samples have no rate; give it with --rate");
+    };
+    let channels = check_channels(options.raw_channels.unwrap_or(1) as u64).map_err(invalid)?;
+    let frames = length.map(|length| length / (channels * format.bytes()) as u64);
+    let samples =
+        Samples::interleaved(store, Run { offset: 0, encoding: Encoding::new(format, false) });
+    Ok(Opened::new(Format::Raw, rate, channels, frames, samples))
+}

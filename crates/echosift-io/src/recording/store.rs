@@ -1,0 +1,46 @@
+//! Where stored numbers lie: in the file itself, or in an unpacked copy that all readers share.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+
+/// Bytes that can be read at any offset.
+pub(super) trait Store: Send {
+    /// Fills `buffer` from `offset`, and gives fewer bytes only at the end.
+    fn read_at(&mut self, offset: u64, buffer: &mut [u8]) -> io::Result<usize>;
+
+    /// Up to `length` bytes, which the caller has held to a limit.
+    fn bytes_at(&mut self, offset: u64, length: usize) -> io::Result<Vec<u8>> {
+        let mut bytes = vec![0; length];
+        let filled = self.read_at(offset, &mut bytes)?;
+        bytes.truncate(filled);
+        Ok(bytes)
+    }
+}
+
+impl Store for File {
+    fn read_at(&mut self, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
+        self.seek(SeekFrom::Start(offset))?;
+        fill(self, buffer)
+    }
+}
+
+/// Reads until `buffer` is full or the input ends.
+pub(super) fn fill(input: &mut impl Read, buffer: &mut [u8]) -> io::Result<usize> {
+    let mut filled = 0;
+    while filled < buffer.len() {
+        match input.read(&mut buffer[filled..]) {
+            Ok(0) => break,
+            Ok(count) => filled += count,
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(filled)
+}
+
+/// The unsigned integer in `length` bytes at `offset`.
+pub(super) fn integer(bytes: &[u8], offset: usize, length: usize, big: bool) -> io::Result<u64> {
+    let field = bytes.get(offset..offset + length).ok_or(io::ErrorKind::UnexpectedEof)?;
+    let push = |value: u64, byte: &u8| value << 8 | u64::from(*byte);
+    Ok(if big { field.iter().fold(0, push) } else { field.iter().rev().fold(0, push) })
+}

@@ -1,0 +1,211 @@
+//! The small tables that users write: manifests, geometry and effort.
+
+use std::collections::HashSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::{Row, Table};
+use crate::find::is_hidden;
+use crate::{Error, Result, find_recordings};
+
+// The names under which other tools and people keep these columns, in order of preference.
+pub(super) const FILE: &[&str] = &[
+    "file",
+    "path",
+    "Begin Path",
+    "Begin File",
+    "filename",
+    "filepath",
+    "sound file",
+    "recording",
+];
+pub(super) const START: &[&str] = &[
+    "start_s",
+    "Begin Time (s)",
+    "Start Time (s)",
+    "start",
+    "start_time",
+    "begin_time",
+    "begin",
+    "onset_s",
+    "onset",
+];
+pub(super) const END: &[&str] =
+    &["end_s", "End Time (s)", "end", "end_time", "stop", "stop_time", "offset_s"];
+pub(super) const LABEL: &[&str] = &[
+    "label",
+    "Annotation",
+    "Species",
+    "Class",
+    "Tags",
+    "tag",
+    "Common Name",
+    "Species Code",
+    "Sound type",
+    "Call type",
+    "category",
+    "labels",
+    "annotations",
+    "call",
+    "type",
+];
+
+/// A row's start and end in seconds.
+pub(super) fn interval(row: Row<'_>, start: usize, end: usize) -> Result<(f64, f64)> {
+    match (row.required_number(start)?, row.required_number(end)?) {
+        (start, end) if end < start => {
+            Err(row.error(format_args!("it ends at {end} s, before it starts at {start} s")))
+        }
+        interval => Ok(interval),
+    }
+}
+
+pub(super) fn channel_number(row: Row<'_>, column: usize) -> Result<usize> {
+    match row.required_number(column)? {
+        number @ 1.0..1e9 if number.fract() == 0.0 => Ok(number as usize),
+        _ => Err(row.cell_error(column, "is not a channel; channels count from 1")),
+    }
+}
+
+/// A labelled recording, or a labelled part of one.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Example {
+    /// The recording.
+    pub path: PathBuf,
+    /// Its class.
+    pub label: String,
+    /// What must not stand on both sides of a split, such as a vessel. By default the file.
+    pub group: String,
+    /// Its fold, if the manifest gives folds.
+    pub fold: Option<String>,
+    /// Where the part starts, in seconds.
+    pub start_s: Option<f64>,
+    /// Where the part ends.
+    pub end_s: Option<f64>,
+}
+
+/// Reads a manifest with `path,label` and perhaps `group,fold,start_s,end_s`, whose paths are
+/// relative to it; or a folder that has a folder of recordings for each class.
+pub fn read_manifest(path: impl AsRef<Path>) -> Result<Vec<Example>> {
+    let path = path.as_ref();
+    let examples = if path.is_dir() { class_folders(path) } else { manifest_rows(path) }?;
+    if examples.is_empty() {
+        let cause = "there are no examples; give a manifest with path,label rows, or a folder with a folder of recordings for each class";
+        return Err(Error::content(path, cause));
+    }
+    Ok(examples)
+}
+
+fn manifest_rows(path: &Path) -> Result<Vec<Example>> {
+    let names = [&["path"], FILE].concat();
+    let table = Table::read(path, &[&names, LABEL])?;
+    let (file, label) = (table.require(&names)?, table.require(LABEL)?);
+    let [group, fold, start, end] =
+        [&["group"], &["fold"], START, END].map(|names| table.column(names));
+    let folder = path.parent().unwrap_or(Path::new(""));
+    let example = |row: Row<'_>| {
+        let file = row.required_text(file)?;
+        // A manifest that was made on Windows parts its folders with backslashes.
+        let as_written =
+            Some(folder.join(file)).filter(|path| !file.contains('\\') || path.exists());
+        let path = as_written.unwrap_or_else(|| folder.join(file.replace('\\', "/")));
+        // Two spellings of one file must not become two groups.
+        let path: PathBuf = path.components().collect();
+        let (start_s, end_s) = (row.number(start)?, row.number(end)?);
+        if start_s.is_some_and(|start| start < 0.0)
+            || end_s.is_some_and(|end| end <= start_s.unwrap_or(0.0))
+        {
+            return Err(row.error("a part must start at 0 s or later, and end after it starts"));
+        }
+        Ok(Example {
+            label: row.required_text(label)?.into(),
+            group: row.text(group).map_or_else(|| path.display().to_string(), String::from),
+            fold: row.text(fold).map(String::from),
+            path,
+            start_s,
+            end_s,
+        })
+    };
+    table.rows().map(example).collect()
+}
+
+fn class_folders(root: &Path) -> Result<Vec<Example>> {
+    let entries =
+        fs::read_dir(root).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    let mut folders: Vec<PathBuf> = entries.map_err(|cause| Error::system(root, cause))?;
+    folders.retain(|folder| folder.is_dir() && !is_hidden(folder));
+    folders.sort();
+    let mut examples = Vec::new();
+    for folder in folders {
+        let label = folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let found = find_recordings(&[folder]);
+        // A folder of notes or pictures is no class, but one that cannot be read may be.
+        if let Some(failure) =
+            found.failures.into_iter().find(|failure| matches!(failure, Error::System { .. }))
+        {
+            return Err(failure);
+        }
+        examples.extend(found.files.into_iter().map(|path| {
+            let group = path.display().to_string();
+            Example { path, label: label.clone(), group, fold: None, start_s: None, end_s: None }
+        }));
+    }
+    Ok(examples)
+}
+
+/// One element of an array.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Hydrophone {
+    /// Its channel, counted from 1.
+    pub channel: usize,
+    /// Its x, y and z in metres.
+    pub position: [f64; 3],
+}
+
+/// Reads `channel,x_m,y_m,z_m`, and sorts by channel. A flat array may leave out `z_m`.
+pub fn read_geometry(path: impl AsRef<Path>) -> Result<Vec<Hydrophone>> {
+    const REQUIRED: [&[&str]; 3] = [&["channel"], &["x_m", "x"], &["y_m", "y"]];
+    let table = Table::read(&path, &REQUIRED)?;
+    let [channel, x, y] = REQUIRED.map(|names| table.require(names));
+    let (channel, x, y, z) = (channel?, x?, y?, table.column(&["z_m", "z"]));
+    let mut seen = HashSet::new();
+    let mut hydrophones = Vec::new();
+    for row in table.rows() {
+        let channel = channel_number(row, channel)?;
+        if !seen.insert(channel) {
+            return Err(row.error(format_args!("channel {channel} is listed twice")));
+        }
+        let depth = z.map_or(Ok(0.0), |z| row.required_number(z))?;
+        hydrophones.push(Hydrophone {
+            channel,
+            position: [row.required_number(x)?, row.required_number(y)?, depth],
+        });
+    }
+    if hydrophones.is_empty() {
+        return Err(Error::content(path, "the table lists no hydrophones"));
+    }
+    hydrophones.sort_by_key(|hydrophone| hydrophone.channel);
+    Ok(hydrophones)
+}
+
+/// A stretch of a recording that was annotated or analysed in full.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Effort {
+    /// The recording.
+    pub file: String,
+    /// The start of the stretch, in seconds.
+    pub start_s: f64,
+    /// Its end.
+    pub end_s: f64,
+}
+
+/// Reads `file,start_s,end_s`. A row with neither time stands for a file that was skipped.
+pub fn read_effort(path: impl AsRef<Path>) -> Result<Vec<Effort>> {
+    let table = Table::read(path, &[FILE, START, END])?;
+    let (file, start, end) = (table.require(FILE)?, table.require(START)?, table.require(END)?);
+    let stretch = |row: Row<'_>| {
+        let (start_s, end_s) = interval(row, start, end)?;
+        Ok(Effort { file: row.required_text(file)?.into(), start_s, end_s })
+    };
+    table.rows().filter(|row| row.text(start).or(row.text(end)).is_some()).map(stretch).collect()
+}

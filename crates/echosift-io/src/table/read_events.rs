@@ -1,0 +1,255 @@
+//! Events from our own tables, annotators' spreadsheets, Raven and Audacity.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use csv::StringRecord;
+use jiff::Timestamp;
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
+
+use super::cell::kept;
+use super::inputs::{END, FILE, LABEL, START, channel_number, interval};
+use super::reader::{key, numbered_lines, read_text};
+use super::{Kind, Row, Table};
+use crate::{Channel, Error, Event, Result, Verdict};
+
+/// Reads an event table in any format but Parquet, which it tells by the content.
+///
+/// `file` is empty where the table does not name its recording, as in Audacity's labels.
+pub fn read_events(path: impl AsRef<Path>) -> Result<Vec<Event>> {
+    let path = path.as_ref();
+    let text = read_text(path)?;
+    // With no events, JSON Lines and Audacity's labels are empty files.
+    if text.trim().is_empty() {
+        return Ok(Vec::new());
+    }
+    let table = match audacity(path, &text)? {
+        Some(table) => table,
+        None => Table::parse(path, &text, &[START, END])?,
+    };
+    drop(text);
+    let columns = Columns::of(&table)?;
+    let mut selections = HashSet::new();
+    let mut events = Vec::with_capacity(table.rows().len());
+    for row in table.rows() {
+        // Raven repeats a selection for each view. The spectrogram's row has the most in it.
+        let identity = [columns.selection, columns.channel, columns.file, Some(columns.start)]
+            .map(|column| row.text(column));
+        if columns.selection.is_none() || selections.insert(identity) {
+            events.push((identity[0], columns.event(&table, row)?));
+        } else if let Some((_, earlier)) =
+            events.iter_mut().rev().take(64).find(|(selection, _)| *selection == identity[0])
+        {
+            let event = columns.event(&table, row)?;
+            if row.text(columns.view).is_some_and(|view| view.starts_with("Spectrogram"))
+                && earlier.channel == event.channel
+            {
+                *earlier = event;
+            }
+        }
+    }
+    Ok(events.into_iter().map(|(_, event)| event).collect())
+}
+
+/// Audacity's labels as a table; `None` if `text` is something else.
+fn audacity(path: &Path, text: &str) -> Result<Option<Table>> {
+    let mut lines = numbered_lines(text).filter(|(_, line)| !line.trim().is_empty()).peekable();
+    let is_time = |cell: &&str| cell.trim().replace(',', ".").parse::<f64>().is_ok();
+    if lines.peek().is_none_or(|(_, line)| line.split('\t').take(2).filter(is_time).count() < 2) {
+        return Ok(None);
+    }
+    let mut rows = Vec::new();
+    while let Some((number, line)) = lines.next() {
+        let mut cells: Vec<String> = line.splitn(3, '\t').map(String::from).collect();
+        if cells.len() < 2 {
+            return Err(Error::content(
+                path,
+                format!("line {number} is not an Audacity label: start, end and text between tabs"),
+            ));
+        }
+        cells.resize(3, String::new());
+        if let Some(quoted) =
+            cells[2].strip_prefix("\"\"\"").and_then(|rest| rest.strip_suffix('"'))
+        {
+            cells[2] = format!("\"{}", quoted.replace("\"\"", "\""));
+        }
+        if let Some((_, band)) = lines.next_if(|(_, line)| line.starts_with('\\')) {
+            // An edge of -1 is none.
+            let edges = band.split('\t').skip(1).take(2);
+            cells.extend(
+                edges.map(|edge| if edge.trim().starts_with('-') { "" } else { edge }.into()),
+            );
+        }
+        rows.push((number, StringRecord::from(cells)));
+    }
+    let headings = ["start_s", "end_s", "label", "low_hz", "high_hz"].map(String::from);
+    Ok(Some(Table::new(path, headings.into(), rows, Some(b'\t'))))
+}
+
+/// Where a table keeps each field of an event.
+struct Columns {
+    start: usize,
+    end: usize,
+    file: Option<usize>,
+    channel: Option<usize>,
+    selection: Option<usize>,
+    view: Option<usize>,
+    /// Raven's start within the file, where its other times run along several files.
+    offset: Option<usize>,
+    numbers: [Option<usize>; 9],
+    start_utc: Option<usize>,
+    delays: Option<usize>,
+    label: Option<usize>,
+    nearest: Option<usize>,
+    verdict: Option<usize>,
+    extra: Vec<usize>,
+}
+
+const NUMBERS: [&[&str]; 9] = [
+    &["low_hz", "Low Freq (Hz)", "low_freq", "low frequency", "freq_min", "min_frequency", "fmin"],
+    &[
+        "high_hz",
+        "High Freq (Hz)",
+        "high_freq",
+        "high frequency",
+        "freq_max",
+        "max_frequency",
+        "fmax",
+    ],
+    &["score"],
+    &["peak_hz"],
+    &["snr_db"],
+    &["level_db"],
+    &["range_m"],
+    &["bearing_deg"],
+    &["probability"],
+];
+
+impl Columns {
+    fn of(table: &Table) -> Result<Self> {
+        let (start, end) = (table.require(START)?, table.require(END)?);
+        let view = table.column(&["View"]);
+        let raven = key(&table.headings()[start]) == "begintimes";
+        let mut used = vec![start, end];
+        let mut take = |names: &[&str]| table.column(names).inspect(|column| used.push(*column));
+        let mut take_raven = |name| raven.then(|| take(&[name])).flatten();
+        let [selection, offset, ..] =
+            ["Selection", "File Offset (s)", "View", "Channel", "Begin File"].map(&mut take_raven);
+        let mut columns = Self {
+            start,
+            end,
+            file: take(FILE),
+            channel: take(&["Heard On", "channel"]),
+            selection: selection.filter(|_| view.is_some()),
+            view,
+            offset,
+            numbers: NUMBERS.map(&mut take),
+            start_utc: take(&["start_utc"]),
+            delays: take(&["delays_s"]),
+            label: take(LABEL),
+            nearest: take(&["nearest"]),
+            verdict: take(&["verdict"]),
+            extra: Vec::new(),
+        };
+        let unused =
+            |column: &usize| !used.contains(column) && !table.headings()[*column].is_empty();
+        columns.extra = (0..table.headings().len()).filter(unused).collect();
+        Ok(columns)
+    }
+
+    fn event(&self, table: &Table, row: Row<'_>) -> Result<Event> {
+        let (mut start_s, mut end_s) = interval(row, self.start, self.end)?;
+        // Raven rounds the offset more coarsely than the begin time, which is the same in a first file.
+        if let Some(offset) =
+            row.number(self.offset)?.filter(|offset| (start_s - offset).abs() > 0.001)
+        {
+            (start_s, end_s) = (offset, kept(offset + (end_s - start_s), Kind::Seconds));
+        }
+        let mut numbers = [None; 9];
+        for (number, column) in numbers.iter_mut().zip(self.numbers) {
+            *number = row.number(column)?;
+        }
+        // Raven cannot leave a band empty.
+        if self.selection.is_some() && numbers[1] == Some(0.0) {
+            (numbers[0], numbers[1]) = (numbers[0].filter(|low| *low != 0.0), None);
+        }
+        let [low_hz, high_hz, score, peak_hz, snr_db, level_db, range_m, bearing_deg, probability] =
+            numbers;
+        if let Some((low, high)) = low_hz.zip(high_hz).filter(|(low, high)| low > high) {
+            return Err(row.error(format_args!("the band runs backwards, from {low} to {high} Hz")));
+        }
+        let text = |column| row.text(column).map(String::from);
+        let extra = self
+            .extra
+            .iter()
+            .filter_map(|&column| Some((table.headings()[column].clone(), text(Some(column))?)));
+        Ok(Event {
+            file: text(self.file).unwrap_or_default(),
+            channel: match self.channel.zip(row.text(self.channel)) {
+                Some((column, text)) if !text.eq_ignore_ascii_case("all") => {
+                    Channel::Number(channel_number(row, column)?)
+                }
+                _ => Channel::All,
+            },
+            start_s,
+            end_s,
+            low_hz,
+            high_hz,
+            score,
+            start_utc: parsed(
+                row,
+                self.start_utc,
+                instant,
+                "is not a time such as 2024-03-01T12:00:00Z",
+            )?,
+            peak_hz,
+            snr_db,
+            level_db,
+            range_m,
+            bearing_deg,
+            delays_s: parsed(row, self.delays, delays, "is not a list of numbers")?
+                .unwrap_or_default(),
+            label: text(self.label),
+            nearest: text(self.nearest),
+            probability,
+            verdict: parsed(row, self.verdict, verdict, "is neither accepted nor rejected")?,
+            extra: extra.collect(),
+        })
+    }
+}
+
+fn parsed<T>(
+    row: Row<'_>,
+    column: Option<usize>,
+    parse: fn(&str) -> Option<T>,
+    complaint: &str,
+) -> Result<Option<T>> {
+    let cell = column.zip(row.text(column)).filter(|(_, text)| *text != "NA");
+    cell.map(|(column, text)| parse(text).ok_or_else(|| row.cell_error(column, complaint)))
+        .transpose()
+}
+
+/// A time whose year comes first. With no offset it is UTC, as the column's name says.
+fn instant(text: &str) -> Option<Timestamp> {
+    let text = text.trim_end_matches(" UTC").replace('/', "-");
+    text.parse().ok().or_else(|| TimeZone::UTC.to_timestamp(text.parse::<DateTime>().ok()?).ok())
+}
+
+fn delays(text: &str) -> Option<Vec<Option<f64>>> {
+    let delay = |word: &str| match word {
+        "null" => Some(None),
+        _ => {
+            word.replace(',', ".").parse().ok().map(|delay: f64| delay.is_finite().then_some(delay))
+        }
+    };
+    text.split_whitespace().map(delay).collect()
+}
+
+fn verdict(text: &str) -> Option<Verdict> {
+    match key(text).as_str() {
+        "accepted" | "accept" => Some(Verdict::Accepted),
+        "rejected" | "reject" => Some(Verdict::Rejected),
+        _ => None,
+    }
+}
