@@ -1,1 +1,44 @@
 //! Framing, spectra, cepstra, resampling, matched filters and beams.
+//!
+//! Everything works on slices of one channel. Complex samples come in as (real, imaginary) pairs
+//! of `f32`, the way recordings store them. Each transform is a plan: make it once, then share it
+//! between calls and threads.
+//!
+//! ```
+//! use echosift_signal::{FrameFeatures, Mfcc, MfccOptions, Resampler};
+//!
+//! let clip: Vec<f32> = (0..44_100).map(|n| (n as f32 * 0.05).sin()).collect();
+//! let clip = Resampler::new(44_100.0, 16_000.0)?.apply(&clip);
+//! let features = Mfcc::new(16_000.0, &MfccOptions::default())?.compute(&clip).with_deltas(2);
+//! assert_eq!((features.len(), features.width), (98, 39));
+//! # Ok::<(), echosift_signal::Error>(())
+//! ```
+
+mod analytic;
+mod error;
+mod features;
+mod fft;
+mod frames;
+mod framing;
+mod lanes;
+mod lpcc;
+mod matched;
+mod mel;
+mod mfcc;
+mod resample;
+mod stft;
+mod window;
+
+pub use analytic::{analytic, envelope, remove_dc};
+pub use error::{Error, Result};
+pub use features::{FeatureStream, FrameFeatures};
+pub use frames::Frames;
+pub use framing::{FrameOptions, Framing};
+pub use lpcc::{Lpcc, LpccOptions};
+pub use matched::MatchedFilter;
+pub use mel::{MelOptions, MelScale, MelSpectrogram};
+pub use mfcc::{Mfcc, MfccOptions};
+pub use num_complex::Complex32;
+pub use resample::Resampler;
+pub use stft::{Stft, StftOptions};
+pub use window::Window;

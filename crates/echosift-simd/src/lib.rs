@@ -34,12 +34,12 @@ pub mod prelude {
 
 /// Replaces each value with its exponential, as [`vector::exp`] defines it.
 pub fn exp_in_place(values: &mut [f32]) {
-    dispatch!(Level::new(), simd => vector::map_in_place(simd, values, #[inline(always)] |x| vector::exp(x)));
+    dispatch!(Level::new(), simd => vector::map_in_place(simd, values, vector::exp));
 }
 
 /// Replaces each value with its natural logarithm, as [`vector::ln`] defines it.
 pub fn ln_in_place(values: &mut [f32]) {
-    dispatch!(Level::new(), simd => vector::map_in_place(simd, values, #[inline(always)] |x| vector::ln(x)));
+    dispatch!(Level::new(), simd => vector::map_in_place(simd, values, vector::ln));
 }
 
 /// `sum(a[i] * b[i])`. Panics if the lengths differ.
