@@ -18,7 +18,8 @@ pub fn analytic(samples: &[f32]) -> Vec<Complex32> {
     if length == 0 {
         return Vec::new();
     }
-    let mut values: Vec<_> = samples.iter().map(|&sample| Complex32::from(sample / length as f32)).collect();
+    let mut values: Vec<_> =
+        samples.iter().map(|&sample| Complex32::from(sample / length as f32)).collect();
     // The inverse transform is the forward one between two conjugations, which saves a plan.
     let fft = FftPlanner::new().plan_fft_forward(length);
     fft.process(&mut values);

@@ -55,13 +55,16 @@ impl LaneFft {
             let roots = phasors(-1.0 / block as f64).take(block / 4);
             roots.map(|root| [root, root * root, root * root * root].map(narrow)).collect()
         });
-        let place = |index: usize| ((index % points) as u32).reverse_bits().unbounded_shr(32 - points.ilog2());
+        let place = |index: usize| {
+            ((index % points) as u32).reverse_bits().unbounded_shr(32 - points.ilog2())
+        };
         let (first, count) = if complex { (points / 2, points) } else { (0, points + 1) };
-        let bins = (first..first + count).zip(phasors(-1.0 / length as f64)).map(|(index, root)| Bin {
-            point: place(index),
-            mirror: place(2 * points - index),
-            twiddle: narrow(root),
-        });
+        let bins =
+            (first..first + count).zip(phasors(-1.0 / length as f64)).map(|(index, root)| Bin {
+                point: place(index),
+                mirror: place(2 * points - index),
+                twiddle: narrow(root),
+            });
         Self { points, complex, passes: passes.collect(), bins: bins.collect() }
     }
 
@@ -159,7 +162,12 @@ impl<S: Simd> Sub for Value<S> {
 fn butterfly<S: Simd>([a, b, c, d]: [Value<S>; 4]) -> [Value<S>; 4] {
     let (even_sum, even_difference) = (a + c, a - c);
     let (odd_sum, odd_difference) = (b + d, (b - d).times_minus_i());
-    [even_sum + odd_sum, even_sum - odd_sum, even_difference + odd_difference, even_difference - odd_difference]
+    [
+        even_sum + odd_sum,
+        even_sum - odd_sum,
+        even_difference + odd_difference,
+        even_difference - odd_difference,
+    ]
 }
 
 #[inline(always)]
@@ -196,7 +204,9 @@ fn pass<S: Simd>(simd: S, twiddles: &[[Complex32; 3]], points: &mut [Point]) {
         let (a, rest) = block.split_at_mut(quarter);
         let (b, rest) = rest.split_at_mut(quarter);
         let (c, d) = rest.split_at_mut(quarter);
-        for ((((a, b), c), d), &[first, second, third]) in a.iter_mut().zip(b).zip(c).zip(d).zip(twiddles) {
+        for ((((a, b), c), d), &[first, second, third]) in
+            a.iter_mut().zip(b).zip(c).zip(d).zip(twiddles)
+        {
             let [w, x, y, z] = butterfly(load_four(simd, [a, b, c, d]));
             store_four([w, x.times(second), y.times(first), z.times(third)], [a, b, c, d]);
         }

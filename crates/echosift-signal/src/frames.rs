@@ -76,10 +76,12 @@ impl Frames {
             return self.clone();
         }
         let (first, last) = (self.row(0), self.row(self.len() - 1));
-        let padded = [&first.repeat(DELTA_REACH), &self.values[..], &last.repeat(DELTA_REACH)].concat();
+        let padded =
+            [&first.repeat(DELTA_REACH), &self.values[..], &last.repeat(DELTA_REACH)].concat();
         let from = |row: usize| &padded[row * self.width..];
         let (near, far) = (from(3).iter().zip(from(1)), from(4).iter().zip(from(0)));
-        let slopes = near.zip(far).map(|(near, far)| 0.1 * (near.0 - near.1) + 0.2 * (far.0 - far.1));
+        let slopes =
+            near.zip(far).map(|(near, far)| 0.1 * (near.0 - near.1) + 0.2 * (far.0 - far.1));
         Self { values: slopes.collect(), width: self.width }
     }
 }

@@ -100,7 +100,9 @@ impl FrameOptions {
 
 fn samples(name: &str, seconds: f64, rate: f64, fewest: usize) -> Result<usize> {
     if !(seconds.is_finite() && seconds > 0.0) {
-        return Err(Error::Options(format!("the {name} must last a positive time, not {seconds} s")));
+        return Err(Error::Options(format!(
+            "the {name} must last a positive time, not {seconds} s"
+        )));
     }
     let count = (seconds * rate).round() as usize;
     if !(fewest..=Framing::LONGEST).contains(&count) {

@@ -58,7 +58,8 @@ impl Framer {
 
     /// Fills `target` with a group's frames, then zeros. Spare lanes repeat the last frame.
     pub fn load(&self, values: &[f32], group: Range<usize>, target: &mut [Lanes]) {
-        let starts = std::array::from_fn(|lane| self.framing.start((group.start + lane).min(group.end - 1)));
+        let starts =
+            std::array::from_fn(|lane| self.framing.start((group.start + lane).min(group.end - 1)));
         let (target, padding) = target.split_at_mut(self.weights.len());
         dispatch!(Level::new(), simd => load(simd, self, values, starts, target));
         padding.fill(Lanes::default());
@@ -66,7 +67,13 @@ impl Framer {
 }
 
 #[simd]
-fn load<S: Simd>(simd: S, framer: &Framer, values: &[f32], starts: [usize; LANES], target: &mut [Lanes]) {
+fn load<S: Simd>(
+    simd: S,
+    framer: &Framer,
+    values: &[f32],
+    starts: [usize; LANES],
+    target: &mut [Lanes],
+) {
     let (weights, last_weights) = framer.weights.as_chunks::<LANES>();
     let (target, last_targets) = target.as_chunks_mut::<LANES>();
     let target = &mut target[..weights.len()];
@@ -85,7 +92,9 @@ fn load<S: Simd>(simd: S, framer: &Framer, values: &[f32], starts: [usize; LANES
         for (row, frame) in rows.iter_mut().zip(frames) {
             *row = f32x8::load_array_ref(simd, &frame[chunk]);
         }
-        for ((target, column), &weight) in target.iter_mut().zip(vector::transpose(rows)).zip(weights) {
+        for ((target, column), &weight) in
+            target.iter_mut().zip(vector::transpose(rows)).zip(weights)
+        {
             target.set((column - means) * weight);
         }
     }

@@ -138,7 +138,8 @@ fn correlate<S: Simd>(simd: S, frame: &[f64x4<S>], later: &[f64x4<S>]) -> [f64x4
 #[simd]
 fn levinson<S: Simd>(simd: S, correlation: &[f64x8<S>], a: &mut [f64x8<S>]) -> f64x8<S> {
     let silent = correlation[0].simd_eq(0.0);
-    let mut error = silent.select(f64x8::splat(simd, SILENCE), correlation[0] * (1.0 + RELATIVE_FLOOR));
+    let mut error =
+        silent.select(f64x8::splat(simd, SILENCE), correlation[0] * (1.0 + RELATIVE_FLOOR));
     for order in 1..a.len() {
         let mut residue = correlation[order];
         for k in 1..order {

@@ -62,7 +62,11 @@ impl MatchedFilter {
         }
     }
 
-    fn correlate<T: Copy>(&self, samples: &[T], convert: impl Fn(T) -> Complex32) -> Vec<Complex32> {
+    fn correlate<T: Copy>(
+        &self,
+        samples: &[T],
+        convert: impl Fn(T) -> Complex32,
+    ) -> Vec<Complex32> {
         let length = self.response.len();
         let valid = length - self.taps + 1;
         let mut output = Vec::with_capacity(samples.len());
@@ -71,7 +75,8 @@ impl MatchedFilter {
         for first in (0..samples.len()).step_by(valid) {
             block.clear();
             block.resize(self.lead.saturating_sub(first), Complex32::ZERO);
-            let present = samples[first.saturating_sub(self.lead)..].iter().take(length - block.len());
+            let present =
+                samples[first.saturating_sub(self.lead)..].iter().take(length - block.len());
             block.extend(present.map(|&sample| convert(sample)));
             block.resize(length, Complex32::ZERO);
 

@@ -93,7 +93,9 @@ impl MelOptions {
         check_rate(rate)?;
         check_count("the number of mel filters", self.filters, MOST_FILTERS)?;
         if matches!(self.scale, MelScale::Knee(knee) if !(knee.is_finite() && knee > 0.0)) {
-            return Err(Error::Options("the knee of the scale must be a positive frequency".into()));
+            return Err(Error::Options(
+                "the knee of the scale must be a positive frequency".into(),
+            ));
         }
         let (low, high) = (self.low_hz, self.high_hz.unwrap_or(rate / 2.0));
         if !(0.0..self.high_hz.unwrap_or(f64::INFINITY)).contains(&low) {
@@ -108,7 +110,9 @@ impl MelOptions {
         }
         let (first, last) = (self.scale.position(low), self.scale.position(high));
         let step = (last - first) / (self.filters + 1) as f64;
-        Ok((0..self.filters + 2).map(|corner| self.scale.hertz(first + step * corner as f64)).collect())
+        Ok((0..self.filters + 2)
+            .map(|corner| self.scale.hertz(first + step * corner as f64))
+            .collect())
     }
 }
 
@@ -135,7 +139,9 @@ impl MelSpectrogram {
         let pad_to = ((rate / (corners[2] - corners[0])) as usize).saturating_add(1);
         if pad_to > Framing::LONGEST / 2 {
             let filters = options.filters;
-            return Err(Error::Data(format!("the band is too narrow for {filters} filters at {rate} Hz")));
+            return Err(Error::Data(format!(
+                "the band is too narrow for {filters} filters at {rate} Hz"
+            )));
         }
         let framing = options.frames.resolving(rate, corners[1] - corners[0])?;
         let plain = StftOptions::new(framing, options.window);

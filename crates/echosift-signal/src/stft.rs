@@ -120,7 +120,8 @@ impl Stft {
             self.framer.load(samples, group.clone(), &mut frames);
             self.fft.spectrum(&mut frames, bins.clone(), &mut parts);
             store_rows(&parts, 0..group.len(), rows.as_flattened_mut());
-            values.extend(rows[..group.len() * width].iter().map(|&[re, im]| Complex32::new(re, im)));
+            values
+                .extend(rows[..group.len() * width].iter().map(|&[re, im]| Complex32::new(re, im)));
         }
         Frames { values, width }
     }

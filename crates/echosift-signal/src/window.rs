@@ -30,6 +30,8 @@ impl Window {
             Self::Rectangular => [1.0, 0.0, 0.0],
         };
         let cosines = phasors(1.0 / length as f64).take(length).map(|phasor| phasor.re);
-        cosines.map(|cos| (constant - first * cos + second * (2.0 * cos * cos - 1.0)) as f32).collect()
+        cosines
+            .map(|cos| (constant - first * cos + second * (2.0 * cos * cos - 1.0)) as f32)
+            .collect()
     }
 }

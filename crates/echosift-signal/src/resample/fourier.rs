@@ -63,7 +63,8 @@ impl Fourier {
         let (forward, inverse) = (&self.forward, &self.inverse);
         let (mut block, mut spectrum) = (forward.make_input_vec(), forward.make_output_vec());
         let (mut kept, mut result) = (inverse.make_input_vec(), inverse.make_output_vec());
-        let mut scratch = vec![Complex32::ZERO; forward.get_scratch_len().max(inverse.get_scratch_len())];
+        let mut scratch =
+            vec![Complex32::ZERO; forward.get_scratch_len().max(inverse.get_scratch_len())];
         let mut output = Vec::with_capacity(count);
         let mut first = -(self.input_margin as isize);
         while output.len() < count {

@@ -62,7 +62,9 @@ impl Resampler {
         let lower = rate.min(to);
         match small_ratio(to / rate) {
             Some((1, 1)) => {}
-            Some((up, down)) => stages.push((Stage::Fourier(Fourier::new(up, down, lower / rate)), to)),
+            Some((up, down)) => {
+                stages.push((Stage::Fourier(Fourier::new(up, down, lower / rate)), to))
+            }
             None => {
                 // To the lowest multiple of a quarter of the rate that oversamples twice.
                 let up = (8.0 * lower / rate).ceil() as usize;

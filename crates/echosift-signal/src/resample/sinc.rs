@@ -30,7 +30,8 @@ impl Sinc {
     /// Reads a signal that fills at most half of its band at every multiple of `step`.
     pub fn interpolating(step: f64) -> Self {
         let taps = taps_for(0.5);
-        let kernels = (0..=PHASES).flat_map(|phase| kernel(taps, 1.0, phase as f64 / PHASES as f64));
+        let kernels =
+            (0..=PHASES).flat_map(|phase| kernel(taps, 1.0, phase as f64 / PHASES as f64));
         Self { step, taps, kernels: kernels.collect() }
     }
 
@@ -63,7 +64,8 @@ fn filter<S: Simd>(simd: S, plan: &Sinc, samples: &[f32], output: &mut [f32]) {
         } else {
             let phase = (position - position as isize as f64) * PHASES as f64;
             let (before, after) = plan.kernels[phase as usize * taps..].split_at(taps);
-            let (before, after) = (vector::dot(simd, near, before), vector::dot(simd, near, &after[..taps]));
+            let (before, after) =
+                (vector::dot(simd, near, before), vector::dot(simd, near, &after[..taps]));
             before + (after - before) * (phase - phase as isize as f64) as f32
         };
     }
