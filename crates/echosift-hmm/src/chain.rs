@@ -1,0 +1,225 @@
+//! The hidden states: where they start, how they follow each other, and inference from
+//! log-likelihoods that the caller supplies.
+
+use rand::Rng;
+use serde::{Deserialize, Serialize};
+
+use crate::engine::{self, Counts, Source};
+use crate::error::ensure;
+use crate::stochastic::{self, Zeros};
+use crate::{Error, Path, Posteriors, Result, Training};
+
+/// The most states that a chain may have.
+pub const MAX_STATES: usize = 4096;
+
+/// Which transitions are possible. Training never opens one that is closed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Topology {
+    /// Any state may come first, and follow any other.
+    Ergodic,
+    /// State 0 comes first, and `j` may follow `i` if `0 <= j - i <= jumps`.
+    LeftRight {
+        /// How many states ahead a step may land.
+        jumps: usize,
+    },
+    /// Any state may come first, and `j` may follow `i` if `(j - i) mod states <= jumps`.
+    Circular {
+        /// How many states ahead a step may land.
+        jumps: usize,
+    },
+}
+
+impl Topology {
+    /// Whether state `to` may follow state `from`.
+    pub fn allows(self, states: usize, from: usize, to: usize) -> bool {
+        match self {
+            Self::Ergodic => true,
+            Self::LeftRight { jumps } => to >= from && to - from <= jumps,
+            Self::Circular { jumps } => (to + states - from) % states <= jumps,
+        }
+    }
+
+    /// Whether a sequence may start in `state`.
+    pub fn allows_start(self, state: usize) -> bool {
+        state == 0 || !matches!(self, Self::LeftRight { .. })
+    }
+}
+
+/// A Markov chain. Recursions cost only those diagonals of its transition matrix that are not all
+/// zero, so any banded chain is cheap, whether or not a [`Topology`] made it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Unchecked")]
+pub struct Chain {
+    start: Vec<f64>,
+    transitions: Vec<f64>,
+}
+
+#[derive(Deserialize)]
+struct Unchecked {
+    start: Vec<f64>,
+    transitions: Vec<f64>,
+}
+
+impl TryFrom<Unchecked> for Chain {
+    type Error = Error;
+
+    fn try_from(chain: Unchecked) -> Result<Self> {
+        Self::new(chain.start, chain.transitions)
+    }
+}
+
+pub(crate) fn check_states(states: usize) -> Result<()> {
+    ensure!(
+        (1..=MAX_STATES).contains(&states),
+        Option,
+        "a model has 1 to {MAX_STATES} states, not {states}"
+    );
+    Ok(())
+}
+
+pub(crate) fn check_min_stay(min_stay: f64) -> Result<()> {
+    ensure!(
+        (0.0..1.0).contains(&min_stay),
+        Option,
+        "the least self-transition must be from 0 to below 1, not {min_stay}"
+    );
+    Ok(())
+}
+
+impl Chain {
+    /// A chain from the probability of starting in each state, and of going from state `i` to
+    /// state `j` at `transitions[i * states + j]`.
+    pub fn new(start: Vec<f64>, transitions: Vec<f64>) -> Result<Self> {
+        let states = start.len();
+        check_states(states)?;
+        stochastic::check("start probabilities", &start, 1, states)?;
+        stochastic::check("transition probabilities", &transitions, states, states)?;
+        Ok(Self { start, transitions })
+    }
+
+    /// Equal probabilities for all that the topology allows.
+    pub fn uniform(states: usize, topology: Topology) -> Result<Self> {
+        Self::weighted(states, topology, &mut || 1.0)
+    }
+
+    /// Random probabilities for all that the topology allows. Each state stays with probability at
+    /// least `min_stay`: 0 is a plain random start, and 0.5 the bound of the genetic search.
+    pub fn random(
+        states: usize,
+        topology: Topology,
+        min_stay: f64,
+        random: &mut dyn Rng,
+    ) -> Result<Self> {
+        check_min_stay(min_stay)?;
+        Ok(Self::weighted(states, topology, &mut || stochastic::positive(random))?
+            .staying(min_stay))
+    }
+
+    /// The chain that stays where it is with probability `min_stay`, and otherwise acts as this one.
+    pub(crate) fn staying(mut self, min_stay: f64) -> Self {
+        for (state, row) in self.transitions.chunks_mut(self.start.len()).enumerate() {
+            row.iter_mut().for_each(|p| *p *= 1.0 - min_stay);
+            row[state] += min_stay;
+        }
+        self
+    }
+
+    fn weighted(
+        states: usize,
+        topology: Topology,
+        weight: &mut dyn FnMut() -> f64,
+    ) -> Result<Self> {
+        check_states(states)?;
+        let mut open = |allowed| if allowed { weight() } else { 0.0 };
+        let mut start: Vec<_> = (0..states).map(|to| open(topology.allows_start(to))).collect();
+        let mut transitions: Vec<_> = (0..states * states)
+            .map(|index| open(topology.allows(states, index / states, index % states)))
+            .collect();
+        stochastic::normalise(&mut start);
+        transitions.chunks_mut(states).for_each(stochastic::normalise);
+        Ok(Self { start, transitions })
+    }
+
+    /// How many states there are.
+    pub fn states(&self) -> usize {
+        self.start.len()
+    }
+
+    /// The probability of starting in each state.
+    pub fn start(&self) -> &[f64] {
+        &self.start
+    }
+
+    /// The transition matrix, a row for each state that is left.
+    pub fn transitions(&self) -> &[f64] {
+        &self.transitions
+    }
+
+    /// The log-likelihood of a sequence, given `ln p(frame | state)` as a row of states a frame.
+    /// Log-likelihood ratios serve as well, and minus infinity rules a state out.
+    pub fn score(&self, log_likelihoods: &[f32]) -> Result<f64> {
+        self.check(log_likelihoods)?;
+        Ok(engine::score(self, Source::Logs(&[log_likelihoods]))[0])
+    }
+
+    /// The most probable path (Viterbi), from log-likelihoods as for [`score`](Self::score).
+    pub fn decode(&self, log_likelihoods: &[f32]) -> Result<Path> {
+        self.check(log_likelihoods)?;
+        Ok(engine::decode(self, Source::Logs(&[log_likelihoods]))?.remove(0))
+    }
+
+    /// Each state's probability in each frame, from log-likelihoods as for [`score`](Self::score).
+    pub fn posteriors(&self, log_likelihoods: &[f32]) -> Result<Posteriors> {
+        self.check(log_likelihoods)?;
+        Ok(engine::posteriors(self, Source::Logs(&[log_likelihoods]))?.remove(0))
+    }
+
+    /// `ln p(frames 0..=t, state at t)`, a row a frame, from log-likelihoods as for
+    /// [`score`](Self::score).
+    pub fn forward(&self, log_likelihoods: &[f32]) -> Result<Vec<f64>> {
+        self.check(log_likelihoods)?;
+        let mut lattice = engine::predictions(&self.start, &self.transitions, log_likelihoods);
+        lattice.iter_mut().zip(log_likelihoods).for_each(|(p, &b)| *p += f64::from(b));
+        Ok(lattice)
+    }
+
+    /// `ln p(frames after t | state at t)`, a row a frame, from log-likelihoods as for
+    /// [`score`](Self::score).
+    pub fn backward(&self, log_likelihoods: &[f32]) -> Result<Vec<f64>> {
+        self.check(log_likelihoods)?;
+        // This is the forward recursion with time and every transition reversed.
+        let states = self.states();
+        let reversed: Vec<_> = log_likelihoods.rchunks(states).flatten().copied().collect();
+        let transposed: Vec<_> = (0..states * states)
+            .map(|index| self.transitions[index % states * states + index / states])
+            .collect();
+        let lattice = engine::predictions(&vec![1.0; states], &transposed, &reversed);
+        Ok(lattice.rchunks(states).flatten().copied().collect())
+    }
+
+    fn check(&self, log_likelihoods: &[f32]) -> Result<()> {
+        let (found, states) = (log_likelihoods.len(), self.states());
+        ensure!(found % states == 0, Data, "{found} log-likelihoods make no rows of {states}");
+        let valid = log_likelihoods.iter().fold(true, |valid, &b| valid & (b < f32::INFINITY));
+        ensure!(valid, Data, "a log-likelihood is NaN or plus infinity");
+        Ok(())
+    }
+
+    pub(crate) fn maximise(&mut self, counts: &Counts, training: &Training) {
+        let (states, priors) = (self.states(), &training.priors);
+        if training.update.start {
+            stochastic::estimate(
+                &mut self.start,
+                states,
+                &counts.start,
+                &priors.start,
+                Zeros::Keep,
+            );
+        }
+        if training.update.transitions {
+            let (counts, prior) = (&counts.transitions, &priors.transitions);
+            stochastic::estimate(&mut self.transitions, states, counts, prior, Zeros::Keep);
+        }
+    }
+}
