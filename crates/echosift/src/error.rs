@@ -18,6 +18,12 @@ pub enum Error {
 }
 
 impl Error {
+    /// Fails as wrong usage, with the message of the first rule that does not hold.
+    pub fn require(rules: &[(bool, &str)]) -> Result<()> {
+        let broken = rules.iter().find(|(holds, _)| !holds);
+        broken.map_or(Ok(()), |(_, message)| Err(Self::Usage((*message).into())))
+    }
+
     /// Names the file whose data were at fault.
     pub fn in_file(self, path: impl AsRef<std::path::Path>) -> Self {
         match self {

@@ -1,10 +1,12 @@
 //! The one description of a detection job, shared by the command line, Python and resume.
 
+use std::ops::Range;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Span;
+use super::Calibration;
+use crate::{Error, Result, Span};
 
 /// A method of detection.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -63,9 +65,26 @@ pub struct DetectOptions {
     #[cfg_attr(feature = "clap", arg(long, value_name = "LIST", value_delimiter = ','))]
     pub channels: Vec<usize>,
 
+    /// Analyse each file from this time on.
+    #[cfg_attr(feature = "clap", arg(long, value_name = "SECONDS"))]
+    pub start: Option<f64>,
+
+    /// Analyse each file up to this time.
+    #[cfg_attr(feature = "clap", arg(long, value_name = "SECONDS"))]
+    pub end: Option<f64>,
+
+    /// Keep the events that the model takes for background.
+    #[cfg_attr(feature = "clap", arg(long))]
+    pub keep_background: bool,
+
     /// The seed of the randomised methods.
     #[cfg_attr(feature = "clap", arg(long, value_name = "N", default_value_t))]
     pub seed: u64,
+
+    /// What turns samples into pressure.
+    #[cfg_attr(feature = "clap", command(flatten))]
+    #[serde(flatten)]
+    pub calibration: Calibration,
 }
 
 impl Default for DetectOptions {
@@ -79,7 +98,44 @@ impl Default for DetectOptions {
             sound_speed: 1500.0,
             array: None,
             channels: Vec::new(),
+            start: None,
+            end: None,
+            keep_background: false,
             seed: 0,
+            calibration: Calibration::default(),
         }
+    }
+}
+
+impl DetectOptions {
+    /// Fails on options that are wrong whatever the recording.
+    pub fn validate(&self) -> Result<()> {
+        let positive = |value: f64| value.is_finite() && value > 0.0;
+        let start = self.start.unwrap_or(0.0);
+        let mut channels = self.channels.clone();
+        channels.sort_unstable();
+        channels.dedup();
+        Error::require(&[
+            (positive(self.false_alarms_per_hour), "--false-alarms-per-hour must be above 0"),
+            (positive(self.sound_speed), "--sound-speed must be above 0"),
+            (self.centre_frequency.is_finite(), "--centre-frequency must be finite"),
+            (self.duration.is_none_or(|span| span.low >= 0.0), "--duration cannot be negative"),
+            (start.is_finite() && start >= 0.0, "--start must be 0 or more"),
+            (self.end.is_none_or(|end| end > start), "--end must come after --start"),
+            (!channels.contains(&0), "--channels counts from 1"),
+            (channels.len() == self.channels.len(), "--channels names a channel twice"),
+        ])?;
+        self.calibration.validate()
+    }
+
+    /// The files that these options name, on which the events depend too.
+    pub fn files(&self) -> Vec<PathBuf> {
+        [&self.array].into_iter().flatten().cloned().collect()
+    }
+
+    /// The frames that `start` and `end` select, before they are cut to a recording's length.
+    pub(crate) fn selected_frames(&self, rate: f64) -> Range<u64> {
+        let frame = |seconds: f64| (seconds * rate).round() as u64;
+        self.start.map_or(0, frame)..self.end.map_or(u64::MAX, frame)
     }
 }

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use echosift_io::{Audio, Event};
 
-use crate::Result;
+use crate::{Result, Span};
 
 /// The kind of samples in a stream.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -25,13 +25,22 @@ impl Format {
     pub fn of(audio: &Audio) -> Self {
         Self { rate: audio.rate, channels: audio.channels.len(), complex: audio.complex }
     }
+
+    /// The frequencies that such samples hold, in Hz. `centre_hz` places complex baseband.
+    pub fn frequencies(self, centre_hz: f64) -> Span {
+        let nyquist = self.rate / 2.0;
+        match self.complex {
+            true => Span { low: centre_hz - nyquist, high: centre_hz + nyquist },
+            false => Span { low: 0.0, high: nyquist },
+        }
+    }
 }
 
 /// How a detector wants its stream cut, in frames.
 ///
 /// Tile `k` owns frames `k * core..(k + 1) * core`, and sees `before` and `after` more where the
-/// stream has them. The stream's last tile also sees as much more of the past as it lacks of the
-/// future, so every tile of a long stream has at least `core + before` frames to judge by.
+/// stream has them. Where the stream's start or end cuts a core short, the tile sees that much more
+/// on its other side, so that it has as much to judge by as its neighbours.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Tiling {
     /// The frames that a tile owns.
@@ -47,7 +56,7 @@ pub struct Tiling {
 pub struct Tile<'a> {
     /// The samples, context included.
     pub audio: &'a Audio,
-    /// The index in the stream of the first frame of `audio`.
+    /// The index of the first frame of `audio`, counted from the start of the stream's first file.
     pub first_frame: u64,
     /// The frames of `audio` that this tile owns. Never empty.
     pub core: Range<usize>,

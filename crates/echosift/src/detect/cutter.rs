@@ -1,0 +1,240 @@
+//! Cuts a stream into tiles, holding one tile in memory at a time.
+
+use std::ops::Range;
+
+use echosift_io::Audio;
+
+use super::{Format, Tile, Tiling};
+use crate::{Result, subseed};
+
+/// The end of a stream whose length is not known yet.
+const OPEN_END: u64 = u64::MAX;
+
+/// Where a stream's samples come from.
+pub(crate) trait Source {
+    /// Appends `frames` of the stream to `into`; fewer only where the stream ends. Requests go
+    /// forward and never overlap.
+    fn append(&mut self, frames: Range<u64>, into: &mut Audio) -> Result<()>;
+
+    /// The stretches so far, in order, that could not be read and were filled with zeros.
+    fn holes(&self) -> &[Range<u64>] {
+        &[]
+    }
+}
+
+/// The tiles of one stream.
+#[derive(Clone, Debug)]
+pub(crate) struct Grid {
+    pub format: Format,
+    pub tiling: Tiling,
+    /// The stream's frames. Live input has no known end, and gives `u64::MAX`.
+    pub frames: Range<u64>,
+    pub seed: u64,
+}
+
+impl Grid {
+    /// The tiles in runs that are worth a thread each: long enough that little context is read
+    /// twice, short enough that one file keeps many threads busy. They depend on the stream alone.
+    pub fn runs(&self) -> impl Iterator<Item = Range<u64>> + Send + use<> {
+        const FEWEST_FRAMES: usize = 1 << 16;
+        let Tiling { core, before, after } = self.tiling;
+        let for_context = (before + after).saturating_mul(8).div_ceil(core).min(4);
+        let length = match self.frames.end {
+            OPEN_END => usize::MAX,
+            _ => for_context.max(FEWEST_FRAMES.div_ceil(core)),
+        };
+        let (first, end) = (self.frames.start / core as u64, self.frames.end.div_ceil(core as u64));
+        (first..end).step_by(length).map(move |k| k..k.saturating_add(length as u64).min(end))
+    }
+
+    /// The frames that `tiles` own.
+    pub fn owned(&self, tiles: Range<u64>) -> Range<u64> {
+        let edge = |tile: u64| tile.saturating_mul(self.tiling.core as u64);
+        overlap(&(edge(tiles.start)..edge(tiles.end)), &self.frames)
+    }
+
+    /// The frames that a tile sees.
+    fn window(&self, tile: u64) -> Range<u64> {
+        let Tiling { core, before, after } = self.tiling;
+        let owned = self.owned(tile..tile + 1);
+        let cut_at_start = owned.start - tile * core as u64;
+        let cut_at_end = core as u64 - (owned.end - tile * core as u64);
+        let start = owned.start.saturating_sub(before as u64).saturating_sub(cut_at_end);
+        let end = owned.end.saturating_add(after as u64 + cut_at_start);
+        overlap(&(start..end), &self.frames)
+    }
+
+    /// Reads `tiles` in order and visits each. A hole in a tile counts as a gap: what lies on
+    /// either side of it is visited alone.
+    pub fn visit(
+        mut self,
+        tiles: Range<u64>,
+        source: &mut dyn Source,
+        mut visit: impl FnMut(&Tile<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let mut held = Held::new(self.format);
+        for index in tiles {
+            if self.owned(index..index + 1).is_empty() {
+                break;
+            }
+            let wanted = self.window(index);
+            // If live input ends within this tile, the tile sees up to a core more of the past.
+            let spare = if self.frames.end == OPEN_END { self.tiling.core as u64 } else { 0 };
+            held.drop_before(wanted.start.saturating_sub(spare).max(self.frames.start));
+            if self.frames.end != OPEN_END {
+                held.reserve_until(wanted.end);
+            }
+            source.append(held.end()..wanted.end, &mut held.audio)?;
+            if held.end() < wanted.end {
+                self.frames.end = held.end();
+            }
+            let owned = self.owned(index..index + 1);
+            if owned.is_empty() {
+                break;
+            }
+            held.drop_before(self.window(index).start);
+            for part in without(held.start..held.end(), source.holes()) {
+                let core = overlap(&owned, &part);
+                if core.is_empty() {
+                    continue;
+                }
+                let from = |origin, at: &Range<u64>| {
+                    (at.start - origin) as usize..(at.end - origin) as usize
+                };
+                let excerpt = (part != (held.start..held.end()))
+                    .then(|| held.audio.excerpt(from(held.start, &part)));
+                visit(&Tile {
+                    audio: excerpt.as_ref().unwrap_or(&held.audio),
+                    first_frame: part.start,
+                    core: from(part.start, &core),
+                    seed: subseed(self.seed, index),
+                })?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The stretch of the stream that is in memory.
+struct Held {
+    audio: Audio,
+    start: u64,
+}
+
+impl Held {
+    fn new(format: Format) -> Self {
+        Self { audio: Audio::empty(format.rate, format.channels, format.complex), start: 0 }
+    }
+
+    fn end(&self) -> u64 {
+        self.start + self.audio.frames() as u64
+    }
+
+    fn drop_before(&mut self, frame: u64) {
+        let start = frame.max(self.start);
+        let values = (start.min(self.end()) - self.start) as usize * self.audio.values_per_frame();
+        self.audio.channels.iter_mut().for_each(|channel| drop(channel.drain(..values)));
+        self.start = start;
+    }
+
+    /// Spares the buffers from growing by doubling, which could take twice the memory.
+    fn reserve_until(&mut self, frame: u64) {
+        let values = (frame - self.end()) as usize * self.audio.values_per_frame();
+        self.audio.channels.iter_mut().for_each(|channel| channel.reserve_exact(values));
+    }
+}
+
+/// What two ranges share; empty, and not reversed, if nothing.
+pub(crate) fn overlap(a: &Range<u64>, b: &Range<u64>) -> Range<u64> {
+    let start = a.start.max(b.start);
+    start..a.end.min(b.end).max(start)
+}
+
+/// The parts of `range` between `holes`, which are in order.
+fn without(range: Range<u64>, holes: &[Range<u64>]) -> Vec<Range<u64>> {
+    let starts = std::iter::once(0).chain(holes.iter().map(|hole| hole.end));
+    let ends = holes.iter().map(|hole| hole.start).chain([u64::MAX]);
+    let parts = starts.zip(ends).map(|(start, end)| overlap(&(start..end), &range));
+    parts.filter(|part| !part.is_empty()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::RngExt;
+
+    use super::*;
+
+    /// A stream in which each sample is its own index.
+    struct Ramp {
+        end: u64,
+        holes: Vec<Range<u64>>,
+    }
+
+    impl Source for Ramp {
+        fn append(&mut self, frames: Range<u64>, into: &mut Audio) -> Result<()> {
+            into.channels[0].extend((frames.start..frames.end.min(self.end)).map(|n| n as f32));
+            Ok(())
+        }
+
+        fn holes(&self) -> &[Range<u64>] {
+            &self.holes
+        }
+    }
+
+    /// (seen frames, owned frames, seed) of each tile.
+    type Cut = Vec<(Range<u64>, Range<u64>, u64)>;
+
+    fn grid(tiling: Tiling, frames: Range<u64>) -> Grid {
+        Grid { format: Format { rate: 1.0, channels: 1, complex: false }, tiling, frames, seed: 7 }
+    }
+
+    fn cut(grid: &Grid, runs: impl Iterator<Item = Range<u64>>, source: &mut Ramp) -> Cut {
+        let mut tiles = Cut::new();
+        for run in runs {
+            let visit = |tile: &Tile<'_>| {
+                let seen = tile.first_frame..tile.first_frame + tile.audio.frames() as u64;
+                assert!(tile.audio.channels[0].iter().copied().eq(seen.clone().map(|n| n as f32)));
+                let owned = seen.start + tile.core.start as u64..seen.start + tile.core.end as u64;
+                tiles.push((seen, owned, tile.seed));
+                Ok(())
+            };
+            grid.clone().visit(run, source, visit).unwrap();
+        }
+        tiles
+    }
+
+    #[test]
+    fn tiles_are_the_same_live_in_runs_and_one_by_one() {
+        let mut random = crate::generator(1, 0);
+        for _ in 0..500 {
+            let mut below = |limit: usize| random.random_range(0..limit);
+            let tiling = Tiling { core: 1 + below(20), before: below(30), after: below(30) };
+            let start = below(40) as u64;
+            let end = start + 1 + below(100) as u64;
+            let mut source = Ramp { end, holes: Vec::new() };
+            let (known, live) = (grid(tiling, start..end), grid(tiling, start..OPEN_END));
+
+            let tiles = cut(&known, known.runs(), &mut source);
+            assert!(tiles.iter().flat_map(|tile| tile.1.clone()).eq(start..end));
+            assert_eq!(cut(&live, live.runs(), &mut source), tiles, "{tiling:?} {start}..{end}");
+            let singly = known.runs().flatten().map(|tile| tile..tile + 1);
+            assert_eq!(cut(&known, singly, &mut source), tiles);
+        }
+    }
+
+    #[test]
+    fn a_short_last_tile_sees_more_of_the_past() {
+        let grid = grid(Tiling { core: 100, before: 10, after: 5 }, 0..203);
+        let tiles = cut(&grid, grid.runs(), &mut Ramp { end: 203, holes: Vec::new() });
+        let seen: Vec<_> = tiles.into_iter().map(|tile| tile.0).collect();
+        assert_eq!(seen, [0..105, 90..203, 93..203]);
+    }
+
+    #[test]
+    fn no_tile_sees_a_hole() {
+        let grid = grid(Tiling { core: 100, before: 10, after: 10 }, 0..200);
+        let tiles = cut(&grid, grid.runs(), &mut Ramp { end: 200, holes: vec![20..30, 95..105] });
+        let parts: Vec<_> = tiles.into_iter().map(|tile| (tile.0, tile.1)).collect();
+        assert_eq!(parts, [(0..20, 0..20), (30..95, 30..95), (105..200, 105..200)]);
+    }
+}

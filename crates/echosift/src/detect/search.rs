@@ -1,0 +1,112 @@
+//! A detector with the work that every method shares: the choice of channels, exact times, levels
+//! and order. Samples in memory and files on disk both come through here.
+
+use std::ops::Range;
+
+use echosift_io::{Channel, Event};
+
+use super::{BACKGROUND, DetectOptions, Detector, Format, Grid, Tile, detector, level};
+use crate::{Error, Result};
+
+/// An event and its place in the stream.
+pub(crate) struct Found {
+    /// Its frames, counted like [`Tile::first_frame`].
+    pub frames: Range<u64>,
+    /// All but its file and times.
+    pub event: Event,
+}
+
+/// The options, set up for recordings of one format.
+pub(crate) struct Search {
+    detector: Box<dyn Detector>,
+    /// The format of the chosen channels.
+    format: Format,
+    /// The index of each chosen channel in the recording.
+    channels: Vec<usize>,
+    options: DetectOptions,
+}
+
+impl Search {
+    /// Fails if the options do not suit the format.
+    pub fn new(options: &DetectOptions, recorded: Format) -> Result<Self> {
+        let channels = chosen_channels(&options.channels, recorded.channels)?;
+        let format = Format { channels: channels.len(), ..recorded };
+        check_band(options, format)?;
+        Ok(Self {
+            detector: detector(options, format)?,
+            format,
+            channels,
+            options: options.clone(),
+        })
+    }
+
+    /// The index in the recording of each channel to read.
+    pub fn channels(&self) -> &[usize] {
+        &self.channels
+    }
+
+    /// The tiles of a stream.
+    pub fn grid(&self, frames: Range<u64>) -> Grid {
+        Grid {
+            format: self.format,
+            tiling: self.detector.tiling(),
+            frames,
+            seed: self.options.seed,
+        }
+    }
+
+    /// A tile's events in order of time, and how many more were left out as background.
+    pub fn find(&self, tile: &Tile<'_>) -> Result<(Vec<Found>, usize)> {
+        let mut events = self.detector.detect(tile)?;
+        let detected = events.len();
+        if !self.options.keep_background {
+            events.retain(|event| event.label.as_deref() != Some(BACKGROUND));
+        }
+        let background = detected - events.len();
+        let mut found: Vec<_> = events.into_iter().map(|event| self.place(event, tile)).collect();
+        found.sort_by_key(|found| (found.frames.start, found.event.channel));
+        Ok((found, background))
+    }
+
+    fn place(&self, mut event: Event, tile: &Tile<'_>) -> Found {
+        let frame = |seconds: f64| (seconds * self.format.rate).round() as usize;
+        let start = frame(event.start_s).min(tile.audio.frames() - 1);
+        let end = frame(event.end_s).clamp(start + 1, tile.audio.frames());
+        if let Some(full_scale_db) = self.options.calibration.full_scale_db() {
+            let power = level::power(tile.audio, start..end, &event, self.options.centre_frequency);
+            event.level_db = (power > 0.0).then(|| 10.0 * power.log10() + full_scale_db);
+        }
+        event.channel = match event.channel {
+            Channel::Number(number) => Channel::Number(self.channels[number - 1] + 1),
+            Channel::All if self.channels.len() == 1 => Channel::Number(self.channels[0] + 1),
+            Channel::All => Channel::All,
+        };
+        Found { frames: tile.first_frame + start as u64..tile.first_frame + end as u64, event }
+    }
+}
+
+fn chosen_channels(numbers: &[usize], available: usize) -> Result<Vec<usize>> {
+    if let Some(number) = numbers.iter().find(|&&number| number > available) {
+        return Err(Error::Data(format!("--channels asks for channel {number} of {available}")));
+    }
+    Ok(match numbers {
+        [] => (0..available).collect(),
+        _ => numbers.iter().map(|number| number - 1).collect(),
+    })
+}
+
+fn check_band(options: &DetectOptions, format: Format) -> Result<()> {
+    let Some(band) = options.band else { return Ok(()) };
+    let held = format.frequencies(options.centre_frequency);
+    if band.low >= held.low && band.high <= held.high {
+        return Ok(());
+    }
+    let limit = match format.complex {
+        true => "placed by --centre-frequency",
+        false => "its Nyquist frequency",
+    };
+    Err(Error::Data(format!(
+        "--band {band} is outside the recording, which holds {} to {} Hz ({limit})",
+        held.low, held.high
+    )))
+}
