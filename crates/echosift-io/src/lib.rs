@@ -26,4 +26,4 @@ pub use table::{
     Cell, Column, Effort, EventWriter, Example, Hydrophone, Kind, Row, Table, TableFormat,
     TableWriter, event_columns, read_effort, read_events, read_geometry, read_manifest,
 };
-pub use write::{write_npy, write_wav};
+pub use write::{write_npy, write_wav, write_wav_frames, write_wav_header};

@@ -33,14 +33,5 @@ impl Error {
     }
 }
 
-impl From<echosift_signal::Error> for Error {
-    fn from(error: echosift_signal::Error) -> Self {
-        match error {
-            echosift_signal::Error::Options(cause) => Self::Usage(cause),
-            echosift_signal::Error::Data(cause) => Self::Data(cause),
-        }
-    }
-}
-
 /// A value, or a job's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;

@@ -2,6 +2,8 @@
 //! labelled examples.
 
 pub mod detect;
+pub mod score;
+pub mod simulate;
 
 mod error;
 mod progress;

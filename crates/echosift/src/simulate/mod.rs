@@ -1,0 +1,34 @@
+//! Simulated recordings with their truth.
+//!
+//! Each kind of scene has an options type whose `scene` method plans it. A [`Scene`] holds no
+//! samples: it renders any stretch on demand, and the same frame always has the same value.
+//!
+//! ```
+//! use echosift::simulate::{CallsOptions, Kind};
+//!
+//! let options = CallsOptions { seconds: 20.0, kinds: vec![Kind::Sweep], ..Default::default() };
+//! let scene = options.scene()?;
+//! let audio = scene.audio()?;
+//! assert_eq!(audio.frames(), 160_000);
+//! assert_eq!(scene.truth.len(), 4);
+//! # Ok::<(), echosift::Error>(())
+//! ```
+
+mod background;
+mod calls;
+mod noise;
+mod pulse;
+mod save;
+mod scene;
+mod sound;
+mod tank;
+mod wave;
+
+pub use background::Background;
+pub use calls::CallsOptions;
+pub use noise::{Noise, NoiseKind};
+pub use pulse::PulseOptions;
+pub use scene::Scene;
+pub use sound::{Kind, Sound};
+pub use tank::TankOptions;
+pub use wave::Wave;
