@@ -1,6 +1,8 @@
 //! The `echosift` command: arguments in, results out. Each command is a module with an `Args`
 //! type and a `run` function; the algorithms are in the `echosift` library.
 
+mod score;
+mod simulate;
 mod terminal;
 
 use std::ffi::OsString;
@@ -23,11 +25,17 @@ struct Arguments {
 }
 
 #[derive(clap::Subcommand)]
-enum Command {}
+enum Command {
+    Score(score::Args),
+    Simulate(simulate::Args),
+}
 
 impl Command {
-    fn run(self, _terminal: &Terminal) -> anyhow::Result<()> {
-        match self {}
+    fn run(self, terminal: &Terminal) -> anyhow::Result<()> {
+        match self {
+            Self::Score(args) => score::run(args, terminal),
+            Self::Simulate(args) => simulate::run(args, terminal),
+        }
     }
 }
 

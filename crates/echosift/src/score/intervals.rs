@@ -28,7 +28,9 @@ impl Union {
     }
 
     pub fn contains(&self, time: f64) -> bool {
-        self.0.get(self.0.partition_point(|&(_, end)| end <= time)).is_some_and(|next| next.0 <= time)
+        self.0
+            .get(self.0.partition_point(|&(_, end)| end <= time))
+            .is_some_and(|next| next.0 <= time)
     }
 
     /// The time in both.

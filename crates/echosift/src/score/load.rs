@@ -42,10 +42,12 @@ pub fn score_files(
     let effort = files.effort.as_ref().map(read_effort).transpose()?;
     let audio = files.audio.as_deref();
 
-    // Keyed by where each really is, since the two tables may name one recording differently.
+    // Keyed by where each really is, since the two tables may name one recording differently,
+    // even in two formats.
     let mut paths = BTreeMap::new();
     let mut note = |name: &str, path: PathBuf| {
-        paths.entry(path.canonicalize().unwrap_or(path)).or_insert_with(|| name.to_owned());
+        let place = path.canonicalize().unwrap_or_else(|_| path.clone()).with_extension("");
+        paths.entry(place).or_insert_with(|| (path, name.to_owned()));
     };
     match audio.filter(|audio| audio.is_file()) {
         Some(only) => note(&only.to_string_lossy(), only.into()),
@@ -58,14 +60,19 @@ pub fn score_files(
         }
     }
     let recordings: Vec<Extent> = (paths.into_par_iter())
-        .filter_map(|(path, file)| extent(&path, file, reading, progress))
+        .filter_map(|(_, (path, file))| extent(&path, file, reading, progress))
         .collect();
 
-    let tables =
-        Tables { events: &events, truth: &truth, effort: effort.as_deref(), recordings: &recordings };
+    let tables = Tables {
+        events: &events,
+        truth: &truth,
+        effort: effort.as_deref(),
+        recordings: &recordings,
+    };
     let result = score(&tables, options).map_err(|error| error.in_file(&files.truth))?;
     if result.hours.is_none() {
-        progress.warn("false alarm rates need the length of every recording: give --audio or --effort");
+        progress
+            .warn("false alarm rates need the length of every recording: give --audio or --effort");
     }
     if result.shared_recordings == 0 && !events.is_empty() && !truth.is_empty() {
         progress.warn(&format!(
@@ -80,7 +87,12 @@ fn names(rows: &[Event]) -> BTreeSet<&str> {
     rows.iter().map(|row| row.file.as_str()).collect()
 }
 
-fn extent(path: &Path, file: String, reading: &ReadOptions, progress: &dyn Progress) -> Option<Extent> {
+fn extent(
+    path: &Path,
+    file: String,
+    reading: &ReadOptions,
+    progress: &dyn Progress,
+) -> Option<Extent> {
     let opened = Recording::open(path, reading);
     let recording = opened.inspect_err(|error| progress.warn(&error.to_string())).ok()?;
     let info = recording.info();

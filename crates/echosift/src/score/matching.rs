@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use echosift_io::{Channel, Event};
 use serde::Serialize;
 
-use super::sheets::Sheet;
 use super::intervals::Index;
+use super::sheets::Sheet;
 use super::{Judge, Role, Rule};
 
 /// What became of an event. Annotations are counted from 0, in the order of their table.
@@ -52,13 +52,19 @@ impl Judge<'_> {
                 Channel::Number(channel) => heard.insert((annotation, channel)),
                 Channel::All => false,
             };
-            outcomes[row] = if let Some(annotation) = with(Role::Wanted).find(|&a| claimed.insert(a)) {
+            outcomes[row] = if let Some(annotation) =
+                with(Role::Wanted).find(|&a| claimed.insert(a))
+            {
                 first_here(annotation);
                 Outcome::Hit { annotation, overlap: fit(annotation).max(0.0) }
             } else if with(Role::DontCare).next().is_some() && !self.is_rejected(event, &under) {
                 Outcome::Ignored
             } else if let Some(annotation) = with(Role::Wanted).next() {
-                if first_here(annotation) { Outcome::Ignored } else { Outcome::Duplicate { annotation } }
+                if first_here(annotation) {
+                    Outcome::Ignored
+                } else {
+                    Outcome::Duplicate { annotation }
+                }
             } else if !sheet.covers(event) || (self.rows_only && under.is_empty()) {
                 Outcome::Ignored
             } else {
@@ -82,10 +88,12 @@ impl Judge<'_> {
             Rule::Overlap => (start < event.end_s && event.start_s < end) || start == event.start_s,
             Rule::Midpoint => start < middle && middle < end,
         };
-        let apart = |a: &Event, b: &Event| a.low_hz.zip(b.high_hz).is_some_and(|(low, high)| low > high);
+        let apart =
+            |a: &Event, b: &Event| a.low_hz.zip(b.high_hz).is_some_and(|(low, high)| low > high);
         let any_label = !options.same_label || self.roles[annotation] != Role::Wanted;
         in_time
-            && (row.channel == event.channel || [row.channel, event.channel].contains(&Channel::All))
+            && (row.channel == event.channel
+                || [row.channel, event.channel].contains(&Channel::All))
             && overlap(event, row).max(0.0) >= options.min_overlap
             && !(options.same_band && (apart(event, row) || apart(row, event)))
             && (any_label || event.label == row.label)

@@ -24,11 +24,11 @@ use std::collections::BTreeMap;
 use echosift_io::{Effort, Event, Verdict};
 use serde::Serialize;
 
-use self::sheets::Sheet;
 pub use self::load::{TableFiles, score_files};
 pub use self::matching::Outcome;
 pub use self::options::{Duplicates, Rule, ScoreOptions};
 pub use self::samples::BySample;
+use self::sheets::Sheet;
 use crate::Result;
 
 /// How much a recording holds.
@@ -174,7 +174,9 @@ impl Judge<'_> {
                     precisions += hits as f64 / (hits + false_alarms) as f64;
                     overlaps += overlap;
                 }
-                Outcome::Duplicate { .. } if self.options.duplicates == Duplicates::Ignore => continue,
+                Outcome::Duplicate { .. } if self.options.duplicates == Duplicates::Ignore => {
+                    continue;
+                }
                 Outcome::Duplicate { .. } | Outcome::FalseAlarm => false_alarms += 1,
                 Outcome::Ignored => continue,
             }
@@ -188,7 +190,8 @@ impl Judge<'_> {
             });
         }
         let mut labels = BTreeMap::<&String, (f64, f64)>::new();
-        for (label, row) in wanted().filter_map(|row| Some((self.truth[row].label.as_ref()?, row))) {
+        for (label, row) in wanted().filter_map(|row| Some((self.truth[row].label.as_ref()?, row)))
+        {
             let (hits, all) = labels.entry(label).or_default();
             (*hits, *all) = (*hits + f64::from(found[row]), *all + 1.0);
         }

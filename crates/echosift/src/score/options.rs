@@ -70,10 +70,12 @@ pub struct ScoreOptions {
 
 impl ScoreOptions {
     pub(super) fn validate(&self) -> Result<()> {
-        Error::require(&[((0.0..f64::INFINITY).contains(&self.tolerance), "--tolerance must be 0 or more"),
-((0.0..=1.0).contains(&self.min_overlap), "--min-overlap must lie between 0 and 1"),
-(self.min_score.is_none_or(f64::is_finite), "--min-score must be a finite number"),
-(!self.dont_care.contains(&String::new()), "--dont-care may not hold an empty text")])
+        Error::require(&[
+            ((0.0..f64::INFINITY).contains(&self.tolerance), "--tolerance must be 0 or more"),
+            ((0.0..=1.0).contains(&self.min_overlap), "--min-overlap must lie between 0 and 1"),
+            (self.min_score.is_none_or(f64::is_finite), "--min-score must be a finite number"),
+            (!self.dont_care.contains(&String::new()), "--dont-care may not hold an empty text"),
+        ])
     }
 
     pub(super) fn role(&self, row: &Event, reviewed: bool) -> Role {
@@ -81,7 +83,9 @@ impl ScoreOptions {
         match row.verdict {
             Some(Verdict::Rejected) => Role::Rejected,
             None if reviewed => Role::DontCare,
-            _ if self.dont_care.iter().any(|text| label.contains(&text.to_lowercase())) => Role::DontCare,
+            _ if self.dont_care.iter().any(|text| label.contains(&text.to_lowercase())) => {
+                Role::DontCare
+            }
             _ => Role::Wanted,
         }
     }

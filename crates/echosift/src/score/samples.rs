@@ -7,8 +7,8 @@ use std::collections::BTreeSet;
 use echosift_io::{Channel, Event};
 use serde::Serialize;
 
-use super::sheets::Sheet;
 use super::intervals::Union;
+use super::sheets::Sheet;
 use super::{Judge, Role, ratio};
 
 /// Agreement sample by sample.
@@ -38,7 +38,9 @@ impl Judge<'_> {
                 .collect();
             // The channels that no row names are all alike, so they are counted at once.
             let unnamed = sheet.channels.max(1).saturating_sub(named.len()) as f64;
-            for (channel, weight) in named.iter().map(|&c| (c, 1.0)).chain([(Channel::All, unnamed)]) {
+            for (channel, weight) in
+                named.iter().map(|&c| (c, 1.0)).chain([(Channel::All, unnamed)])
+            {
                 let marked = time_on(channel, events());
                 let wanted = time_on(channel, truth(Role::Wanted));
                 let signal = wanted.and(&scored);

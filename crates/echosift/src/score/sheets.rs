@@ -129,7 +129,8 @@ impl<'a> Names<'a> {
                 Ok(Some((1, vec![0])))
             } else {
                 Err(Error::Data(
-                    "some rows name no file, and the tables cover several: add a file column".into(),
+                    "some rows name no file, and the tables cover several: add a file column"
+                        .into(),
                 ))
             };
         }

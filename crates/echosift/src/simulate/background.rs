@@ -94,7 +94,8 @@ impl Background {
         let start = ((time_s * rate) as u64).saturating_sub(length / 2).min(self.frames() - length);
         let audio = self.read(start..start + length)?;
         let size = size.min(length / 4).max(2) as usize;
-        let bins = Span { low: band.low * size as f64 / rate, high: band.high * size as f64 / rate };
+        let bins =
+            Span { low: band.low * size as f64 / rate, high: band.high * size as f64 / rate };
         Ok(audio.channels.iter().map(|samples| median_power(samples, size, bins)).collect())
     }
 }
@@ -103,7 +104,8 @@ impl Background {
 /// median over time, which the recording's own passing sounds do not move.
 fn median_power(samples: &[f32], size: usize, bins: Span) -> f64 {
     let forward = RealFftPlanner::<f64>::new().plan_fft_forward(size);
-    let window: Vec<f64> = (0..size).map(|at| (PI * at as f64 / size as f64).sin().powi(2)).collect();
+    let window: Vec<f64> =
+        (0..size).map(|at| (PI * at as f64 / size as f64).sin().powi(2)).collect();
     let mean = echosift_simd::sum(samples) / samples.len() as f64;
     let spectra: Vec<_> = (samples.windows(size).step_by(size / 2))
         .map(|frame| {
@@ -114,11 +116,13 @@ fn median_power(samples: &[f32], size: usize, bins: Span) -> f64 {
             spectrum
         })
         .collect();
-    let medians = (bins.low.round() as usize..=(bins.high.round() as usize).min(size / 2)).map(|bin| {
-        let inside = bins.high.min(bin as f64 + 0.5) - bins.low.max(bin as f64 - 0.5);
-        let mut powers: Vec<f64> = spectra.iter().map(|spectrum| spectrum[bin].norm_sqr()).collect();
-        inside * *powers.select_nth_unstable_by(spectra.len() / 2, f64::total_cmp).1
-    });
+    let medians =
+        (bins.low.round() as usize..=(bins.high.round() as usize).min(size / 2)).map(|bin| {
+            let inside = bins.high.min(bin as f64 + 0.5) - bins.low.max(bin as f64 - 0.5);
+            let mut powers: Vec<f64> =
+                spectra.iter().map(|spectrum| spectrum[bin].norm_sqr()).collect();
+            inside * *powers.select_nth_unstable_by(spectra.len() / 2, f64::total_cmp).1
+        });
     // The median of an exponential variable is ln 2 times its mean.
     let gain = size as f64 * window.iter().map(|w| w * w).sum::<f64>();
     2.0 * medians.sum::<f64>() / (LN_2 * gain)

@@ -1,12 +1,14 @@
 //! Tones, sweeps, calls, clicks, knocks and pulse trains, over an array.
 
 use std::f64::consts::{PI, TAU};
+use std::path::PathBuf;
 
+use echosift_io::{ReadOptions, read_geometry};
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
 use super::scene::{MAX_ARRIVALS, require_snr};
-use super::{Kind, NoiseKind, Scene};
+use super::{Background, Kind, NoiseKind, Scene};
 use crate::{Error, Result, Span, generator, subseed};
 
 /// A scene of assorted sounds at a set signal-to-noise ratio.
@@ -15,7 +17,10 @@ use crate::{Error, Result, Span, generator, subseed};
 #[serde(default)]
 pub struct CallsOptions {
     /// The kinds of sound, which take turns [default: all]
-    #[cfg_attr(feature = "clap", arg(long, value_enum, value_name = "LIST", value_delimiter = ','))]
+    #[cfg_attr(
+        feature = "clap",
+        arg(long, value_enum, value_name = "LIST", value_delimiter = ',')
+    )]
     pub kinds: Vec<Kind>,
 
     /// How many sounds; 0 gives the background alone [default: one in 5 s, fewer if they are long]
@@ -46,9 +51,20 @@ pub struct CallsOptions {
     #[cfg_attr(feature = "clap", arg(long, default_value_t = Self::default().seconds))]
     pub seconds: f64,
 
-    /// Frames a second.
-    #[cfg_attr(feature = "clap", arg(long, value_name = "HZ", default_value_t = Self::default().rate))]
-    pub rate: f64,
+    /// Frames a second [default: 8000, or the background's]
+    #[cfg_attr(feature = "clap", arg(long, value_name = "HZ"))]
+    pub rate: Option<f64>,
+
+    /// Add the sounds to this recording, not to noise.
+    #[cfg_attr(feature = "clap", arg(long, value_name = "FILE", conflicts_with_all = ["noise", "seconds", "channels"]))]
+    pub background: Option<PathBuf>,
+
+    /// Hydrophone positions (channel,x_m,y_m,z_m), in place of the ring.
+    #[cfg_attr(
+        feature = "clap",
+        arg(long, value_name = "GEOMETRY.csv", conflicts_with = "channels")
+    )]
+    pub array: Option<PathBuf>,
 
     /// How many hydrophones, on a ring, half a wavelength apart at the top of the band.
     #[cfg_attr(feature = "clap", arg(long, value_name = "N", default_value_t = Self::default().channels))]
@@ -78,7 +94,9 @@ impl Default for CallsOptions {
             list_pulses: false,
             noise: NoiseKind::White,
             seconds: 60.0,
-            rate: 8000.0,
+            rate: None,
+            background: None,
+            array: None,
             channels: 1,
             bearing: None,
             sound_speed: 1500.0,
@@ -90,8 +108,33 @@ impl Default for CallsOptions {
 impl CallsOptions {
     /// Plans the scene.
     pub fn scene(&self) -> Result<Scene> {
-        let seed = subseed(self.seed, u64::MAX);
-        self.add_to(Scene::noise(self.noise, self.rate, self.channels, self.seconds, seed)?)
+        let array = self.array.as_ref().map(read_geometry).transpose()?;
+        let mut scene = match &self.background {
+            Some(path) => {
+                let reading = ReadOptions { rate: self.rate, ..ReadOptions::default() };
+                Scene::new(Background::open(path, &reading)?)
+                    .map_err(|error| error.in_file(path))?
+            }
+            None => {
+                let channels = array.as_ref().map_or(self.channels, Vec::len);
+                let (rate, seed) = (self.rate.unwrap_or(8000.0), subseed(self.seed, u64::MAX));
+                Scene::noise(self.noise, rate, channels, self.seconds, seed)?
+            }
+        };
+        if let Some((array, path)) = array.zip(self.array.as_ref()) {
+            let channels = scene.background.format().channels;
+            if !array.iter().map(|hydrophone| hydrophone.channel).eq(1..=channels) {
+                let cause = format!("it must place each of the channels 1 to {channels}");
+                return Err(Error::Data(cause).in_file(path));
+            }
+            scene.positions = array.iter().map(|hydrophone| hydrophone.position).collect();
+        }
+        self.add_to(scene)
+    }
+
+    /// The files that the scene is made from.
+    pub fn files(&self) -> Vec<PathBuf> {
+        self.background.iter().chain(&self.array).cloned().collect()
     }
 
     /// Adds the sounds to a scene whose background, and array if it has one, are the caller's.
@@ -105,8 +148,10 @@ impl CallsOptions {
         let usual = (seconds / (3.0 * self.duration.high).max(5.0)).max(1.0);
         let count = self.count.unwrap_or(usual as usize);
         self.validate(band, format.rate)?;
-        Error::require(&[(count as f64 * format.channels as f64 <= MAX_ARRIVALS / 20.0,
-            "--count times the number of channels may be at most 500,000")])?;
+        Error::require(&[(
+            count as f64 * format.channels as f64 <= MAX_ARRIVALS / 20.0,
+            "--count times the number of channels may be at most 500,000",
+        )])?;
         if scene.positions.is_empty() && format.channels > 1 {
             scene.positions = ring(format.channels, self.sound_speed / band.high / 2.0);
         }
@@ -123,13 +168,15 @@ impl CallsOptions {
                 sound.bearing_deg = Some(bearing_deg);
             }
             let free_s = slot_s - sound.length_s();
-            Error::require(&[(free_s >= 0.0,
+            Error::require(&[(
+                free_s >= 0.0,
                 &format!(
                     "a {} of {:.3} s does not fit in the {slot_s:.3} s that each sound has: \
                      lower --count or --duration",
                     sound.label,
                     sound.length_s()
-                ))])?;
+                ),
+            )])?;
             sound.start_s = index as f64 * slot_s + free_s * (0.2 + 0.6 * place);
             sound.snr_db = self.snr;
             if self.list_pulses {
@@ -143,11 +190,18 @@ impl CallsOptions {
 
     fn validate(&self, band: Span, rate: f64) -> Result<()> {
         require_snr(self.snr)?;
-        Error::require(&[(band.low >= 0.0 && band.high <= rate / 2.0,
-            &format!("--band must lie between 0 and {} Hz, half the rate", rate / 2.0)),
-(self.duration.low > 0.0, "--duration must be above 0"),
-((1.0..=1e5).contains(&self.sound_speed), "--sound-speed must lie between 1 and 100000"),
-(self.bearing.is_none_or(f64::is_finite), "--bearing must be a finite number")])
+        Error::require(&[
+            (
+                band.low >= 0.0 && band.high <= rate / 2.0,
+                &format!("--band must lie between 0 and {} Hz, half the rate", rate / 2.0),
+            ),
+            (self.duration.low > 0.0, "--duration must be above 0"),
+            (
+                (1.0..=1e5).contains(&self.sound_speed),
+                "--sound-speed must lie between 1 and 100000",
+            ),
+            (self.bearing.is_none_or(f64::is_finite), "--bearing must be a finite number"),
+        ])
     }
 }
 

@@ -83,12 +83,20 @@ impl PulseOptions {
             return Ok(scene);
         }
         require_snr(self.snr)?;
-        Error::require(&[(self.pulse_start.saturating_add(self.pulse_samples) <= self.samples,
-            "--pulse-start plus --pulse-samples may be at most --samples"),
-(frequency > 0.0 && frequency < rate / 2.0,
-            "--frequency must lie between 0 and half the rate"),
-((self.records * channels) as f64 <= MAX_ARRIVALS,
-            "--records times --channels may be at most 10 million")])?;
+        Error::require(&[
+            (
+                self.pulse_start.saturating_add(self.pulse_samples) <= self.samples,
+                "--pulse-start plus --pulse-samples may be at most --samples",
+            ),
+            (
+                frequency > 0.0 && frequency < rate / 2.0,
+                "--frequency must lie between 0 and half the rate",
+            ),
+            (
+                (self.records * channels) as f64 <= MAX_ARRIVALS,
+                "--records times --channels may be at most 10 million",
+            ),
+        ])?;
         let wave = Wave::Sweep { from_hz: frequency, to_hz: frequency, taper: 0.0 };
         let amplitude = Noise::LEVEL * 10f64.powf(self.snr / 20.0);
         let duration_s = self.pulse_samples as f64 / rate;

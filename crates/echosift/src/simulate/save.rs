@@ -4,7 +4,9 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use echosift_io::{self as files, Column, Event, EventWriter, Kind, Output, TableFormat, TableWriter};
+use echosift_io::{
+    self as files, Column, Event, EventWriter, Kind, Output, TableFormat, TableWriter,
+};
 
 use super::Scene;
 use crate::{Error, Progress, Result};
@@ -41,7 +43,8 @@ impl Scene {
             Some(_) => output.with_extension(part),
             None => output.join(part),
         };
-        let recording = if extension.is_some() { output.into() } else { beside(&format!("{name}.wav")) };
+        let recording =
+            if extension.is_some() { output.into() } else { beside(&format!("{name}.wav")) };
         if extension.is_none() {
             fs::create_dir_all(output).map_err(|cause| files::Error::system(output, cause))?;
             let mut others = ["truth.csv", "replica.wav", "geometry.csv"].map(beside).into_iter();

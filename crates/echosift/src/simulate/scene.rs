@@ -29,9 +29,10 @@ impl Arrival {
             let frame = (time_s * rate - 1e-6).ceil().max(0.0) as u64;
             (frame.saturating_sub(first) as usize).min(samples.len())
         };
-        for at in index(self.start_s)..index(self.start_s + self.duration_s) {
-            let t = ((first + at as u64) as f64 / rate - self.start_s).max(0.0);
-            samples[at] += (self.amplitude * self.wave.value(t, self.duration_s, self.phase)) as f32;
+        let (start, end) = (index(self.start_s), index(self.start_s + self.duration_s));
+        for (sample, frame) in samples[start..end].iter_mut().zip(first + start as u64..) {
+            let t = (frame as f64 / rate - self.start_s).max(0.0);
+            *sample += (self.amplitude * self.wave.value(t, self.duration_s, self.phase)) as f32;
         }
     }
 }
@@ -71,20 +72,32 @@ impl Scene {
     }
 
     /// Simulated noise with no sounds yet.
-    pub fn noise(kind: NoiseKind, rate: f64, channels: usize, seconds: f64, seed: u64) -> Result<Self> {
-        Error::require(&[((1.0..=1e8).contains(&rate), "--rate must lie between 1 Hz and 100 MHz"),
-((1..=256).contains(&channels), "--channels must lie between 1 and 256")])?;
+    pub fn noise(
+        kind: NoiseKind,
+        rate: f64,
+        channels: usize,
+        seconds: f64,
+        seed: u64,
+    ) -> Result<Self> {
+        Error::require(&[
+            ((1.0..=1e8).contains(&rate), "--rate must lie between 1 Hz and 100 MHz"),
+            ((1..=256).contains(&channels), "--channels must lie between 1 and 256"),
+        ])?;
         let frames = (seconds * rate).round();
-        Error::require(&[(frames >= 8.0 && frames * channels as f64 <= 1e11,
-            "a scene needs at least 8 frames, and may hold at most 1e11 samples")])?;
+        Error::require(&[(
+            frames >= 8.0 && frames * channels as f64 <= 1e11,
+            "a scene needs at least 8 frames, and may hold at most 1e11 samples",
+        )])?;
         Self::new(Background::Noise(Noise { kind, rate, channels, frames: frames as u64, seed }))
     }
 
     /// Adds a sound and its annotation. Its SNR holds on each channel that hears it.
     pub fn add(&mut self, sound: &Sound) -> Result<()> {
         let format = self.background.format();
-        Error::require(&[(sound.delays_s.is_empty() || sound.delays_s.len() == format.channels,
-            "a sound needs one delay a channel, or none")])?;
+        Error::require(&[(
+            sound.delays_s.is_empty() || sound.delays_s.len() == format.channels,
+            "a sound needs one delay a channel, or none",
+        )])?;
         let event = sound.event(format.rate);
         let band = sound.band(format.rate);
         Error::require(&[(band.width() > 0.0, "a sound must lie below half the rate")])?;

@@ -86,7 +86,8 @@ impl Kind {
                 Wave::Click { hz: within(2.0 / duration_s, between(0.0, 1.0)) }
             }
         };
-        let interval_s = if pulses > 1 { (seconds - duration_s) / (pulses - 1) as f64 } else { 0.0 };
+        let interval_s =
+            if pulses > 1 { (seconds - duration_s) / (pulses - 1) as f64 } else { 0.0 };
         let (label, phase) = (self.label().into(), between(0.0, TAU));
         Sound { pulses, interval_s, label, phase, ..Sound::new(wave, 0.0, duration_s, 0.0) }
     }

@@ -102,7 +102,8 @@ impl TankOptions {
 
         for ping in 0..self.pings {
             for (channel, waves) in ELASTIC_WAVES.iter().enumerate() {
-                let elastic = waves.iter().map(|&(late_s, db)| ("elastic", ELASTIC_BAND, 1.0, late_s, db));
+                let elastic =
+                    waves.iter().map(|&(late_s, db)| ("elastic", ELASTIC_BAND, 1.0, late_s, db));
                 for (label, band, taper, late_s, db) in
                     [("specular", CHIRP, 0.0, 0.0, 0.0)].into_iter().chain(elastic)
                 {
@@ -128,11 +129,22 @@ impl TankOptions {
 
     fn validate(&self) -> Result<()> {
         require_snr(self.snr)?;
-        Error::require(&[((1e-3..=60.0).contains(&self.chirp_seconds), "--chirp-seconds must lie between 0.001 and 60"),
-((1.0..=1e5).contains(&self.sound_speed), "--sound-speed must lie between 1 and 100000"),
-((0.0..=1e5).contains(&self.range), "--range must lie between 0 and 100000"),
-((1..=100_000).contains(&self.pings), "--pings must lie between 1 and 100000"),
-(self.ping_interval.is_finite() && self.ping_interval > 2.0 * self.range / self.sound_speed,
-            "--ping-interval must be longer than an echo takes to come back")])
+        Error::require(&[
+            (
+                (1e-3..=60.0).contains(&self.chirp_seconds),
+                "--chirp-seconds must lie between 0.001 and 60",
+            ),
+            (
+                (1.0..=1e5).contains(&self.sound_speed),
+                "--sound-speed must lie between 1 and 100000",
+            ),
+            ((0.0..=1e5).contains(&self.range), "--range must lie between 0 and 100000"),
+            ((1..=100_000).contains(&self.pings), "--pings must lie between 1 and 100000"),
+            (
+                self.ping_interval.is_finite()
+                    && self.ping_interval > 2.0 * self.range / self.sound_speed,
+                "--ping-interval must be longer than an echo takes to come back",
+            ),
+        ])
     }
 }

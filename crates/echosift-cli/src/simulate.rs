@@ -1,0 +1,54 @@
+//! `echosift simulate`: recordings whose truth is known.
+
+use std::path::PathBuf;
+
+use echosift::simulate::{CallsOptions, PulseOptions, TankOptions};
+
+use crate::terminal::Terminal;
+
+/// Make a recording whose truth is known.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  echosift simulate calls -o scene.wav --snr 6 --noise pink")]
+pub struct Args {
+    #[command(subcommand)]
+    scene: Scene,
+}
+
+#[derive(clap::Subcommand)]
+enum Scene {
+    /// The detection paper's passive scene: a short sine pulse in white noise, on 30 channels.
+    #[command(after_help = "Example:\n  echosift simulate pulse -o pulse.wav --snr 8")]
+    Pulse(Job<PulseOptions>),
+    /// The detection paper's active scene: a chirp's echoes from a shell, on two hydrophones.
+    #[command(after_help = "Example:\n  echosift simulate tank -o tank.wav\n  \
+        echosift detect tank.wav --replica tank.replica.wav --method cfar")]
+    Tank(Job<TankOptions>),
+    /// Tones, sweeps, calls, clicks, knocks and pulse trains, in noise or in your own recording.
+    #[command(
+        after_help = "Examples:\n  echosift simulate calls -o array.wav --channels 8 --bearing 40\n  \
+        echosift simulate calls -o test.wav --background sea.flac --kinds sweep --band 50:350"
+    )]
+    Calls(Job<CallsOptions>),
+}
+
+#[derive(clap::Args)]
+struct Job<Options: clap::Args> {
+    /// A .wav or .npy file, which gets NAME.truth.csv beside it, or a folder.
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+
+    #[command(flatten)]
+    options: Options,
+}
+
+pub fn run(args: Args, terminal: &Terminal) -> anyhow::Result<()> {
+    let written = match args.scene {
+        Scene::Pulse(job) => job.options.scene()?.save(&job.output, "pulse", &[], terminal),
+        Scene::Tank(job) => job.options.scene()?.save(&job.output, "tank", &[], terminal),
+        Scene::Calls(Job { output, options }) => {
+            options.scene()?.save(&output, "calls", &options.files(), terminal)
+        }
+    }?;
+    written.iter().for_each(|path| terminal.note(&format!("wrote {}", path.display())));
+    Ok(())
+}
