@@ -1,9 +1,14 @@
 //! The `echosift` command: arguments in, results out. Each command is a module with an `Args`
 //! type and a `run` function; the algorithms are in the `echosift` library.
 
+mod classify;
+mod evaluate;
+mod features;
 mod score;
 mod simulate;
+mod table;
 mod terminal;
+mod train;
 
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
@@ -26,6 +31,10 @@ struct Arguments {
 
 #[derive(clap::Subcommand)]
 enum Command {
+    Train(train::Args),
+    Classify(classify::Args),
+    Evaluate(evaluate::Args),
+    Features(features::Args),
     Score(score::Args),
     Simulate(simulate::Args),
 }
@@ -33,6 +42,10 @@ enum Command {
 impl Command {
     fn run(self, terminal: &Terminal) -> anyhow::Result<()> {
         match self {
+            Self::Train(args) => train::run(args, terminal),
+            Self::Classify(args) => classify::run(args, terminal),
+            Self::Evaluate(args) => evaluate::run(args, terminal),
+            Self::Features(args) => features::run(args, terminal),
             Self::Score(args) => score::run(args, terminal),
             Self::Simulate(args) => simulate::run(args, terminal),
         }

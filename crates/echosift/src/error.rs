@@ -33,5 +33,23 @@ impl Error {
     }
 }
 
+impl From<echosift_signal::Error> for Error {
+    fn from(error: echosift_signal::Error) -> Self {
+        match error {
+            echosift_signal::Error::Options(cause) => Self::Usage(cause),
+            echosift_signal::Error::Data(cause) => Self::Data(cause),
+        }
+    }
+}
+
+impl From<echosift_hmm::Error> for Error {
+    fn from(error: echosift_hmm::Error) -> Self {
+        match error {
+            echosift_hmm::Error::Option(cause) => Self::Usage(cause),
+            other => Self::Data(other.to_string()),
+        }
+    }
+}
+
 /// A value, or a job's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;

@@ -2,6 +2,8 @@
 //! labelled examples.
 
 pub mod detect;
+pub mod evaluate;
+pub mod recognize;
 pub mod score;
 pub mod simulate;
 

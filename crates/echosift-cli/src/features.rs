@@ -1,0 +1,156 @@
+//! `echosift features`.
+
+use std::path::{Path, PathBuf};
+
+use echosift::io::{
+    Cell, Column, Kind, Output, ReadOptions, Recording, find_recordings, write_npy,
+};
+use echosift::recognize::{AnalysisOptions, Cepstra, FeatureKind, export_features};
+use echosift::signal::Frames;
+use echosift::{Error, Progress};
+
+use crate::table::TableOutput;
+use crate::terminal::Terminal;
+
+/// Export the features of each frame, with the time of its middle.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  echosift features passage.wav --features lpcc -o passage.npy")]
+pub struct Args {
+    /// A recording, a folder of them, or - for standard input
+    input: PathBuf,
+
+    /// A table (.csv, .tsv, .jsonl, .parquet), or NAME.npy with a row a frame, whose times go to
+    /// NAME.times.npy
+    #[arg(short, long, value_name = "OUT")]
+    output: Option<PathBuf>,
+
+    /// The channel to describe, counted from 1
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    channel: usize,
+
+    /// The kind of feature
+    #[arg(long, value_enum, default_value_t)]
+    features: FeatureKind,
+
+    #[command(flatten)]
+    analysis: AnalysisOptions,
+
+    #[command(flatten, next_help_heading = "Reading")]
+    read: ReadOptions,
+}
+
+pub fn run(args: Args, terminal: &Terminal) -> anyhow::Result<()> {
+    args.read.validate().map_err(Error::Usage)?;
+    let cepstra = Cepstra::new(args.features, &args.analysis)?;
+    let is_array =
+        |path: &&Path| path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("npy"));
+    match args.output.as_deref().filter(is_array) {
+        Some(path) => write_arrays(&args, &cepstra, path, terminal),
+        None => write_table(&args, &cepstra, terminal),
+    }
+}
+
+impl Args {
+    fn deltas(&self) -> usize {
+        self.analysis.deltas.unwrap_or(0)
+    }
+
+    fn export(
+        &self,
+        path: &Path,
+        cepstra: &Cepstra,
+        terminal: &Terminal,
+        take: impl FnMut(&[f64], &Frames) -> echosift::Result<()>,
+    ) -> echosift::Result<()> {
+        let mut recording = Recording::open(path, &self.read)?;
+        recording
+            .info()
+            .warnings
+            .iter()
+            .for_each(|warning| terminal.warn(&format!("{}: {warning}", path.display())));
+        terminal.begin("Features", recording.info().frames.unwrap_or(0));
+        export_features(&mut recording, self.channel, cepstra, self.deltas(), terminal, take)
+            .map_err(|error| error.in_file(path))
+    }
+}
+
+fn write_arrays(
+    args: &Args,
+    cepstra: &Cepstra,
+    path: &Path,
+    terminal: &Terminal,
+) -> anyhow::Result<()> {
+    if args.input.is_dir() {
+        return Err(Error::Usage(
+            "an array holds one recording; write a table for a folder".into(),
+        )
+        .into());
+    }
+    let times_path = path.with_extension("times.npy");
+    let (mut output, mut times_output) =
+        (Output::create(path, [&args.input])?, Output::create(&times_path, [&args.input])?);
+    let (mut times, mut values) = (Vec::new(), Vec::new());
+    args.export(&args.input, cepstra, terminal, |more_times, rows| {
+        times.extend_from_slice(more_times);
+        values.extend_from_slice(&rows.values);
+        Ok(())
+    })?;
+    let shape = [times.len(), values.len() / times.len()];
+    write_npy(&mut output, &values, &shape)
+        .map_err(|cause| echosift::io::Error::system(path, cause))?;
+    write_npy(&mut times_output, &times, &shape[..1])
+        .map_err(|cause| echosift::io::Error::system(&times_path, cause))?;
+    times_output.finish()?;
+    output.finish()?;
+    terminal.clear();
+    terminal.note(&format!(
+        "Wrote {} frames to {}, and their times to {}.",
+        shape[0],
+        path.display(),
+        times_path.display()
+    ));
+    Ok(())
+}
+
+fn write_table(args: &Args, cepstra: &Cepstra, terminal: &Terminal) -> anyhow::Result<()> {
+    let (found, many) = (find_recordings(std::slice::from_ref(&args.input)), args.input.is_dir());
+    let mut columns = Vec::from_iter(many.then(|| Column::new("file", Kind::Text)));
+    columns.push(Column::new("time_s", Kind::Seconds));
+    for prefix in &["c", "d", "dd"][..=args.deltas()] {
+        columns.extend(
+            (0..args.analysis.coefficients)
+                .map(|index| Column::new(format!("{prefix}{index}"), Kind::Number)),
+        );
+    }
+    let mut table = TableOutput::create(args.output.as_deref(), &found.files, columns)?;
+    let mut failures: Vec<Error> = found.failures.into_iter().map(Error::from).collect();
+    for path in &found.files {
+        let (name, mut writing) = (path.display().to_string(), false);
+        let exported = args.export(path, cepstra, terminal, |times, rows| {
+            writing = true;
+            let mut cells = Vec::new();
+            for (&time, row) in times.iter().zip(rows.rows()) {
+                cells.clear();
+                cells.extend(many.then(|| Cell::from(&name)));
+                cells.extend(
+                    std::iter::once(time.into()).chain(row.iter().map(|&value| Cell::from(value))),
+                );
+                table.write(&cells)?;
+            }
+            writing = false;
+            Ok(())
+        });
+        match exported {
+            Err(failure @ Error::File(_)) if !writing => failures.push(failure),
+            other => other?,
+        }
+    }
+    if !many && let Some(failure) = failures.pop() {
+        return Err(failure.into());
+    }
+    terminal.clear();
+    table.finish()?;
+    failures.iter().for_each(|failure| terminal.warn(&failure.to_string()));
+    anyhow::ensure!(failures.is_empty(), "{} of the inputs could not be read", failures.len());
+    Ok(())
+}

@@ -1,0 +1,55 @@
+//! Where a command's table goes: a file, or standard output.
+
+use std::io::{self, BufWriter, IsTerminal, Stdout};
+use std::path::{Path, PathBuf};
+
+use echosift::io::{Cell, Column, Output, TableFormat, TableWriter};
+use echosift::{Error, Result};
+
+/// A table on its way out. A file appears only once it is finished.
+pub enum TableOutput {
+    File(PathBuf, TableWriter<Output>),
+    Standard(TableWriter<BufWriter<Stdout>>),
+}
+
+impl TableOutput {
+    /// Starts the file at `path`, which may not be one of `inputs`, in the format of its extension.
+    /// With no path, the table is aligned on a terminal and CSV in a pipe.
+    pub fn create(
+        path: Option<&Path>,
+        inputs: impl IntoIterator<Item: AsRef<Path>>,
+        columns: Vec<Column>,
+    ) -> Result<Self> {
+        let Some(path) = path else {
+            let format =
+                if io::stdout().is_terminal() { TableFormat::Aligned } else { TableFormat::Csv };
+            let table = TableWriter::new(BufWriter::new(io::stdout()), format, columns);
+            return Ok(Self::Standard(table.map_err(failure(None))?));
+        };
+        let format = TableFormat::of(path).map_err(|error| Error::Usage(error.to_string()))?;
+        let table = TableWriter::new(Output::create(path, inputs)?, format, columns);
+        Ok(Self::File(path.into(), table.map_err(failure(Some(path)))?))
+    }
+
+    pub fn write(&mut self, row: &[Cell<'_>]) -> Result<()> {
+        match self {
+            Self::File(path, table) => table.write(row).map_err(failure(Some(path))),
+            Self::Standard(table) => table.write(row).map_err(failure(None)),
+        }
+    }
+
+    pub fn finish(self) -> Result<()> {
+        match self {
+            Self::File(path, table) => {
+                Ok(table.finish().map_err(failure(Some(&path)))?.finish()?)
+            }
+            Self::Standard(table) => table.finish().map(drop).map_err(failure(None)),
+        }
+    }
+}
+
+fn failure(path: Option<&Path>) -> impl Fn(io::Error) -> Error {
+    move |cause| {
+        echosift::io::Error::system(path.unwrap_or(Path::new("standard output")), cause).into()
+    }
+}

@@ -1,0 +1,49 @@
+//! `echosift train`.
+
+use std::path::PathBuf;
+
+use echosift::io::{Output, ReadOptions};
+use echosift::recognize::{Dataset, Method, Model, TrainOptions};
+
+use crate::terminal::Terminal;
+
+/// Learn to name sounds from labelled recordings.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  echosift train ships/manifest.csv -o ships.model")]
+pub struct Args {
+    /// A folder of class folders, or a CSV manifest with path,label and optionally
+    /// group,fold,start_s,end_s
+    data: PathBuf,
+
+    /// The model file to write
+    #[arg(short, long, value_name = "MODEL")]
+    output: PathBuf,
+
+    /// The method of recognition
+    #[arg(long, value_enum, default_value_t)]
+    method: Method,
+
+    #[command(flatten)]
+    options: TrainOptions,
+
+    #[command(flatten, next_help_heading = "Reading")]
+    read: ReadOptions,
+}
+
+pub fn run(args: Args, terminal: &Terminal) -> anyhow::Result<()> {
+    let options = TrainOptions { method: args.method, ..args.options };
+    options.validate()?;
+    let dataset = Dataset::open(&args.data, &args.read, terminal)?;
+    let output = Output::create(&args.output, dataset.files().into_iter().chain([&*args.data]))?;
+    let model = Model::train(&dataset, &options, terminal)?;
+    model.save(output)?;
+    terminal.clear();
+    terminal.note(&format!(
+        "Trained {options} at {} Hz on {} clips of {} classes, and wrote {}.",
+        model.front_end().rate,
+        dataset.clips().len(),
+        model.classes().len(),
+        args.output.display()
+    ));
+    Ok(())
+}

@@ -1,0 +1,51 @@
+//! Naming the source of a sound from labelled examples.
+//!
+//! A [`Dataset`] lists clips. A [`FrontEnd`] cuts each into short pieces and describes them; a
+//! [`Corpus`] keeps those descriptions and none of the audio. A [`Recognizer`] learns from pieces
+//! and scores pieces, and a sound's scores are pooled into one [`Answer`]. A [`Model`] is a front
+//! end with a recogniser, and is stored as one file.
+//!
+//! ```no_run
+//! use echosift::recognize::{Dataset, Model, TrainOptions};
+//! use echosift::{Silent, io};
+//!
+//! let read = io::ReadOptions::default();
+//! let dataset = Dataset::open("ships/manifest.csv".as_ref(), &read, &Silent)?;
+//! let model = Model::train(&dataset, &TrainOptions::default(), &Silent)?;
+//! let answers = model.recognize(&[&io::read("passage.wav", &read)?], &Silent)?;
+//! println!("{}", model.classes()[answers[0].nearest()]);
+//! # Ok::<(), echosift::Error>(())
+//! ```
+
+mod classifier;
+mod corpus;
+mod cut;
+mod dataset;
+mod export;
+mod file;
+mod front_end;
+mod label;
+mod markov;
+mod model;
+mod options;
+mod recognizer;
+mod words;
+
+pub use classifier::Classifier;
+pub(crate) use corpus::draw_per_class;
+pub use corpus::{Corpus, Described};
+pub use cut::{Cut, Cutter};
+pub use dataset::{Clip, Dataset, Extent, Source};
+pub use export::export_features;
+pub use front_end::{Cepstra, Describer, FrontEnd, Piece};
+pub use label::{ClassifyOptions, Label, UNKNOWN};
+pub use markov::Markov;
+pub use model::Model;
+pub(crate) use options::check;
+pub use options::{
+    AnalysisOptions, ClassifierKind, Emission, FeatureKind, KernelKind, Method, Multiclass,
+    Topology, TrainOptions,
+};
+use recognizer::softmax;
+pub use recognizer::{Answer, Example, Pool, Recognizer, Training};
+pub use words::BagOfWords;

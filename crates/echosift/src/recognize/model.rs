@@ -1,0 +1,51 @@
+//! A whole trained pipeline. `file` stores it, and `label` runs it on sound.
+
+use super::{Corpus, Dataset, Describer, FrontEnd, Recognizer, TrainOptions};
+use crate::{Progress, Result};
+
+/// A front end and the recogniser that was trained on it.
+#[derive(Debug)]
+pub struct Model {
+    pub(super) classes: Vec<String>,
+    pub(super) options: TrainOptions,
+    pub(super) describer: Describer,
+    pub(super) recognizer: Recognizer,
+}
+
+impl Model {
+    /// Trains on all of a dataset.
+    pub fn train(
+        dataset: &Dataset,
+        options: &TrainOptions,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
+        let front_end = FrontEnd::plan(dataset, options, progress)?;
+        let corpus =
+            Corpus::new(dataset, front_end, options.noise.then_some(options.seed), progress)?;
+        let examples =
+            corpus.recordings.iter().flat_map(|recording| recording.examples(options.noise));
+        let (classes, recognizer) = corpus.fit(examples.collect(), options, progress)?;
+        let classes = classes.into_iter().map(|class| dataset.classes()[class].clone()).collect();
+        Ok(Self { classes, options: options.clone(), describer: corpus.describer, recognizer })
+    }
+
+    /// The names of the classes, sorted.
+    pub fn classes(&self) -> &[String] {
+        &self.classes
+    }
+
+    /// The job that made it.
+    pub fn options(&self) -> &TrainOptions {
+        &self.options
+    }
+
+    /// How it turns sound into features.
+    pub fn front_end(&self) -> &FrontEnd {
+        self.describer.front_end()
+    }
+
+    /// What it has learnt.
+    pub fn recognizer(&self) -> &Recognizer {
+        &self.recognizer
+    }
+}
