@@ -2,10 +2,14 @@
 //! type and a `run` function; the algorithms are in the `echosift` library.
 
 mod classify;
+mod detect;
 mod evaluate;
 mod features;
+mod info;
+mod merge;
 mod score;
 mod simulate;
+mod survey;
 mod table;
 mod terminal;
 mod train;
@@ -31,17 +35,23 @@ struct Arguments {
 
 #[derive(clap::Subcommand)]
 enum Command {
+    Info(info::Args),
+    Detect(Box<detect::Args>),
     Train(train::Args),
     Classify(classify::Args),
     Evaluate(evaluate::Args),
     Features(features::Args),
     Score(score::Args),
     Simulate(simulate::Args),
+    Merge(merge::Args),
 }
 
 impl Command {
     fn run(self, terminal: &Terminal) -> anyhow::Result<()> {
         match self {
+            Self::Info(args) => info::run(args, terminal),
+            Self::Detect(args) => detect::run(*args, terminal),
+            Self::Merge(args) => merge::run(args, terminal),
             Self::Train(args) => train::run(args, terminal),
             Self::Classify(args) => classify::run(args, terminal),
             Self::Evaluate(args) => evaluate::run(args, terminal),
@@ -51,6 +61,11 @@ impl Command {
         }
     }
 }
+
+/// Ends a command that has named the inputs that failed, and done the rest.
+#[derive(Debug, thiserror::Error)]
+#[error("some inputs failed")]
+struct InputsFailed;
 
 /// Runs a command line, program name first. Returns the exit status: 0 when all went well, 1 when
 /// some input failed, 2 for wrong usage.
@@ -74,6 +89,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     match outcome {
         Ok(()) => 0,
         Err(error) if is_closed_pipe(&error) => 0,
+        Err(error) if error.is::<InputsFailed>() => 1,
         Err(error) => {
             terminal.note(&format!("error: {error:#}"));
             1 + u8::from(matches!(error.downcast_ref(), Some(echosift::Error::Usage(_))))

@@ -21,9 +21,7 @@ impl TableOutput {
         columns: Vec<Column>,
     ) -> Result<Self> {
         let Some(path) = path else {
-            let format =
-                if io::stdout().is_terminal() { TableFormat::Aligned } else { TableFormat::Csv };
-            let table = TableWriter::new(BufWriter::new(io::stdout()), format, columns);
+            let table = TableWriter::new(BufWriter::new(io::stdout()), standard_format(), columns);
             return Ok(Self::Standard(table.map_err(failure(None))?));
         };
         let format = TableFormat::of(path).map_err(|error| Error::Usage(error.to_string()))?;
@@ -46,6 +44,11 @@ impl TableOutput {
             Self::Standard(table) => table.finish().map(drop).map_err(failure(None)),
         }
     }
+}
+
+/// How a table goes to standard output: aligned on a terminal, and as CSV in a pipe.
+pub fn standard_format() -> TableFormat {
+    if io::stdout().is_terminal() { TableFormat::Aligned } else { TableFormat::Csv }
 }
 
 fn failure(path: Option<&Path>) -> impl Fn(io::Error) -> Error {

@@ -24,18 +24,25 @@ impl Terminal {
 
     /// Prints a line above the bar.
     pub fn note(&self, message: &str) {
-        // A closed standard error must not end the job.
+        // A file's name must not steer the terminal, nor a closed standard error end the job.
+        let message = message.replace(|it: char| it.is_control() && it != '\n', " ");
         let _ = self.bar.suspend(|| writeln!(std::io::stderr(), "{message}"));
-    }
-
-    /// Runs `print`, which writes to standard output, with the bar out of the way.
-    pub fn above_bar<T>(&self, print: impl FnOnce() -> T) -> T {
-        self.bar.suspend(print)
     }
 
     /// Takes the bar off the screen until the next stage.
     pub fn clear(&self) {
         self.bar.finish_and_clear();
+    }
+}
+
+/// Writes to standard output, with the bar out of the way.
+impl Write for &Terminal {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        self.bar.suspend(|| std::io::stdout().write_all(bytes)).map(|()| bytes.len())
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        std::io::stdout().flush()
     }
 }
 
@@ -55,5 +62,9 @@ impl Progress for Terminal {
 
     fn warn(&self, message: &str) {
         self.note(&format!("warning: {message}"));
+    }
+
+    fn fail(&self, message: &str) {
+        self.note(&format!("error: {message}"));
     }
 }

@@ -36,6 +36,20 @@ impl Error {
         Self::Content { path: path.as_ref().into(), cause: cause.to_string() }
     }
 
+    /// The file.
+    pub fn path(&self) -> &Path {
+        let (Self::System { path, .. } | Self::Content { path, .. }) = self;
+        path
+    }
+
+    /// What is wrong, without the file's name.
+    pub fn cause(&self) -> String {
+        match self {
+            Self::System { cause, .. } => cause.to_string(),
+            Self::Content { cause, .. } => cause.clone(),
+        }
+    }
+
     /// Names the file in a parser's failure. Parsers know no paths, and fail with [`io::Error`].
     pub(crate) fn parsing(path: &Path, cause: io::Error) -> Self {
         match cause.kind() {

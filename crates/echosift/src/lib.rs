@@ -6,6 +6,7 @@ pub mod evaluate;
 pub mod recognize;
 pub mod score;
 pub mod simulate;
+pub mod survey;
 
 mod error;
 mod progress;

@@ -13,6 +13,11 @@ pub trait Progress: Sync {
     /// Something that the user should know, though the job goes on.
     fn warn(&self, _message: &str) {}
 
+    /// An input failed, and the job goes on without it.
+    fn fail(&self, message: &str) {
+        self.warn(message);
+    }
+
     /// Whether the job should stop. Jobs ask between steps.
     fn cancelled(&self) -> bool {
         false

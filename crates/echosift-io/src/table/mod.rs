@@ -24,6 +24,7 @@ use crate::{Error, Result};
 
 /// The format in which a table is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "clap", derive(clap::ValueEnum))]
 #[serde(rename_all = "kebab-case")]
 pub enum TableFormat {
     /// Comma-separated values.
@@ -35,6 +36,7 @@ pub enum TableFormat {
     /// An Audacity label track. Rows that are not events are tab-separated.
     Audacity,
     /// One JSON object a line.
+    #[cfg_attr(feature = "clap", value(name = "jsonl"))]
     JsonLines,
     /// Apache Parquet.
     Parquet,

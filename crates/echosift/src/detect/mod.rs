@@ -10,7 +10,7 @@ mod options;
 mod search;
 mod tile;
 
-pub(crate) use cutter::{Grid, Source};
+pub(crate) use cutter::{Grid, Source, overlap};
 pub use level::Calibration;
 pub use memory::{Samples, detect_audio};
 pub use options::{DetectOptions, Method};

@@ -45,6 +45,13 @@ impl Search {
         &self.channels
     }
 
+    /// The optional columns that the events fill.
+    pub fn columns(&self) -> Vec<&'static str> {
+        let mut columns = self.detector.columns();
+        columns.extend(self.options.calibration.full_scale_db().map(|_| "level_db"));
+        columns
+    }
+
     /// The tiles of a stream.
     pub fn grid(&self, frames: Range<u64>) -> Grid {
         Grid {
@@ -68,6 +75,7 @@ impl Search {
         Ok((found, background))
     }
 
+    /// Moves an event to whole samples and the recording's channels, and drops meaningless digits.
     fn place(&self, mut event: Event, tile: &Tile<'_>) -> Found {
         let frame = |seconds: f64| (seconds * self.format.rate).round() as usize;
         let start = frame(event.start_s).min(tile.audio.frames() - 1);
@@ -75,6 +83,14 @@ impl Search {
         if let Some(full_scale_db) = self.options.calibration.full_scale_db() {
             let power = level::power(tile.audio, start..end, &event, self.options.centre_frequency);
             event.level_db = (power > 0.0).then(|| 10.0 * power.log10() + full_scale_db);
+        }
+        let Event { low_hz, high_hz, peak_hz, score, range_m, probability, .. } = &mut event;
+        for value in [low_hz, high_hz, peak_hz, score, range_m, probability].into_iter().flatten() {
+            *value = format!("{value:.5e}").parse().expect("a number was written");
+        }
+        let Event { snr_db, level_db, bearing_deg, .. } = &mut event;
+        for value in [snr_db, level_db, bearing_deg].into_iter().flatten() {
+            *value = (*value * 100.0).round() / 100.0;
         }
         event.channel = match event.channel {
             Channel::Number(number) => Channel::Number(self.channels[number - 1] + 1),

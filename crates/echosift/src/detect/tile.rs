@@ -69,6 +69,9 @@ pub trait Detector: Send + Sync {
     /// How to cut the stream.
     fn tiling(&self) -> Tiling;
 
+    /// The optional columns that its events fill, such as `snr_db`. Tables show no others.
+    fn columns(&self) -> Vec<&'static str>;
+
     /// The events that this tile owns. Neighbours share context, so each sound needs one owner: as
     /// a rule, the tile in whose core it starts.
     ///

@@ -1,8 +1,6 @@
 //! Running a model on sound of any length, in bounded memory.
 
-use std::path::Path;
-
-use echosift_io::{Audio, Cell, Column, Kind, ReadOptions, Recording};
+use echosift_io::{Audio, Cell, Column, Kind, Recording};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -92,22 +90,16 @@ impl Model {
         whole.ok_or_else(|| Error::Data("there are no samples".into()))
     }
 
-    /// The labels of a recording, or of standard input for `-`: one, or one for each segment. It
-    /// warns and heeds a cancellation, but leaves the stages and steps of `progress` to the caller.
-    pub fn label_recording(
+    /// The labels of a recording called `name`: one, or one for each segment. It heeds a
+    /// cancellation, but leaves the stages and steps of `progress` to the caller.
+    pub fn label(
         &self,
-        path: &Path,
-        read: &ReadOptions,
+        recording: Recording,
+        name: &str,
         options: &ClassifyOptions,
         progress: &dyn Progress,
     ) -> Result<Vec<Label>> {
         options.validate()?;
-        let (recording, name) = (Recording::open(path, read)?, path.display().to_string());
-        recording
-            .info()
-            .warnings
-            .iter()
-            .for_each(|warning| progress.warn(&format!("{name}: {warning}")));
         let (has, wanted) = (recording.info().rate / 2.0, self.front_end().highest_hz());
         if has < 0.9 * wanted {
             progress.warn(&format!(
@@ -117,11 +109,11 @@ impl Model {
         let sound = Cutter::file(recording, self.front_end().piece_s).in_segments(options.segment);
         let mut labels = Vec::new();
         let add = |start_s, end_s, answer| {
-            labels.push(Label::new(&name, start_s, end_s, &answer, &self.classes))
+            labels.push(Label::new(name, start_s, end_s, &answer, &self.classes))
         };
-        self.each_segment(sound, progress, add).map_err(|error| error.in_file(path))?;
+        self.each_segment(sound, progress, add).map_err(|error| error.in_file(name))?;
         if labels.is_empty() {
-            return Err(Error::Data("there are no samples".into()).in_file(path));
+            return Err(Error::Data("there are no samples".into()).in_file(name));
         }
         Ok(labels)
     }

@@ -1,0 +1,29 @@
+//! `echosift detect`.
+
+use echosift::detect::DetectOptions;
+use echosift::survey::{ClipOptions, Task};
+
+use crate::survey;
+use crate::terminal::Terminal;
+
+/// Find sounds in recordings, with no training.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  echosift detect recording.wav
+  echosift detect deployment/ --band 50:350 --duration 0.5:3 -o calls.csv
+  echosift detect ping.wav --replica pulse.wav --method cfar")]
+pub struct Args {
+    #[command(flatten)]
+    survey: survey::Args,
+
+    #[command(flatten)]
+    options: DetectOptions,
+
+    #[command(flatten)]
+    clips: ClipOptions,
+}
+
+pub fn run(args: Args, terminal: &Terminal) -> anyhow::Result<()> {
+    let task = Task::Detect { options: args.options.into(), clips: args.clips };
+    survey::run(args.survey, task, terminal)
+}

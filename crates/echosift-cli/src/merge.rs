@@ -1,0 +1,40 @@
+//! `echosift merge`.
+
+use std::path::PathBuf;
+
+use echosift::io::TableFormat;
+use echosift::survey::{Destination, merge};
+
+use crate::survey::conclude;
+use crate::terminal::Terminal;
+
+/// Make one table from the shards of a survey.
+#[derive(clap::Args)]
+#[command(after_help = "Example:
+  echosift detect deployment/ -o calls.csv --shard 1/2
+  echosift detect deployment/ -o calls.csv --shard 2/2
+  echosift merge -o calls.csv")]
+pub struct Args {
+    /// Every shard, in any order [default: those beside OUT]
+    #[arg(value_name = "SHARD")]
+    shards: Vec<PathBuf>,
+
+    /// The table, in any format that detect and classify write
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+
+    /// The table's format, if not by its extension
+    #[arg(long, value_enum)]
+    format: Option<TableFormat>,
+}
+
+pub fn run(args: Args, terminal: &Terminal) -> anyhow::Result<()> {
+    let destination = Destination { format: args.format, ..Destination::new(args.output) };
+    let summary = merge(&args.shards, &destination)?;
+    let table = destination.table.display();
+    anyhow::ensure!(
+        summary.analysed_s > 0.0,
+        "{table} is not written: no shard analysed any sound"
+    );
+    conclude(&summary, Some(destination.table), terminal)
+}

@@ -1,0 +1,70 @@
+//! What `detect` and `classify` share: their inputs, where their results go, and how they end.
+
+use std::path::PathBuf;
+
+use echosift::io::{ReadOptions, TableFormat};
+use echosift::survey::{Destination, Settings, Shard, Summary, Survey, Task};
+
+use crate::InputsFailed;
+use crate::table::standard_format;
+use crate::terminal::Terminal;
+
+#[derive(clap::Args)]
+#[group(id = "survey")]
+pub struct Args {
+    /// Recordings, folders of them, or - for standard input
+    #[arg(required = true, value_name = "INPUT")]
+    inputs: Vec<PathBuf>,
+
+    /// Save the table, with its effort and settings beside it: .csv, .tsv, .txt (Raven),
+    /// .labels.txt (Audacity), .jsonl or .parquet. An interrupted run resumes
+    #[arg(short, long, value_name = "OUT")]
+    output: Option<PathBuf>,
+
+    /// The table's format, if not by its extension
+    #[arg(long, value_enum)]
+    format: Option<TableFormat>,
+
+    /// Do only share I of N, counted from 1; `echosift merge` then makes the table
+    #[arg(long, value_name = "I/N", requires = "output", help_heading = "Long runs")]
+    shard: Option<Shard>,
+
+    /// Discard what an interrupted run left, and start again
+    #[arg(long, requires = "output", help_heading = "Long runs")]
+    restart: bool,
+
+    #[command(flatten)]
+    read: ReadOptions,
+}
+
+pub fn run(args: Args, task: Task, terminal: &Terminal) -> anyhow::Result<()> {
+    let Args { inputs, output, format, shard, restart, read } = args;
+    let survey = Survey::plan(&inputs, Settings { task, read }, terminal)?;
+    if let Some(delay) = survey.live_delay_s().filter(|_| output.is_none()) {
+        terminal
+            .note(&format!("each event is written within {delay:.1} s of sound after its start"));
+    }
+    let Some(table) = output else {
+        let summary = survey.print(terminal, format.unwrap_or_else(standard_format), terminal)?;
+        return conclude(&summary, None, terminal);
+    };
+    let destination = Destination { table, format, shard, restart };
+    let summary = survey.save(&destination, terminal)?;
+    let saved = if shard.is_some() { destination.journal() } else { destination.table };
+    conclude(&summary, Some(saved), terminal)
+}
+
+/// Sums the run up, and fails if any of its inputs did.
+pub fn conclude(
+    summary: &Summary,
+    saved: Option<PathBuf>,
+    terminal: &Terminal,
+) -> anyhow::Result<()> {
+    terminal.clear();
+    if summary.analysed_s > 0.0 {
+        let place = saved.map(|path| format!("{}: ", path.display())).unwrap_or_default();
+        terminal.note(&format!("{place}{summary}"));
+    }
+    anyhow::ensure!(summary.failed == 0, InputsFailed);
+    Ok(())
+}

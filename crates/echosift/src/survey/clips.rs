@@ -1,0 +1,61 @@
+//! Saves an event's sound as a file of its own.
+
+use std::ops::Range;
+use std::path::Path;
+
+use echosift_io::{Audio, Channel, Error, Event, Output, write_npy, write_wav};
+use num_complex::Complex32;
+
+use super::ClipOptions;
+use crate::Result;
+use crate::detect::Tile;
+
+/// The column that names an event's clip.
+pub(super) const COLUMN: &str = "clip";
+
+/// Saves the analysed channels of `event`, which covers `frames` of the stream, if `options` ask
+/// for clips. The padding ends where the tile's context does.
+pub(super) fn save(
+    event: &mut Event,
+    frames: Range<u64>,
+    tile: &Tile<'_>,
+    options: &ClipOptions,
+) -> Result<()> {
+    let Some(folder) = &options.clips else { return Ok(()) };
+    let padding = (options.clip_padding * tile.audio.rate).round() as usize;
+    let [start, end] = [frames.start, frames.end].map(|frame| (frame - tile.first_frame) as usize);
+    let clip =
+        tile.audio.excerpt(start.saturating_sub(padding)..tile.audio.frames().min(end + padding));
+
+    let path = folder.join(name(event, if clip.complex { "npy" } else { "wav" }));
+    std::fs::create_dir_all(folder).map_err(|cause| Error::system(folder, cause))?;
+    let mut output = Output::create(&path, [&event.file])?;
+    write(&mut output, &clip).map_err(|cause| Error::system(&path, cause))?;
+    output.finish()?;
+    event.extra.push((COLUMN.into(), path.to_string_lossy().into()));
+    Ok(())
+}
+
+/// The recording's name, the time and the channel. The hash tells apart events that share those:
+/// in other bands, or in files of one name in two folders.
+fn name(event: &Event, extension: &str) -> String {
+    let Event { file, start_s, end_s, low_hz, high_hz, .. } = event;
+    let stem = Path::new(file).file_stem().filter(|_| file != "-").unwrap_or("live".as_ref());
+    let channel = match event.channel {
+        Channel::All => "all".into(),
+        Channel::Number(number) => format!("ch{number}"),
+    };
+    let identity = format!("{:?}", (file, start_s, end_s, low_hz, high_hz));
+    let hash = xxhash_rust::xxh3::xxh3_64(identity.as_bytes()) as u32;
+    format!("{}_{start_s:.3}s_{channel}_{hash:08x}.{extension}", stem.display())
+}
+
+fn write(output: &mut Output, clip: &Audio) -> std::io::Result<()> {
+    if !clip.complex {
+        return write_wav(output, clip);
+    }
+    let frame =
+        |at: usize| clip.channels.iter().map(move |it| Complex32::new(it[2 * at], it[2 * at + 1]));
+    let values: Vec<_> = (0..clip.frames()).flat_map(frame).collect();
+    write_npy(output, &values, &[clip.frames(), clip.channels.len()])
+}

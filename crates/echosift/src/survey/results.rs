@@ -1,0 +1,116 @@
+//! What units of work give, and the tables that are made of it.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use echosift_io::{Event, EventWriter, TableFormat, TableWriter};
+use serde::{Deserialize, Serialize};
+
+use super::Effort;
+use crate::recognize::Label;
+use crate::{Error, Result};
+
+/// The results of one unit of work.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Batch {
+    /// The unit's number.
+    pub unit: usize,
+    /// What a detection found.
+    pub events: Vec<Event>,
+    /// How many more events a model took for background.
+    pub background: usize,
+    /// What a classification found.
+    pub labels: Vec<Label>,
+    /// What was analysed, and what could not be.
+    pub effort: Vec<Effort>,
+}
+
+/// `table` with `suffix` after its extension, so that two tables never share a file beside them.
+pub(super) fn beside(table: &Path, suffix: &str) -> PathBuf {
+    let mut name = table.as_os_str().to_owned();
+    name.push(suffix);
+    name.into()
+}
+
+/// Where the effort of a survey that was saved as `table` is.
+pub fn effort_path(table: &Path) -> PathBuf {
+    beside(table, ".effort.csv")
+}
+
+/// Whether a table's times depend on which files it covers.
+pub(super) fn needs_layout(format: TableFormat) -> bool {
+    matches!(format, TableFormat::Raven | TableFormat::Audacity)
+}
+
+enum Table<W: Write> {
+    Events(EventWriter<W>),
+    /// Labels as Raven's selections or Audacity's labels.
+    Regions(EventWriter<W>),
+    Labels(TableWriter<W>),
+}
+
+/// A table of events or labels that is being written.
+pub(super) struct Rows<W: Write> {
+    table: Table<W>,
+    /// What errors call the destination.
+    name: PathBuf,
+}
+
+impl<W: Write> Rows<W> {
+    /// A table of events with these optional columns or, without any, of labels.
+    pub fn new(
+        writer: W,
+        name: impl Into<PathBuf>,
+        format: TableFormat,
+        event_columns: Option<Vec<String>>,
+        layout: &[(String, f64)],
+    ) -> Result<Self> {
+        let table = match event_columns {
+            Some(columns) => EventWriter::new(writer, format, &columns, layout).map(Table::Events),
+            None if needs_layout(format) => {
+                let columns = ["label", "nearest", "probability"];
+                EventWriter::new(writer, format, &columns, layout).map(Table::Regions)
+            }
+            None => TableWriter::new(writer, format, Label::columns()).map(Table::Labels),
+        };
+        let name = name.into();
+        Ok(Self { table: table.map_err(failure(&name))?, name })
+    }
+
+    pub fn write(&mut self, batch: &Batch) -> Result<()> {
+        let mut labels = batch.labels.iter();
+        match &mut self.table {
+            Table::Events(table) => batch.events.iter().try_for_each(|event| table.write(event)),
+            Table::Regions(table) => labels.try_for_each(|label| table.write(&region(label))),
+            Table::Labels(table) => labels.try_for_each(|label| table.write(&label.cells())),
+        }
+        .map_err(failure(&self.name))
+    }
+
+    pub fn flush(&mut self) -> Result<()> {
+        match &mut self.table {
+            Table::Events(table) | Table::Regions(table) => table.flush(),
+            Table::Labels(table) => table.flush(),
+        }
+        .map_err(failure(&self.name))
+    }
+
+    pub fn finish(self) -> Result<W> {
+        match self.table {
+            Table::Events(table) | Table::Regions(table) => table.finish(),
+            Table::Labels(table) => table.finish(),
+        }
+        .map_err(failure(&self.name))
+    }
+}
+
+fn region(label: &Label) -> Event {
+    let Label { file, start_s, end_s, label, nearest, probability } = label.clone();
+    let (label, nearest, probability) = (Some(label), Some(nearest), Some(probability));
+    Event { file, start_s, end_s, label, nearest, probability, ..Event::default() }
+}
+
+/// Names the file in an error of the operating system.
+pub(super) fn failure(path: &Path) -> impl Fn(io::Error) -> Error {
+    move |cause| echosift_io::Error::system(path, cause).into()
+}

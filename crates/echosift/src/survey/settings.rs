@@ -1,0 +1,97 @@
+//! Everything but the recordings that a survey's results depend on.
+
+use std::path::PathBuf;
+
+use echosift_io::ReadOptions;
+use serde::{Deserialize, Serialize};
+
+use crate::detect::DetectOptions;
+use crate::recognize::ClassifyOptions;
+use crate::{Error, Result};
+
+/// What a survey does, and how it reads its files.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Settings {
+    /// What to do with each recording.
+    pub task: Task,
+    /// How to read it.
+    #[serde(default)]
+    pub read: ReadOptions,
+}
+
+/// What to do with each recording.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Task {
+    /// Find events.
+    Detect {
+        /// What to look for.
+        options: Box<DetectOptions>,
+        /// Whether to save each event's sound.
+        #[serde(default)]
+        clips: ClipOptions,
+    },
+    /// Name the source of each recording, or of each of its segments.
+    Classify {
+        /// The model file.
+        model: PathBuf,
+        /// How to label.
+        #[serde(default)]
+        options: ClassifyOptions,
+    },
+}
+
+/// Whether and how to save each event's sound.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "clap", derive(clap::Args), command(next_help_heading = "Clips"))]
+#[serde(default)]
+pub struct ClipOptions {
+    /// Save each event's sound in this folder, and name its file in a column `clip`.
+    #[cfg_attr(feature = "clap", arg(long, value_name = "FOLDER"))]
+    pub clips: Option<PathBuf>,
+
+    /// How much sound to keep before and after each event.
+    #[cfg_attr(feature = "clap", arg(long, value_name = "SECONDS", default_value_t = Self::default().clip_padding))]
+    pub clip_padding: f64,
+}
+
+impl Default for ClipOptions {
+    fn default() -> Self {
+        Self { clips: None, clip_padding: 0.5 }
+    }
+}
+
+impl Settings {
+    /// Detection, on files that describe themselves.
+    pub fn detect(options: DetectOptions) -> Self {
+        let task = Task::Detect { options: options.into(), clips: ClipOptions::default() };
+        Self { task, read: ReadOptions::default() }
+    }
+
+    pub(super) fn validate(&self) -> Result<()> {
+        self.read.validate().map_err(Error::Usage)?;
+        match &self.task {
+            Task::Classify { options, .. } => options.validate(),
+            Task::Detect { options, clips } => {
+                let padding_fits = (0.0..=60.0).contains(&clips.clip_padding);
+                Error::require(&[(padding_fits, "--clip-padding must be from 0 to 60 seconds")])?;
+                options.validate()
+            }
+        }
+    }
+
+    /// The files that the settings name: a model, a replica, a geometry.
+    pub(super) fn files(&self) -> Vec<PathBuf> {
+        match &self.task {
+            Task::Detect { options, .. } => options.files(),
+            Task::Classify { model, .. } => vec![model.clone()],
+        }
+    }
+
+    pub(super) fn clip_folder(&self) -> Option<&PathBuf> {
+        match &self.task {
+            Task::Detect { clips, .. } => clips.clips.as_ref(),
+            Task::Classify { .. } => None,
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! Does one unit of work, and accounts for every frame of it.
+
+use std::ops::Range;
+
+use echosift_io::Event;
+
+use super::plan::Unit;
+use super::reader::Reader;
+use super::streams::Stream;
+use super::{Batch, Effort, Outcome, Survey, Task, clips};
+use crate::detect::{Found, Search, Tile, overlap};
+use crate::{Error, Progress, Result};
+
+/// Frames of a stream, with the cause if they could not be analysed.
+type Stretch = (Range<u64>, Option<String>);
+
+impl Survey {
+    /// The results of `unit`. Live input hands most of them to `early`, as its samples arrive.
+    pub(super) fn work(
+        &self,
+        unit: &Unit<'_>,
+        progress: &dyn Progress,
+        early: &dyn Fn(Batch) -> Result<()>,
+    ) -> Result<Batch> {
+        match &unit.tiles {
+            Some((search, tiles)) => {
+                self.detect(unit.stream, search, tiles.clone(), progress, early)
+            }
+            None => self.whole_file(unit.stream, progress),
+        }
+    }
+
+    /// Classifies a file, or says why it is skipped.
+    fn whole_file(&self, stream: &Stream, progress: &dyn Progress) -> Result<Batch> {
+        let (index, mut batch) = (stream.first_file(), Batch::default());
+        let file = &self.files[index];
+        let (outcome, note) = match (&file.skipped, &self.model, &self.settings.task) {
+            (None, Some(model), Task::Classify { options, .. }) => {
+                let recording = file.open(&self.settings.read).map_err(Error::from);
+                match recording.and_then(|it| model.label(it, &file.name(), options, progress)) {
+                    Ok(labels) => {
+                        batch.labels = labels;
+                        (Outcome::Analysed, self.warnings(index))
+                    }
+                    Err(Error::File(error)) => (Outcome::Failed, error.cause()),
+                    Err(Error::Data(cause)) => (Outcome::Failed, cause),
+                    Err(other) => return Err(other),
+                }
+            }
+            (skipped, ..) => skipped.clone().expect("a file is searched, classified or skipped"),
+        };
+        let mut effort = Effort::new(&self.files, index, stream.frames(), outcome, note);
+        effort.end_s = batch.labels.last().map_or(effort.end_s, |label| label.end_s);
+        batch.effort.push(effort);
+        Ok(batch)
+    }
+
+    fn detect(
+        &self,
+        stream: &Stream,
+        search: &Search,
+        tiles: Range<u64>,
+        progress: &dyn Progress,
+        early: &dyn Fn(Batch) -> Result<()>,
+    ) -> Result<Batch> {
+        let grid = search.grid(stream.frames());
+        let owned = grid.owned(tiles.clone());
+        let live = self.files[stream.first_file()].seconds().is_none();
+        let mut reader = Reader::new(&self.files, stream, &self.settings.read, search.channels());
+        let (mut batch, mut stretches) = (Batch::default(), Vec::new());
+        grid.visit(tiles, &mut reader, |tile| {
+            let fault = match search.find(tile) {
+                Ok((found, background)) => {
+                    batch.background += background;
+                    for found in found {
+                        batch.events.push(self.event(stream, found, tile)?);
+                    }
+                    None
+                }
+                Err(Error::Data(cause)) => Some(cause),
+                Err(other) => return Err(other),
+            };
+            let frame = |index: usize| tile.first_frame + index as u64;
+            stretches.push((frame(tile.core.start)..frame(tile.core.end), fault));
+            if live {
+                batch.effort = self.effort(stream, std::mem::take(&mut stretches));
+                early(std::mem::take(&mut batch))?;
+            }
+            progress.step(0)
+        })?;
+        stretches
+            .extend(reader.faults().map(|(hole, cause)| (overlap(&hole, &owned), Some(cause))));
+        batch.effort = self.effort(stream, stretches);
+        Ok(batch)
+    }
+
+    /// Places an event in the file in which it starts. Its clock is that file's own, so the
+    /// difference between files' lengths and the spacing of their names never adds up.
+    fn event(&self, stream: &Stream, found: Found, tile: &Tile<'_>) -> Result<Event> {
+        let (piece, _) = stream.split(found.frames.clone()).next().expect("it is in the stream");
+        let (file, rate) = (&self.files[piece.file], tile.audio.rate);
+        let start = found.frames.start - piece.origin;
+        let clock = file.info.as_ref().and_then(|info| info.clock.as_ref());
+        let mut event = Event {
+            file: file.name(),
+            start_s: start as f64 / rate,
+            end_s: (found.frames.end - piece.origin) as f64 / rate,
+            start_utc: clock.map(|clock| clock.at(start, rate)),
+            ..found.event
+        };
+        if let Task::Detect { clips, .. } = &self.settings.task {
+            clips::save(&mut event, found.frames, tile, clips)?;
+        }
+        Ok(event)
+    }
+
+    fn effort(&self, stream: &Stream, mut stretches: Vec<Stretch>) -> Vec<Effort> {
+        stretches.sort_by_key(|(frames, _)| frames.start);
+        let mut rows = Vec::new();
+        for (frames, fault) in stretches {
+            for (piece, share) in stream.split(frames) {
+                let (outcome, note) = match &fault {
+                    Some(cause) => (Outcome::Failed, cause.clone()),
+                    None => (Outcome::Analysed, self.warnings(piece.file)),
+                };
+                let frames = share.start - piece.origin..share.end - piece.origin;
+                rows.push(Effort::new(&self.files, piece.file, frames, outcome, note));
+            }
+        }
+        rows.dedup_by(|next, row| row.absorb(next));
+        rows
+    }
+
+    fn warnings(&self, file: usize) -> String {
+        self.files[file].info.as_ref().map(|info| info.warnings.join("; ")).unwrap_or_default()
+    }
+}
