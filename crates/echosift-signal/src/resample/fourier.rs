@@ -38,7 +38,7 @@ impl Fourier {
             let s = (1.0 - u * u).sqrt();
             if s > 0.0 { (KAISER_BETA * s).sinh() / s } else { 0.0 }
         };
-        let mut sums: Vec<f64> = (0..(stop * length as f64) as usize).map(lobe).collect();
+        let mut sums: Vec<f64> = (0..(stop * length as f64).round() as usize).map(lobe).collect();
         for bin in (1..sums.len()).rev() {
             sums[bin - 1] += sums[bin];
         }
