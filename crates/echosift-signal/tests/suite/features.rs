@@ -62,7 +62,10 @@ fn degenerate_signals_give_finite_features() {
             for (index, signal) in signals.iter().enumerate() {
                 let frames = plan.compute(&(0..20_000).map(signal).collect::<Vec<_>>());
                 assert!(!frames.is_empty());
-                assert!(frames.values.iter().all(|value| value.abs() < 1e4), "{index} at {rate} Hz");
+                assert!(
+                    frames.values.iter().all(|value| value.abs() < 1e4),
+                    "{index} at {rate} Hz"
+                );
             }
         }
     }
@@ -89,7 +92,13 @@ fn an_offset_has_no_effect_and_gain_moves_only_the_zeroth_coefficient() {
 fn no_filter_is_empty_however_narrow() {
     for frame_s in [None, Some(0.005)] {
         let frames = FrameOptions { frame_s, hop_s: None };
-        let options = MelOptions { frames, low_hz: 15.0, high_hz: Some(60.0), filters: 40, ..Default::default() };
+        let options = MelOptions {
+            frames,
+            low_hz: 15.0,
+            high_hz: Some(60.0),
+            filters: 40,
+            ..Default::default()
+        };
         let levels = MelSpectrogram::new(2_000.0, &options).unwrap().compute(&noise(4_000, 6));
         assert!(!levels.is_empty() && levels.values.iter().all(|&level| level > -120.0));
     }

@@ -37,7 +37,8 @@ fn assert_gain(from: f64, to: f64, hz: f64, gain: f32) {
     let output = resampler.apply(&tone(hz, from, length));
     let edge = resampler.output_length(resampler.reach());
     let expected = tone(hz, to, output.len());
-    let errors = output.iter().zip(expected).map(|(output, expected)| (output - gain * expected).abs());
+    let errors =
+        output.iter().zip(expected).map(|(output, expected)| (output - gain * expected).abs());
     let worst = errors.take(output.len() - edge).skip(edge).reduce(f32::max).unwrap();
     assert!(worst < TOLERANCE, "{hz} Hz, from {from} to {to}: {worst}");
 }

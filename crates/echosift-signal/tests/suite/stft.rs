@@ -28,7 +28,12 @@ fn default_frames_grow_at_low_rates() {
 }
 
 /// One frame's spectrum by the libraries, by rising frequency.
-fn library_spectrum(frame: &[f32], weights: &[f32], length: usize, complex: bool) -> Vec<Complex32> {
+fn library_spectrum(
+    frame: &[f32],
+    weights: &[f32],
+    length: usize,
+    complex: bool,
+) -> Vec<Complex32> {
     if complex {
         let tapered = frame.chunks(2).zip(weights).map(|(z, w)| Complex32::new(z[0], z[1]) * w);
         let mut bins: Vec<_> = tapered.collect();
@@ -50,8 +55,10 @@ fn every_length_agrees_with_the_libraries() {
     let parts = |bins: &[Complex32]| bins.iter().flat_map(|z| [z.re, z.im]).collect::<Vec<_>>();
     for length in (0..15).map(|power| 1 << power).chain([3, 7, 13, 400, 1_103]) {
         for complex in [false, true] {
-            let (framing, stride) = (Framing::new(length, length / 3 + 1), 1 + usize::from(complex));
-            let stft = Stft::with(StftOptions { complex, ..StftOptions::new(framing, Window::Hamming) });
+            let (framing, stride) =
+                (Framing::new(length, length / 3 + 1), 1 + usize::from(complex));
+            let stft =
+                Stft::with(StftOptions { complex, ..StftOptions::new(framing, Window::Hamming) });
             let samples = noise(stride * framing.span(0..11).len(), length as u64);
             let spectrum = stft.spectrum(&samples, stft.bins());
             assert_eq!(spectrum.len(), 11);
@@ -59,7 +66,11 @@ fn every_length_agrees_with_the_libraries() {
                 let own = &samples[stride * framing.start(frame)..][..stride * length];
                 let weights = Window::Hamming.weights(length);
                 let expected = library_spectrum(own, &weights, stft.fft_length(), complex);
-                assert_close(&parts(spectrum.row(frame)), &parts(&expected), 1e-6 * (length as f32).sqrt());
+                assert_close(
+                    &parts(spectrum.row(frame)),
+                    &parts(&expected),
+                    1e-6 * (length as f32).sqrt(),
+                );
             }
         }
     }
@@ -71,7 +82,8 @@ fn power_and_band_power_follow_from_the_spectrum() {
     let samples = noise(900, 1);
     let whole = stft.spectrum(&samples, stft.bins());
     for bins in [0..65, 3..5, 10..29, 64..65] {
-        let expected: Vec<f32> = whole.rows().flat_map(|row| &row[bins.clone()]).map(Complex32::norm_sqr).collect();
+        let expected: Vec<f32> =
+            whole.rows().flat_map(|row| &row[bins.clone()]).map(Complex32::norm_sqr).collect();
         assert_close(&stft.power(&samples, bins.clone()).values, &expected, 1e-4);
         let sums: Vec<f32> = expected.chunks(bins.len()).map(|row| row.iter().sum()).collect();
         assert_close(&stft.band_power(&samples, bins), &sums, 1e-3);

@@ -9,7 +9,8 @@ use crate::assert_close;
 const RATE: f64 = 16_000.0;
 
 fn recorded(name: &str) -> Vec<f32> {
-    let mut all: HashMap<String, Vec<f32>> = serde_json::from_str(include_str!("values.json")).unwrap();
+    let mut all: HashMap<String, Vec<f32>> =
+        serde_json::from_str(include_str!("values.json")).unwrap();
     all.remove(name).unwrap()
 }
 
@@ -38,7 +39,8 @@ fn a_band_of_htk_filters_agrees_with_librosa() {
     };
     let mel = MelSpectrogram::new(RATE, &options).unwrap();
     assert_close(&mel.compute(&clip()).values, &recorded("htk_levels"), 1e-3);
-    let levels: Vec<f32> = mel.power(&clip()).values.iter().map(|power| 10.0 * power.log10()).collect();
+    let levels: Vec<f32> =
+        mel.power(&clip()).values.iter().map(|power| 10.0 * power.log10()).collect();
     assert_close(&levels, &recorded("htk_levels"), 1e-3);
 }
 
@@ -54,7 +56,8 @@ fn lpcc_agrees_with_pysptk() {
 #[test]
 fn the_analytic_signal_agrees_with_scipy() {
     for (name, length) in [("hilbert_even", 20), ("hilbert_odd", 21)] {
-        let (re, im): (Vec<f32>, Vec<f32>) = analytic(&clip()[..length]).iter().map(|z| (z.re, z.im)).unzip();
+        let (re, im): (Vec<f32>, Vec<f32>) =
+            analytic(&clip()[..length]).iter().map(|z| (z.re, z.im)).unzip();
         assert_eq!(re, clip()[..length]);
         assert_close(&im, &recorded(name), 2e-6);
     }
