@@ -6,7 +6,9 @@ pub const CHANNELS: usize = 4096;
 pub const LOWEST_RATE: f64 = 0.001;
 /// The highest rate, in Hz.
 pub const HIGHEST_RATE: f64 = 1e9;
-/// Bytes of a header, or of one line of text.
+/// Bytes of one line of text columns.
+pub const LINE_BYTES: u64 = 64 << 20;
+/// Bytes of a header that comes through a pipe, or of an HDF5 object's.
 pub const HEADER_BYTES: u64 = 16 << 20;
 /// Chunks, metadata blocks or variables in a file.
 pub const PARTS: usize = 100_000;

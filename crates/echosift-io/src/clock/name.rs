@@ -23,13 +23,13 @@ pub(super) struct Named {
 /// The recorders' spellings, the least mistakable first.
 static CONVENTIONS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     const YEAR: &str = r"(19[5-9]\d|20\d\d)";
-    // After `_`, milliseconds cannot be told from a serial number unless there are three digits.
-    const FRACTION: &str = r"(?:\.(\d{1,9})|_(\d{3}))?";
+    // After `_`, only three digits are milliseconds. Digits before a word, as in `.6ch`, are none.
+    const FRACTION: &str = r"(?:\.(\d{1,9})|_(\d{3}))(?:$|[Z_. +-])";
     [
         // AMAR, icListen, PAMGuard, AudioMoth, NRS: 20190604T182000.116Z, 20090329_121500
-        format!(r"(?:^|\D)({YEAR}(\d\d)(\d\d)[T_. -]?(\d\d)(\d\d)(\d\d){FRACTION})(?:$|\D)"),
+        format!(r"(?:^|\D)({YEAR}(\d\d)(\d\d)[T_. -]?(\d\d)(\d\d)(\d\d)(?:{FRACTION}|$|\D))"),
         // RTSYS and ISO 8601: 2021-10-11_13-11-09
-        format!(r"(?:^|\D)({YEAR}[_.-](\d\d)[_.-](\d\d)(?:[T_ -]|_HMS_)(\d\d)[_.:h-]?(\d\d)[_.:m-]?(\d\d){FRACTION})(?:$|\D)"),
+        format!(r"(?:^|\D)({YEAR}[_.-](\d\d)[_.-](\d\d)(?:[T_ -]|_HMS_)(\d\d)[_.:h-]?(\d\d)[_.:m-]?(\d\d)(?:{FRACTION}|$|\D))"),
         // SoundTrap: 67416073.210610033655
         r"\d\.(([0-4]\d)(\d\d)(\d\d)(\d\d)(\d\d)(\d\d))(?:$|\D)".into(),
         // HARP: 100228_022115
@@ -39,6 +39,12 @@ static CONVENTIONS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     .map(|pattern| Regex::new(pattern).expect("it is valid"))
     .collect()
 });
+
+fn span_of(parts: &Captures<'_>) -> Range<usize> {
+    let mut numbers = parts.iter().skip(2).flatten();
+    let start = numbers.next().map_or(0, |year| year.start());
+    start..numbers.last().map_or(start, |last| last.end())
+}
 
 fn time_of(parts: &Captures<'_>) -> Option<DateTime> {
     let part = |index: usize| parts[index].parse::<i8>().ok();
@@ -54,9 +60,13 @@ fn time_of(parts: &Captures<'_>) -> Option<DateTime> {
 
 /// The zone that directly follows the time, or else is a word of the name.
 fn zone_of(name: &str, span: &Range<usize>) -> Option<TimeZone> {
-    static SUFFIX: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"^(Z|\+\d\d:?\d\d)(?:$|[^A-Za-z0-9])").expect("it is valid"));
-    if let Some(suffix) = SUFFIX.captures(&name[span.end..]) {
+    static SUFFIX: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"^(Z|[+-](?:0\d|1[0-4]):?(?:00|30|45))(?:$|[^A-Za-z0-9])").expect("it is valid")
+    });
+    // Only in ISO 8601's spelling is a hyphen a sign. Elsewhere it may lead a serial number.
+    let signed =
+        |suffix: &Captures<'_>| !suffix[1].starts_with('-') || name[span.clone()].contains('T');
+    if let Some(suffix) = SUFFIX.captures(&name[span.end..]).filter(signed) {
         return zone::fixed(&suffix[1]);
     }
     let rest = [&name[..span.start], &name[span.end..]];
@@ -85,13 +95,13 @@ pub(super) fn by_convention(stem: &str) -> Option<Named> {
         let mut from = 0;
         // A serial number may look like the start of a time, so matches may overlap.
         while let Some(parts) = convention.captures_at(stem, from) {
-            let mut span = parts.get(1)?.range();
+            let mut span = span_of(&parts);
             if let Some(time) = time_of(&parts) {
                 // A second time is the file's end.
                 let next =
                     convention.captures_at(stem, span.end).filter(|next| time_of(next).is_some());
                 let zone = zone_of(stem, &span);
-                span.end = next.and_then(|next| next.get(1)).map_or(span.end, |end| end.end());
+                span.end = next.map_or(span.end, |next| span_of(&next).end);
                 return Some(Named { time, zone, span });
             }
             from = span.start + 1;

@@ -30,6 +30,18 @@ pub(super) fn describe(shape: &[u64]) -> String {
     shape.iter().map(u64::to_string).collect::<Vec<_>>().join(" x ")
 }
 
+/// The rate to use, with a warning if the user overrules the `stored` one.
+pub(super) fn rate_of(
+    stored: Option<f64>,
+    options: &ReadOptions,
+) -> io::Result<(f64, Option<String>)> {
+    let Some(rate) = options.rate.or(stored) else {
+        refuse!("the file does not say its sample rate; give it with --rate");
+    };
+    let overruled = stored.filter(|stored| *stored != rate);
+    Ok((rate, overruled.map(|stored| format!("it says {stored} Hz, and is read at --rate {rate}"))))
+}
+
 impl Axes {
     pub fn of(shape: &[u64], options: &ReadOptions) -> io::Result<Self> {
         let described = describe(shape);
@@ -76,6 +88,7 @@ impl Array {
         let samples = match self.imaginary {
             Imaginary::None => held(self.real),
             Imaginary::Paired => held(self.real) / 2,
+            Imaginary::Apart(imaginary) => held(imaginary),
         };
         let frames = claimed.min(samples / channels as u64);
         if frames < claimed && (planar || frames == 0) {
@@ -84,11 +97,10 @@ impl Array {
                 describe(&self.shape)
             );
         }
-        let Some(rate) = options.rate.or(rate) else {
-            refuse!("the file does not say its sample rate; give it with --rate");
-        };
+        let (rate, warning) = rate_of(rate, options)?;
         let source = Samples::new(store, self.real, self.imaginary, planar.then_some(frames));
         let mut opened = Opened::new(format, rate, channels, Some(frames), source);
+        opened.info.warnings.extend(warning);
         opened.info.complex = !matches!(self.imaginary, Imaginary::None);
         opened
             .info

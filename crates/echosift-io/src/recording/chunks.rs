@@ -100,8 +100,10 @@ impl Walk {
     /// Whether the file ends with `chunk`, or nothing but chunks and tags follow it.
     fn ends_well(&self, store: &mut dyn Store, chunk: &Chunk) -> io::Result<bool> {
         let Some(left) = self.length.checked_sub(chunk.end()) else { return Ok(false) };
-        let next = store.bytes_at(chunk.end(), 4)?;
-        if left == 128 && next.starts_with(b"TAG") || matches!(next[..], [b'I', b'D', b'3', 2..=4])
+        let padding = chunk.size % 2;
+        let next = store.bytes_at(chunk.end() + padding, 4)?;
+        if left == 128 + padding && next.starts_with(b"TAG")
+            || matches!(next[..], [b'I', b'D', b'3', 2..=4])
         {
             return Ok(true);
         }

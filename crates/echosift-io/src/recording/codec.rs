@@ -20,6 +20,16 @@ pub(super) trait Container: Send {
 
     /// The file's packets, from one that starts at or before `time`.
     fn packets_before(&mut self, time: i64) -> io::Result<Packets>;
+
+    /// The frames in a packet, with any padding.
+    fn frames_in(&self, packet: &Packet) -> u64 {
+        packet.block_dur().get()
+    }
+
+    /// The time just past a packet.
+    fn end_of(&self, packet: &Packet) -> i64 {
+        packet.pts.get().saturating_add_unsigned(self.frames_in(packet))
+    }
 }
 
 pub(super) fn failure(error: CodecError) -> io::Error {
@@ -38,11 +48,6 @@ pub(super) fn next_packet(packets: &mut Packets) -> io::Result<Option<Packet>> {
         Err(CodecError::IoError(error)) if error.kind() == io::ErrorKind::UnexpectedEof => Ok(None),
         other => other.map_err(failure),
     }
-}
-
-/// The time just past a packet, with any padding.
-pub(super) fn end_of(packet: &Packet) -> i64 {
-    packet.pts.get().saturating_add_unsigned(packet.block_dur().get())
 }
 
 pub(super) fn audio_track(packets: &Packets) -> io::Result<Track> {
@@ -113,7 +118,8 @@ impl<C: Container> Decoded<C> {
             }
         };
         while let Some(packet) = next_packet(&mut packets)? {
-            if packet.track_id != self.track || end_of(&packet) <= time - C::RUN_UP {
+            let end = self.container.end_of(&packet);
+            if packet.track_id != self.track || end <= time - C::RUN_UP {
                 continue;
             }
             match self.decoder.decode(&packet) {
@@ -122,11 +128,12 @@ impl<C: Container> Decoded<C> {
                 }
                 // As in any player, a lossy packet that cannot be decoded is silence.
                 _ if C::RUN_UP > 0 => {
-                    self.block.fill(vec![0.0; packet.block_dur().get().min(1 << 16) as usize])
+                    self.block
+                        .fill(vec![0.0; self.container.frames_in(&packet).min(1 << 16) as usize])
                 }
                 _ => break,
             }
-            self.block_start = end_of(&packet).saturating_sub(self.block[0].len() as i64);
+            self.block_start = end.saturating_sub(self.block[0].len() as i64);
             if self.block_start > time {
                 break;
             }

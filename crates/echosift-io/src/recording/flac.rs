@@ -7,7 +7,7 @@ use std::io::{self, Cursor, Read, Seek, SeekFrom};
 use symphonia::core::io::{MediaSourceStream, ReadOnlySource};
 use symphonia::default::formats::FlacReader;
 
-use super::codec::{self, Container, Packets, end_of, failure, next_packet};
+use super::codec::{self, Container, Packets, failure, next_packet};
 use super::store::{Store, integer};
 use super::wave::Metadata;
 use super::{Format, Opened};
@@ -58,7 +58,7 @@ impl Flac {
             let mut last = None;
             if let Some(mut packets) = self.packets_at(offset)? {
                 while let Some(packet) = next_packet(&mut packets)? {
-                    last = Some(end_of(&packet));
+                    last = Some(self.end_of(&packet));
                 }
             }
             if last.is_some() || offset == self.start {

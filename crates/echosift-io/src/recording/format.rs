@@ -12,8 +12,11 @@ use super::pcm::Encoding;
 use super::pipe::Pipe;
 use super::samples::{Run, Samples};
 use super::store::Store;
-use super::{Opened, ReadOptions, aiff, flac, lossy, numpy, wave};
+use super::{Opened, ReadOptions, aiff, flac, hdf5, lossy, matlab, numpy, text, wave};
 use crate::error::{invalid, refuse};
+
+pub(super) const UNKNOWN: &str = "this is not a recording in a known format (WAV, AIFF, FLAC, Ogg, MP3, \
+    NumPy, MATLAB or columns of numbers); samples with no header need --raw";
 
 /// The format of a recording.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -77,6 +80,11 @@ pub(super) fn open(path: &Path, options: &ReadOptions) -> io::Result<Opened> {
         [b'F', b'O', b'R', b'M', ..] => aiff::open(file, length),
         [b'O', b'g', b'g', b'S', ..] => lossy::open(file, Format::Ogg),
         [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => numpy::open_npy(file, length, options),
+        [b'P', b'K', 3, 4, ..] => numpy::open_npz(path, file, length, options),
+        _ if head.starts_with(b"MATLAB 7.3") => hdf5::open(path, length, options),
+        [b'M', .., 0, 1, b'I', b'M'] | [b'M', .., 1, 0, b'M', b'I'] if head.len() == 128 => {
+            matlab::open_v5(path, file, length, options)
+        }
         _ if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("sud")) => {
             refuse!(
                 "this is a compressed SoundTrap file; convert it to WAV with SoundTrap Host \
@@ -86,10 +94,9 @@ pub(super) fn open(path: &Path, options: &ReadOptions) -> io::Result<Opened> {
         _ if options.raw.is_some() => open_raw(file, Some(length), options),
         // The frame sync, then the bits of layer III.
         [0xff, second, ..] if second & 0xe6 == 0xe2 => lossy::open(file, Format::Mp3),
-        _ => refuse!(
-            "this is not a recording in a known format (WAV, AIFF, FLAC, Ogg, MP3, NumPy, MATLAB \
-             or text columns); samples with no header need --raw"
-        ),
+        _ if matlab::recognises_v4(&head) => matlab::open_v4(path, file, length, options),
+        _ if text::recognises(&head) => text::open(path, file, options),
+        _ => refuse!("{UNKNOWN}"),
     }
 }
 

@@ -2,15 +2,19 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek};
+use std::path::Path;
 
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
+use zip::{CompressionMethod, ZipArchive};
 
 use super::array::Array;
 use super::pcm::Encoding;
 use super::samples::{Imaginary, Run};
 use super::store::integer;
+use super::unpack::{Deflated, Key, check_deflated, check_unpacked, copy_checked};
+use super::variables::{Variable, check_count, choose, elements};
 use super::{Format, Opened, ReadOptions, SampleFormat};
-use crate::error::refuse;
+use crate::error::{invalid, refuse};
 
 /// NumPy's own limit on a header.
 const HEADER_BYTES: u64 = 10_000;
@@ -52,4 +56,65 @@ pub(super) fn open_npy(mut file: File, length: u64, options: &ReadOptions) -> io
     file.rewind()?;
     let Some(array) = header(&mut file)? else { refuse!("the array does not hold plain numbers") };
     array.open(Box::new(file), length, Format::Npy, None, options)
+}
+
+/// Where an archive keeps an array.
+struct Member {
+    array: Array,
+    index: usize,
+    size: u64,
+    /// Its offset in the file, if it is not compressed.
+    stored_at: Option<u64>,
+}
+
+pub(super) fn open_npz(
+    path: &Path,
+    file: File,
+    length: u64,
+    options: &ReadOptions,
+) -> io::Result<Opened> {
+    let damaged =
+        |cause| invalid(format_args!("the zip archive is damaged or cut short ({cause})"));
+    let mut archive = ZipArchive::new(&file).map_err(damaged)?;
+    check_count(archive.len())?;
+    let mut variables = Vec::new();
+    for index in 0..archive.len() {
+        let mut entry = archive.by_index(index)?;
+        let Some(name) = entry.name()?.strip_suffix(".npy").map(String::from) else { continue };
+        let Some(array) = header(&mut entry)? else { continue };
+        let mut scalar = None;
+        if elements(&array.shape) == 1 && matches!(array.imaginary, Imaginary::None) {
+            let mut bytes = Vec::new();
+            entry.by_ref().take(8).read_to_end(&mut bytes)?;
+            scalar = array.real.encoding.number(&bytes);
+        }
+        let stored_at =
+            entry.data_start().filter(|_| entry.compression() == CompressionMethod::Stored);
+        let member = Member { array, index, size: entry.size(), stored_at };
+        variables.push(Variable { name, shape: member.array.shape.clone(), scalar, place: member });
+    }
+    if variables.is_empty() {
+        refuse!("this zip archive holds no NumPy arrays of numbers; unpack it first");
+    }
+    let (variable, rate) = choose(&variables, options)?;
+    let Member { ref array, index, size, stored_at } = variable.place;
+    if let Some(start) = stored_at {
+        let array = Array {
+            real: Run { offset: start + array.real.offset, ..array.real },
+            ..array.clone()
+        };
+        return array.open(
+            Box::new(file),
+            length.min(start.saturating_add(size)),
+            Format::Npz,
+            rate,
+            options,
+        );
+    }
+    check_deflated(length, size)?;
+    check_unpacked(size)?;
+    let store = Deflated::new(Key::new(path, index)?, file, move |file, output| {
+        copy_checked(ZipArchive::new(file)?.by_index(index)?, size, output)
+    });
+    array.open(Box::new(store), size, Format::Npz, rate, options)
 }

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::store::integer;
+
 /// How one number is stored. Integers are scaled to a full scale of 1, and unsigned ones centred.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "clap", derive(clap::ValueEnum))]
@@ -57,24 +59,37 @@ impl SampleFormat {
 pub(super) struct Encoding {
     pub format: SampleFormat,
     pub big_endian: bool,
-    /// Whether integers are scaled. MATLAB stores whole-numbered doubles as small integers.
-    pub scaled: bool,
+    /// The format whose full scale is 1. MATLAB stores whole-numbered doubles as small integers.
+    pub scaled_as: SampleFormat,
 }
 
 impl Encoding {
     pub fn new(format: SampleFormat, big_endian: bool) -> Self {
-        Self { format, big_endian, scaled: true }
+        Self { format, big_endian, scaled_as: format }
     }
 
     pub fn bytes(self) -> usize {
         self.format.bytes()
     }
 
+    /// The first number in `bytes`, unscaled and in full precision.
+    pub fn number(self, bytes: &[u8]) -> Option<f64> {
+        let bits = integer(bytes, 0, self.bytes(), self.big_endian).ok()?;
+        let spare = 64 - 8 * self.bytes();
+        Some(match self.format {
+            U8 | U16 | U32 | U64 => bits as f64,
+            S8 | S16 | S24 | S32 | S64 => ((bits << spare) as i64 >> spare) as f64,
+            F16 => from_half(bits as u16).into(),
+            F32 => f32::from_bits(bits as u32).into(),
+            F64 => f64::from_bits(bits),
+        })
+    }
+
     /// Appends the numbers in `bytes` to `out`.
     pub fn decode(self, bytes: &[u8], out: &mut Vec<f32>) {
-        let integer = self.scaled && !self.format.is_float();
-        let half_range = if integer { (1u64 << (8 * self.bytes() - 1)) as f64 } else { 1.0 };
-        let centre = if integer { half_range } else { 0.0 };
+        let bits = if self.scaled_as.is_float() { 1 } else { 8 * self.scaled_as.bytes() };
+        let half_range = (1u64 << (bits - 1)) as f64;
+        let centre = if matches!(self.scaled_as, U8 | U16 | U32 | U64) { half_range } else { 0.0 };
         let (scale, middle) = (half_range.recip() as f32, centre as f32);
         let big = self.big_endian;
         match self.format {

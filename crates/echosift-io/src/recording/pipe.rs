@@ -38,12 +38,18 @@ impl Store for Pipe {
     }
 }
 
-/// A pipe past its header. Offsets may only grow.
+/// A stream that only goes forwards: what lies behind reads as empty.
 pub(super) struct Flow {
     input: Box<dyn Read + Send>,
     position: u64,
     /// Where the header says that the samples end. A live recorder cannot know, and guesses.
     stop: Option<u64>,
+}
+
+impl Flow {
+    pub fn new(input: impl Read + Send + 'static) -> Self {
+        Self { input: Box::new(input), position: 0, stop: None }
+    }
 }
 
 impl Read for Flow {
@@ -68,7 +74,7 @@ impl Read for Flow {
 
 impl Store for Flow {
     fn read_at(&mut self, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
-        let skipped = offset.saturating_sub(self.position);
+        let Some(skipped) = offset.checked_sub(self.position) else { return Ok(0) };
         io::copy(&mut self.take(skipped), &mut io::sink())?;
         fill(self, buffer)
     }

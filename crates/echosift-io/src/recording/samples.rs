@@ -22,6 +22,8 @@ pub(super) enum Imaginary {
     None,
     /// Each after its real part.
     Paired,
+    /// All together, in the order of the real parts.
+    Apart(Run),
 }
 
 /// Reads frames from stored numbers.
@@ -78,6 +80,13 @@ impl Samples {
         match self.imaginary {
             Imaginary::None => self.numbers(self.real, first, count, channels, out),
             Imaginary::Paired => self.numbers(self.real, 2 * first, 2 * count, 2 * channels, out),
+            Imaginary::Apart(imaginary) => {
+                let mut parts = [Vec::new(), Vec::new()];
+                self.numbers(self.real, first, count, channels, &mut parts[0])?;
+                self.numbers(imaginary, first, count, channels, &mut parts[1])?;
+                out.extend(parts[0].iter().zip(&parts[1]).flat_map(|(re, im)| [*re, *im]));
+                Ok(parts[0].len().min(parts[1].len()) / channels)
+            }
         }
     }
 

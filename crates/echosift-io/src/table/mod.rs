@@ -14,8 +14,10 @@ use std::path::Path;
 
 pub use cell::{Cell, Column, Kind};
 pub use inputs::{Effort, Example, Hydrophone, read_effort, read_geometry, read_manifest};
+pub(crate) use numbers::MINUS;
 pub use read_events::read_events;
 pub use reader::{Row, Table};
+pub(crate) use reader::{TITLE_LINES, key};
 use serde::{Deserialize, Serialize};
 pub use write_events::{EventWriter, event_columns};
 pub use writer::TableWriter;

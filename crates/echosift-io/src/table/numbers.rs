@@ -1,6 +1,11 @@
 //! Numbers as spreadsheets save them, with a decimal point or comma and perhaps grouped digits.
 
-/// The decimal marks that a table is seen to use in numbers that can be read only one way.
+use csv::StringRecord;
+
+/// The minus sign of word processors.
+pub(crate) const MINUS: char = '\u{2212}';
+
+/// The decimal marks that a column is seen to use in numbers that can be read only one way.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Marks {
     point: bool,
@@ -36,37 +41,53 @@ fn with_decimal(text: &str, decimal: char) -> Option<f64> {
 }
 
 impl Marks {
-    pub fn of<'a>(cells: impl Iterator<Item = &'a str>) -> Self {
-        let mut marks = Self::default();
-        let numeric = |cell: &&str| {
-            cell.bytes().all(|byte| !byte.is_ascii_alphabetic() || byte | 0x20 == b'e')
-        };
-        for cell in cells.filter(numeric) {
-            let only = |mark, other| {
-                cell.contains(mark)
-                    && with_decimal(cell, mark).is_some()
-                    && with_decimal(cell, other).is_none()
-            };
-            marks.point = marks.point || only('.', ',');
-            marks.comma = marks.comma || only(',', '.');
+    /// The marks that settle each column's doubtful numbers: its own, or else the table's.
+    pub fn of_columns<'a>(
+        rows: impl Iterator<Item = &'a StringRecord>,
+        width: usize,
+        separator: u8,
+    ) -> Vec<Self> {
+        let (mut columns, mut wordy) = (vec![Self::default(); width], vec![false; width]);
+        for row in rows {
+            for ((cell, marks), wordy) in
+                row.iter().map(str::trim).zip(&mut columns).zip(&mut wordy)
+            {
+                if *wordy || !cell.contains(['.', ',']) || marks.point && !cell.contains(',') {
+                    continue;
+                }
+                let cell = cell.replace(MINUS, "-");
+                match (with_decimal(&cell, '.'), with_decimal(&cell, ',')) {
+                    (Some(_), None) => marks.point = true,
+                    (None, Some(_)) => marks.comma = true,
+                    (None, None) => (*wordy, *marks) = (true, Self::default()),
+                    (Some(_), Some(_)) => {}
+                }
+            }
         }
-        marks
+        let (point, comma) =
+            (columns.iter().any(|marks| marks.point), columns.iter().any(|marks| marks.comma));
+        // Spreadsheets turn from commas to semicolons where the comma is the decimal mark.
+        let table = match separator {
+            b',' if point || !comma => Self { point, comma: false },
+            b';' if !point => Self { point, comma: true },
+            _ => Self { point, comma },
+        };
+        columns.into_iter().map(|own| if own.point || own.comma { own } else { table }).collect()
     }
 
     /// Reads a number, or says why it cannot.
-    pub fn parse(self, text: &str, separator: u8) -> Result<f64, &'static str> {
-        if let (Ok(value), false) = (text.parse(), self.comma) {
+    pub fn parse(self, text: &str) -> Result<f64, &'static str> {
+        if let (Ok(value), true) = (text.parse(), self.point || !self.comma) {
             return Ok(value);
         }
-        let text = text.replace('\u{2212}', "-");
+        let text = text.replace(MINUS, "-");
         match (with_decimal(&text, '.'), with_decimal(&text, ',')) {
             (Some(a), Some(b)) if a != b => match (self.point, self.comma) {
                 (true, false) => Ok(a),
                 (false, true) => Ok(b),
-                // Spreadsheets turn to semicolons where the comma is the decimal mark.
-                (false, false) if separator == b';' => Ok(b),
+                _ if text.contains('.') => Ok(a),
                 _ => Err(
-                    "could have a decimal mark or a thousands mark; save the table without thousands marks",
+                    "could have a decimal mark or a thousands mark; save the table with decimal points and no thousands marks",
                 ),
             },
             (a, b) => a.or(b).ok_or("is not a number"),

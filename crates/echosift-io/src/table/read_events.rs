@@ -1,6 +1,6 @@
 //! Events from our own tables, annotators' spreadsheets, Raven and Audacity.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::path::Path;
 
 use csv::StringRecord;
@@ -30,26 +30,34 @@ pub fn read_events(path: impl AsRef<Path>) -> Result<Vec<Event>> {
     };
     drop(text);
     let columns = Columns::of(&table)?;
-    let mut selections = HashSet::new();
+    let first_file = table.rows().next().and_then(|row| row.text(columns.file));
+    if columns.selection.is_some()
+        && columns.offset.is_none()
+        && table.rows().any(|row| row.text(columns.file) != first_file)
+    {
+        let cause =
+            "its times run along several recordings; add the File Offset (s) measurement in Raven";
+        return Err(Error::content(path, cause));
+    }
+    let mut selections = HashMap::new();
     let mut events = Vec::with_capacity(table.rows().len());
     for row in table.rows() {
+        let event = columns.event(&table, row)?;
         // Raven repeats a selection for each view. The spectrogram's row has the most in it.
-        let identity = [columns.selection, columns.channel, columns.file, Some(columns.start)]
-            .map(|column| row.text(column));
-        if columns.selection.is_none() || selections.insert(identity) {
-            events.push((identity[0], columns.event(&table, row)?));
-        } else if let Some((_, earlier)) =
-            events.iter_mut().rev().take(64).find(|(selection, _)| *selection == identity[0])
-        {
-            let event = columns.event(&table, row)?;
-            if row.text(columns.view).is_some_and(|view| view.starts_with("Spectrogram"))
-                && earlier.channel == event.channel
-            {
-                *earlier = event;
+        let identity = [columns.selection, columns.channel, columns.file, Some(columns.start)];
+        let place = match columns.selection {
+            Some(_) => {
+                *selections.entry(identity.map(|column| row.text(column))).or_insert(events.len())
             }
+            None => events.len(),
+        };
+        if place == events.len() {
+            events.push(event);
+        } else if row.text(columns.view).is_some_and(|view| view.starts_with("Spectrogram")) {
+            events[place] = event;
         }
     }
-    Ok(events.into_iter().map(|(_, event)| event).collect())
+    Ok(events)
 }
 
 /// Audacity's labels as a table; `None` if `text` is something else.
@@ -97,6 +105,8 @@ struct Columns {
     view: Option<usize>,
     /// Raven's start within the file, where its other times run along several files.
     offset: Option<usize>,
+    /// How far that may lie from the begin time and be the same. Raven rounds it; we do not.
+    offset_rounding: f64,
     numbers: [Option<usize>; 9],
     start_utc: Option<usize>,
     delays: Option<usize>,
@@ -144,10 +154,11 @@ impl Columns {
             selection: selection.filter(|_| view.is_some()),
             view,
             offset,
+            offset_rounding: if table.column(&["Heard On"]).is_some() { 0.0 } else { 0.001 },
             numbers: NUMBERS.map(&mut take),
             start_utc: take(&["start_utc"]),
             delays: take(&["delays_s"]),
-            label: take(LABEL),
+            label: None,
             nearest: take(&["nearest"]),
             verdict: take(&["verdict"]),
             extra: Vec::new(),
@@ -155,14 +166,17 @@ impl Columns {
         let unused =
             |column: &usize| !used.contains(column) && !table.headings()[*column].is_empty();
         columns.extra = (0..table.headings().len()).filter(unused).collect();
+        columns.label = label_column(table, if raven { &columns.extra } else { &[] });
+        columns.extra.retain(|column| Some(*column) != columns.label);
         Ok(columns)
     }
 
     fn event(&self, table: &Table, row: Row<'_>) -> Result<Event> {
         let (mut start_s, mut end_s) = interval(row, self.start, self.end)?;
-        // Raven rounds the offset more coarsely than the begin time, which is the same in a first file.
-        if let Some(offset) =
-            row.number(self.offset)?.filter(|offset| (start_s - offset).abs() > 0.001)
+
+        if let Some(offset) = row
+            .number(self.offset)?
+            .filter(|offset| (start_s - offset).abs() > self.offset_rounding)
         {
             (start_s, end_s) = (offset, kept(offset + (end_s - start_s), Kind::Seconds));
         }
@@ -217,6 +231,28 @@ impl Columns {
             extra: extra.collect(),
         })
     }
+}
+
+/// The first column with a usual name for labels and anything in it. Raven's users name the column
+/// as they like, so failing that it is the first of `others` that holds words and is no remark.
+fn label_column(table: &Table, others: &[usize]) -> Option<usize> {
+    const NOT_LABELS: [&str; 9] =
+        ["comment", "note", "remark", "file", "path", "date", "time", "analyst", "annotator"];
+    let usual: Vec<usize> = LABEL.iter().filter_map(|name| table.column(&[name])).collect();
+    let filled = |column: &usize| table.rows().any(|row| row.text(*column).is_some());
+    let names_things = |column: &usize| {
+        let heading = key(&table.headings()[*column]);
+        let words = |row: Row<'_>| {
+            row.text(*column).is_some_and(|text| text.starts_with(char::is_alphabetic))
+                && row.number(*column).is_err()
+        };
+        !NOT_LABELS.iter().any(|word| heading.contains(word)) && table.rows().any(words)
+    };
+    let ours = table
+        .column(&LABEL[..1])
+        .or_else(|| table.column(&["Heard On"]).and(usual.first().copied()));
+    ours.or_else(|| usual.iter().copied().find(filled))
+        .or_else(|| others.iter().copied().find(names_things))
 }
 
 fn parsed<T>(

@@ -15,7 +15,7 @@ use super::numbers::Marks;
 use crate::{Error, Result, limits};
 
 /// Lines that may stand above the header.
-const TITLE_LINES: usize = 100;
+pub(crate) const TITLE_LINES: usize = 100;
 const SEPARATORS: [u8; 4] = *b",\t;|";
 
 /// The text of a table, in UTF-8 or in what its byte order mark says.
@@ -64,9 +64,9 @@ pub struct Table {
     keys: Vec<String>,
     /// Each row with its line in the file.
     rows: Vec<(u64, StringRecord)>,
-    /// `None` for JSON Lines, whose text is exact.
-    separator: Option<u8>,
-    marks: Marks,
+    /// Whether cells are as they were meant, as in JSON, with no padding or guard to take off.
+    exact: bool,
+    marks: Vec<Marks>,
 }
 
 impl Table {
@@ -94,12 +94,16 @@ impl Table {
         rows: Vec<(u64, StringRecord)>,
         separator: Option<u8>,
     ) -> Self {
-        let cells = rows.iter().flat_map(|(_, row)| row.iter().map(str::trim));
         // Without a comma in any cell, there is nothing to decide.
         let commas = rows.iter().any(|(_, row)| row.as_slice().contains(','));
-        let marks = if commas { Marks::of(cells) } else { Marks::default() };
+        let marks = match separator.filter(|_| commas) {
+            Some(separator) => {
+                Marks::of_columns(rows.iter().map(|(_, row)| row), headings.len(), separator)
+            }
+            None => vec![Marks::default(); headings.len()],
+        };
         let keys = headings.iter().map(|heading| key(heading)).collect();
-        Self { path: path.into(), headings, keys, rows, separator, marks }
+        Self { path: path.into(), headings, keys, rows, exact: separator.is_none(), marks }
     }
 
     fn delimited(path: &Path, text: &str, required: &[&[&str]]) -> Result<Self> {
@@ -142,6 +146,17 @@ impl Table {
             let start = body.len() - body[start..].trim_start_matches(['\r', '\n']).len();
             while lines.next_if(|(_, offset)| *offset < start).is_some() {}
             let line = first_line - 1 + lines.peek().map_or(1, |(number, _)| *number);
+            // A quote that is never closed swallows every row after it.
+            if record
+                .iter()
+                .next_back()
+                .is_some_and(|cell| cell.contains(['\n', '\r']) && body.ends_with(cell))
+            {
+                return Err(Error::content(
+                    path,
+                    format!("line {line} opens a quote and never closes it"),
+                ));
+            }
             let filled = |cell: &str| !cell.trim().is_empty();
             if record.iter().skip(header.len()).any(filled) {
                 let cause = format!(
@@ -252,7 +267,7 @@ impl<'a> Row<'a> {
     /// A cell's text, unless it is empty.
     pub fn text(&self, column: impl Into<Option<usize>>) -> Option<&'a str> {
         let text = self.cells.get(column.into()?)?;
-        let text = if self.table.separator.is_some() { unguard(text.trim()) } else { text };
+        let text = if self.table.exact { text } else { unguard(text.trim()) };
         Some(text).filter(|text| !text.is_empty())
     }
 
@@ -266,7 +281,7 @@ impl<'a> Row<'a> {
         else {
             return Ok(None);
         };
-        match self.table.marks.parse(text.trim(), self.table.separator.unwrap_or(b',')) {
+        match self.table.marks[column].parse(text.trim()) {
             Ok(value) if value.is_finite() => Ok(Some(value)),
             Ok(_) => Err(self.cell_error(column, "is not a finite number")),
             Err(cause) => Err(self.cell_error(column, cause)),

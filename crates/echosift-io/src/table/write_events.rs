@@ -172,7 +172,8 @@ impl<W: Write> EventWriter<W> {
         if event.low_hz.or(event.high_hz).is_none() {
             return Ok(());
         }
-        let [low, high] = [event.low_hz, event.high_hz].map(|edge| edge.unwrap_or(-1.0).into());
+        let [low, high] =
+            [event.low_hz, event.high_hz].map(|edge| edge.unwrap_or(-1.0).to_string().into());
         self.table.write(&["\\".into(), low, high])
     }
 

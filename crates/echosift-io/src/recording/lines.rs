@@ -1,0 +1,82 @@
+//! The lines of a text file of any size.
+
+use std::fs::File;
+use std::io::{self, Read};
+
+use encoding_rs::{Decoder, UTF_8};
+
+use crate::error::refuse;
+use crate::limits;
+
+const BLOCK_BYTES: usize = 1 << 16;
+
+/// Reads lines that end in LF, CRLF or CR, in UTF-8 or in what a byte order mark says.
+pub(super) struct Lines {
+    file: File,
+    decoder: Decoder,
+    text: String,
+    /// Where the next line starts in `text`.
+    start: usize,
+    number: u64,
+    after_return: bool,
+    ended: bool,
+}
+
+impl Lines {
+    pub fn new(file: File) -> Self {
+        Self {
+            file,
+            decoder: UTF_8.new_decoder(),
+            text: String::new(),
+            start: 0,
+            number: 0,
+            after_return: false,
+            ended: false,
+        }
+    }
+
+    /// The next line, with its number.
+    pub fn next(&mut self) -> io::Result<Option<(u64, &str)>> {
+        let mut searched = self.start;
+        loop {
+            let found = self.text.as_bytes()[searched..]
+                .iter()
+                .position(|byte| matches!(byte, b'\n' | b'\r'));
+            match found.map(|at| searched + at).or(self.ended.then_some(self.text.len())) {
+                Some(_) if self.ended && self.start == self.text.len() => return Ok(None),
+                Some(end) => {
+                    let (start, ending) = (self.start, self.text.as_bytes().get(end).copied());
+                    let second_half = self.after_return && end == start && ending == Some(b'\n');
+                    (self.start, self.after_return) =
+                        (self.text.len().min(end + 1), ending == Some(b'\r'));
+                    searched = self.start;
+                    if !second_half {
+                        self.number += 1;
+                        return Ok(Some((self.number, &self.text[start..end])));
+                    }
+                }
+                None => {
+                    self.text.drain(..std::mem::take(&mut self.start));
+                    searched = self.text.len();
+                    self.refill()?;
+                }
+            }
+        }
+    }
+
+    fn refill(&mut self) -> io::Result<()> {
+        if self.text.len() as u64 > limits::LINE_BYTES {
+            refuse!(
+                "line {} is longer than the limit of {} MiB",
+                self.number + 1,
+                limits::LINE_BYTES >> 20
+            );
+        }
+        let mut bytes = Vec::with_capacity(BLOCK_BYTES);
+        self.ended = (&mut self.file).take(BLOCK_BYTES as u64).read_to_end(&mut bytes)? == 0;
+        // A byte that is not text grows to the three of a replacement character.
+        self.text.reserve(3 * bytes.len() + 16);
+        let _ = self.decoder.decode_to_string(&bytes, &mut self.text, self.ended);
+        Ok(())
+    }
+}

@@ -1,0 +1,104 @@
+//! Columns of numbers as recordings.
+
+use echosift_io::{Audio, ReadOptions};
+
+use crate::files::*;
+
+fn rows(row: impl Fn(usize, f32, f32) -> String) -> String {
+    let audio = tone(200, 2);
+    (0..200).map(|frame| row(frame, audio.channels[0][frame], audio.channels[1][frame])).collect()
+}
+
+#[test]
+fn columns_read_alike_however_they_were_saved() {
+    let audio = tone(200, 2);
+    let plain = rows(|_, a, b| format!("{a},{b}\n"));
+    let utf16 =
+        "\u{feff}".encode_utf16().chain(plain.encode_utf16()).flat_map(u16::to_le_bytes).collect();
+    let by_row = audio
+        .channels
+        .iter()
+        .map(|channel| channel.iter().map(|value| format!("{value} ")).collect::<String>() + "\n");
+    let texts = [
+        plain.clone(),
+        format!("\u{feff}Tank trial 4\n\nleft,right\n{plain}\n,\n"),
+        plain.replace('\n', "\r"),
+        plain.replace(',', ";").replace('.', ",").replace('\n', ";\r\n"),
+        plain.replace(',', " ").replace('.', ","),
+        rows(|_, a, b| format!("  {a:e}   {b:e}\n")),
+        rows(|_, a, b| format!("\"{a}\", \"{b}\"\n")),
+        ",0,1\n".to_owned() + &rows(|frame, a, b| format!("{frame},{a},{b}\n")),
+        "0,1\n".to_owned() + &plain,
+        by_row.collect(),
+    ];
+    for content in texts.map(String::into_bytes).into_iter().chain([utf16]) {
+        assert_content(content, &with_rate(), &audio, 0.0);
+    }
+    let one_column = rows(|_, a, _| format!("{a}\n")).replace('.', ",");
+    assert_content(one_column, &with_rate(), &tone(200, 1), 0.0);
+}
+
+#[test]
+fn the_rate_comes_from_a_column_of_times_or_a_note() {
+    let seconds = rows(|frame, a, b| format!("{:.5},{a},{b}\n", 3.0 + frame as f64 / 8000.0));
+    for (content, warnings) in [
+        (format!("Time (s),a,b\n{seconds}"), 0),
+        (
+            "a\tb\tt_ms\n".to_owned()
+                + &rows(|frame, a, b| format!("{a}\t{b}\t{}\n", frame as f64 / 8.0)),
+            0,
+        ),
+        ("# fs = 8000 Hz\n".to_owned() + &rows(|_, a, b| format!("{a} {b}\n")), 0),
+        (seconds.clone(), 1),
+    ] {
+        assert_eq!(
+            assert_content(content, &ReadOptions::default(), &tone(200, 2), 0.0).warnings.len(),
+            warnings
+        );
+    }
+    let gap: Vec<&str> = seconds
+        .lines()
+        .enumerate()
+        .filter(|(index, _)| *index != 150)
+        .map(|(_, line)| line)
+        .collect();
+    assert_refused(
+        format!("t,a,b\n{}", gap.join("\n")),
+        &ReadOptions::default(),
+        "not evenly spaced",
+    );
+}
+
+#[test]
+fn headings_pick_columns_and_mark_complex_samples() {
+    let options = ReadOptions { variable: Some("Hydrophone".into()), ..with_rate() };
+    assert_content(
+        "depth,hydrophone\n".to_owned() + &rows(|_, a, b| format!("{b},{a}\n")),
+        &options,
+        &tone(200, 1),
+        0.0,
+    );
+    let complex = Audio {
+        rate: RATE.into(),
+        complex: true,
+        channels: vec![interleaved(&tone(200, 2)).collect()],
+    };
+    assert_content(
+        "I,Q\n".to_owned() + &rows(|_, a, b| format!("{a},{b}\n")),
+        &with_rate(),
+        &complex,
+        0.0,
+    );
+}
+
+#[test]
+fn a_bad_cell_is_named_with_its_line() {
+    for (content, cause) in [
+        ("a,b\r\n1,2\r\n\r\n3,oops\r\n", "line 4: \"oops\" is not a number"),
+        ("1,2\n3\n", "line 2 has 1 numbers"),
+        ("1\n2\nnan\n", "frame 2"),
+        ("file,start_s\na.wav,1\n", "not a recording"),
+    ] {
+        assert_refused(content, &with_rate(), cause);
+    }
+}
