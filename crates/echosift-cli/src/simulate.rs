@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use echosift::simulate::fleet::{Fleet, FleetOptions};
 use echosift::simulate::{CallsOptions, PulseOptions, TankOptions};
 
 use crate::terminal::Terminal;
@@ -29,6 +30,19 @@ enum Scene {
         echosift simulate calls -o test.wav --background sea.flac --kinds sweep --band 50:350"
     )]
     Calls(Job<CallsOptions>),
+    /// Labelled recordings of ships, with a manifest that names each vessel. The default is the
+    /// size of the recognition paper's data, and takes 800 MB.
+    #[command(after_help = "Example:\n  \
+        echosift simulate fleet -o fleet --classes 4 --recordings 20 --seconds 10\n  \
+        echosift evaluate fleet/manifest.csv")]
+    Fleet {
+        /// The folder to write.
+        #[arg(short, long, value_name = "OUT")]
+        output: PathBuf,
+
+        #[command(flatten)]
+        options: FleetOptions,
+    },
 }
 
 #[derive(clap::Args)]
@@ -47,6 +61,9 @@ pub fn run(args: Args, terminal: &Terminal) -> anyhow::Result<()> {
         Scene::Tank(job) => job.options.scene()?.save(&job.output, "tank", &[], terminal),
         Scene::Calls(Job { output, options }) => {
             options.scene()?.save(&output, "calls", &options.files(), terminal)
+        }
+        Scene::Fleet { output, options } => {
+            Fleet::new(&options)?.write(&output, terminal).map(|manifest| vec![manifest])
         }
     }?;
     written.iter().for_each(|path| terminal.note(&format!("wrote {}", path.display())));

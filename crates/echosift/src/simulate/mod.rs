@@ -14,6 +14,8 @@
 //! # Ok::<(), echosift::Error>(())
 //! ```
 
+pub mod fleet;
+
 mod background;
 mod calls;
 mod noise;
