@@ -15,18 +15,21 @@
 //! ```
 
 mod analytic;
+mod demon;
 mod error;
 mod features;
 mod fft;
 mod frames;
 mod framing;
 mod lanes;
+mod lofar;
 mod lpcc;
 mod matched;
 mod mel;
 mod mfcc;
 mod resample;
 mod stft;
+mod texture;
 mod window;
 
 pub use analytic::{analytic, envelope, remove_dc};
@@ -41,4 +44,7 @@ pub use mfcc::{Mfcc, MfccOptions};
 pub use num_complex::Complex32;
 pub use resample::Resampler;
 pub use stft::{Stft, StftOptions};
+pub use texture::{Texture, TextureOptions, View};
+pub use demon::{Demon, DemonOptions, Propeller};
+pub use lofar::{Lines, Lofar, LofarOptions};
 pub use window::Window;
