@@ -3,12 +3,17 @@
 //! A set of points is a flat slice, one row of `width` finite values a point. Classes count from 0.
 //! The same input and seed give the same bytes at any thread count.
 
+mod calibration;
+mod committee;
 mod kmeans;
 mod knn;
 mod panels;
+mod ridge;
 mod scaler;
 mod svm;
 
+pub use calibration::softmax;
+pub use committee::{Boundary, Committee, Findings, Item};
 pub use kmeans::{KMeans, KMeansOptions};
 pub use knn::Knn;
 pub use scaler::Scaler;

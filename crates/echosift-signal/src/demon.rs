@@ -58,9 +58,12 @@ impl Demon {
     pub fn new(rate: f64, options: &DemonOptions) -> Result<Self> {
         check_rate(rate)?;
         if !(options.frame_s > 0.0 && options.high_hz > 0.0) {
-            return Err(Error::Options("a DEMON frame and its top frequency must be positive".into()));
+            return Err(Error::Options(
+                "a DEMON frame and its top frequency must be positive".into(),
+            ));
         }
-        let hop = ((rate / (OVERSAMPLING * options.high_hz)) as usize).clamp(SHORTEST_HOP, Framing::LONGEST / 2);
+        let hop = ((rate / (OVERSAMPLING * options.high_hz)) as usize)
+            .clamp(SHORTEST_HOP, Framing::LONGEST / 2);
         let plain = StftOptions::new(Framing::new(2 * hop, hop), Window::Hann);
         let stft = Stft::with(StftOptions { remove_dc: true, ..plain });
         let envelope_rate = rate / hop as f64;
@@ -74,7 +77,12 @@ impl Demon {
             )));
         }
         let high_hz = options.high_hz.min(envelope_rate / OVERSAMPLING);
-        Ok(Self { stft, bins, envelope_rate, spectrum: LofarOptions { frame_s: options.frame_s, high_hz } })
+        Ok(Self {
+            stft,
+            bins,
+            envelope_rate,
+            spectrum: LofarOptions { frame_s: options.frame_s, high_hz },
+        })
     }
 
     /// Which samples make which point of the envelope.
@@ -97,7 +105,9 @@ impl Demon {
             let frames = block * count / blocks..(block + 1) * count / blocks;
             let power = self.stft.power(&samples[self.framing().span(frames)], self.bins.clone());
             let mut gains = vec![1e-30; power.width];
-            power.rows().for_each(|row| gains.iter_mut().zip(row).for_each(|(sum, power)| *sum += power));
+            power
+                .rows()
+                .for_each(|row| gains.iter_mut().zip(row).for_each(|(sum, power)| *sum += power));
             gains.iter_mut().for_each(|sum| *sum = power.len() as f32 / *sum);
             let mean = |row| echosift_simd::dot(row, &gains) / power.width as f32;
             envelope.extend(power.rows().map(|row| mean(row).min(LOUDEST)));
@@ -108,7 +118,8 @@ impl Demon {
     /// The plan for the spectrum of an envelope of so many points: its frames are shortened to fit.
     pub fn analysis(&self, points: usize) -> Lofar {
         let frame_s = self.spectrum.frame_s.min(points.max(1) as f64 / self.envelope_rate);
-        Lofar::new(self.envelope_rate, &LofarOptions { frame_s, ..self.spectrum }).expect("the options were checked")
+        Lofar::new(self.envelope_rate, &LofarOptions { frame_s, ..self.spectrum })
+            .expect("the options were checked")
     }
 
     /// The DEMON spectrum of a clip.
@@ -139,14 +150,18 @@ impl Propeller {
         let rates = std::iter::successors(Some(lowest), |rate| Some(rate * SEARCH_STEP));
         let mut best = (0.0, None);
         for shaft_hz in rates.take_while(|rate| rate <= SHAFT_HZ.end()) {
-            let at = |values: &[f32], harmonic: usize| between_bins(values, harmonic as f64 * shaft_hz / lines.bin_hz);
+            let at = |values: &[f32], harmonic: usize| {
+                between_bins(values, harmonic as f64 * shaft_hz / lines.bin_hz)
+            };
             let line = |harmonic| at(&significance, harmonic);
             for blades in BLADES.filter(|&blades| line(blades) >= CLEAR_BLADE_LINE) {
                 let stands_out = line(blades) > line(blades - 1).max(line(blades + 1));
                 if stands_out && (1..blades).any(|harmonic| line(harmonic) >= CLEAR_SHAFT_LINE) {
                     // An empty place in the comb counts against it, or half the rate would do as well.
-                    let comb: f32 = (1..=*BLADES.end()).map(|harmonic| at(&evidence, harmonic) - 0.5).sum();
-                    let score = comb + 2.0 * at(&evidence, blades) + 0.5 * at(&evidence, 2 * blades);
+                    let comb: f32 =
+                        (1..=*BLADES.end()).map(|harmonic| at(&evidence, harmonic) - 0.5).sum();
+                    let score =
+                        comb + 2.0 * at(&evidence, blades) + 0.5 * at(&evidence, 2 * blades);
                     if score > best.0 {
                         best = (score, Some(Self { shaft_hz, blades }));
                     }
@@ -159,7 +174,8 @@ impl Propeller {
 
 /// Significance on a scale where noise counts for little, and no one line for everything.
 pub(crate) fn evidence(significance: &[f32]) -> Vec<f32> {
-    let mut evidence: Vec<_> = significance.iter().map(|sigmas| 1.0 + sigmas * sigmas / 4.0).collect();
+    let mut evidence: Vec<_> =
+        significance.iter().map(|sigmas| 1.0 + sigmas * sigmas / 4.0).collect();
     echosift_simd::ln_in_place(&mut evidence);
     evidence
 }

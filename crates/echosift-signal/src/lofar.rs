@@ -45,7 +45,9 @@ impl Lofar {
     pub fn new(rate: f64, options: &LofarOptions) -> Result<Self> {
         check_rate(rate)?;
         if !(options.frame_s > 0.0 && options.high_hz > 0.0) {
-            return Err(Error::Options("a LOFAR frame and its top frequency must be positive".into()));
+            return Err(Error::Options(
+                "a LOFAR frame and its top frequency must be positive".into(),
+            ));
         }
         let length = ((options.frame_s * rate) as usize).clamp(16, Framing::LONGEST);
         let plain = StftOptions::new(Framing::new(length, length / 2), Window::Hann);
@@ -80,7 +82,8 @@ impl Lofar {
         bins.iter_mut().for_each(|level| *level *= 10.0 * LOG10_E);
         let reach = REACH * self.stft.fft_length() / self.framing().length();
         let first = running_mean(bins, reach);
-        let clipped: Vec<_> = bins.iter().zip(first).map(|(level, mean)| level.min(mean + LINE_DB)).collect();
+        let clipped: Vec<_> =
+            bins.iter().zip(first).map(|(level, mean)| level.min(mean + LINE_DB)).collect();
         bins.iter_mut().zip(running_mean(&clipped, reach)).for_each(|(level, mean)| *level -= mean);
         // Removing each frame's mean leaves nothing of note at the bottom.
         bins.iter_mut().take(2).for_each(|level| *level = 0.0);
@@ -111,7 +114,8 @@ fn running_mean(levels: &[f32], reach: usize) -> Vec<f32> {
     }
     let mean = |bin: usize| {
         let reach = reach.min(bin.max(reach / 3));
-        let (start, end) = (bin.saturating_sub(reach).max(bin.min(1)), levels.len().min(bin + reach + 1));
+        let (start, end) =
+            (bin.saturating_sub(reach).max(bin.min(1)), levels.len().min(bin + reach + 1));
         ((sums[end] - sums[start]) / (end - start) as f64) as f32
     };
     (0..levels.len()).map(mean).collect()
@@ -139,8 +143,11 @@ impl Lines {
     pub fn significance(&self) -> Vec<f32> {
         let averages = self.averages.max(1) as f32;
         // The background is a mean of logs, which lies `1 / 2n` below the log of the mean.
-        let mut roots: Vec<_> =
-            self.levels_db.iter().map(|level| (level / (10.0 * LOG10_E) - 0.5 / averages) / 3.0).collect();
+        let mut roots: Vec<_> = self
+            .levels_db
+            .iter()
+            .map(|level| (level / (10.0 * LOG10_E) - 0.5 / averages) / 3.0)
+            .collect();
         echosift_simd::exp_in_place(&mut roots);
         roots.iter().map(|root| ((root - 1.0) * 3.0 * averages.sqrt()).max(0.0)).collect()
     }

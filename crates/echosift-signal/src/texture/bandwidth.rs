@@ -22,8 +22,10 @@ pub fn cliff(samples: &[f32]) -> Option<f64> {
     let plain = StftOptions::new(Framing::new(length, hop), Window::Blackman);
     let stft = Stft::with(StftOptions { remove_dc: true, ..plain });
     let mut power = stft.power(samples, stft.bins());
-    let edges = (0..).map(|band| length as f64 / 2.0 * (-f64::from(band) / BANDS_PER_OCTAVE).exp2());
-    let mut edges: Vec<_> = edges.take_while(|&bin| bin >= LOWEST_BIN).map(|bin| bin as usize).collect();
+    let edges =
+        (0..).map(|band| length as f64 / 2.0 * (-f64::from(band) / BANDS_PER_OCTAVE).exp2());
+    let mut edges: Vec<_> =
+        edges.take_while(|&bin| bin >= LOWEST_BIN).map(|bin| bin as usize).collect();
     edges.reverse();
 
     let bands = edges.len().checked_sub(1)?;

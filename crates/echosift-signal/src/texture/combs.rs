@@ -47,7 +47,9 @@ pub fn describe(lines: &Lines, low_hz: f64, high_hz: f64, heard_hz: f64, feature
 fn smoothed(profile: &[f32]) -> impl Iterator<Item = f32> {
     let side = knob("SIDE", 0.25);
     profile.iter().enumerate().map(move |(place, &own)| {
-        let or_own = |other: Option<&f32>| other.copied().filter(|other| other.is_finite()).unwrap_or(own);
-        (1.0 - 2.0 * side) * own + side * (or_own(profile.get(place.wrapping_sub(1))) + or_own(profile.get(place + 1)))
+        let or_own =
+            |other: Option<&f32>| other.copied().filter(|other| other.is_finite()).unwrap_or(own);
+        (1.0 - 2.0 * side) * own
+            + side * (or_own(profile.get(place.wrapping_sub(1))) + or_own(profile.get(place + 1)))
     })
 }

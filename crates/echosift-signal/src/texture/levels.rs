@@ -2,8 +2,8 @@
 
 use std::array::from_fn;
 
-use super::rows::{BANDS, Features, Row, add, mean, pool, weighted_mean, zip};
 use super::knob;
+use super::rows::{BANDS, Features, Row, add, mean, pool, weighted_mean, zip};
 use crate::Stft;
 
 /// How far under its own mean a band's level may fall, as a ratio of powers: 40 dB.
@@ -47,13 +47,19 @@ impl Levels {
         let gains = powers.map(|power| 1.0 / (power + least));
         let depth = knob("DEPTH", DEPTH);
         rows.iter_mut().for_each(|row| *row = zip(row, &gains, |power, gain| power * gain + depth));
-        let amplitudes: Vec<_> = rows.iter().map(|row| zip(row, row, |power, _| power.sqrt())).collect();
+        let amplitudes: Vec<_> =
+            rows.iter().map(|row| zip(row, row, |power, _| power.sqrt())).collect();
         echosift_simd::ln_in_place(rows.as_flattened_mut());
 
         let recorded = from_fn(|band| f32::from(band < heard));
-        let loudness = |row| pool::<1>(&zip(row, &recorded, |amplitude, recorded| amplitude.sqrt() * recorded))[0];
+        let loudness = |row| {
+            pool::<1>(&zip(row, &recorded, |amplitude, recorded| amplitude.sqrt() * recorded))[0]
+        };
         let weights = foreground(amplitudes.iter().map(loudness).collect());
-        let spectrum = zip(&weighted_mean(&rows, weights.iter().copied()), &gains, |level, gain| level - gain.ln());
+        let spectrum =
+            zip(&weighted_mean(&rows, weights.iter().copied()), &gains, |level, gain| {
+                level - gain.ln()
+            });
 
         let (mut deciles, mut median) = ([[0.0; BANDS]; 2], [0.0; BANDS]);
         let sampled = rows.iter().step_by(rows.len().div_ceil(QUANTILE_FRAMES));
@@ -61,9 +67,17 @@ impl Levels {
         for band in 0..BANDS {
             levels.clear();
             levels.extend(sampled.clone().map(|row| row[band]));
-            [deciles[0][band], median[band], deciles[1][band]] = [0.1, 0.5, 0.9].map(|share| quantile(&mut levels, share));
+            [deciles[0][band], median[band], deciles[1][band]] =
+                [0.1, 0.5, 0.9].map(|share| quantile(&mut levels, share));
         }
-        Self { rows, weights, detail: detail(&spectrum, octaves, heard), median, deciles, amplitudes }
+        Self {
+            rows,
+            weights,
+            detail: detail(&spectrum, octaves, heard),
+            median,
+            deciles,
+            amplitudes,
+        }
     }
 
     /// How each band's level is distributed, and the detail of the spectrum.
@@ -72,12 +86,22 @@ impl Levels {
         let (centre, share) = (mean(&self.rows), 1.0 / self.rows.len() as f32);
         let (mut variance, mut peakiness) = ([0.0; BANDS], [0.0; BANDS]);
         for (row, amplitudes) in self.rows.iter().zip(&self.amplitudes) {
-            add(&mut variance, share, &zip(row, &centre, |level, centre| (level - centre) * (level - centre)));
+            add(
+                &mut variance,
+                share,
+                &zip(row, &centre, |level, centre| (level - centre) * (level - centre)),
+            );
             add(&mut peakiness, share, &zip(amplitudes, amplitudes, |a, b| (a * b) * (a * b)));
         }
         let below = zip(&self.median, &self.deciles[0], |median, low| median - low);
         let above = zip(&self.deciles[1], &self.median, |high, median| high - median);
-        for spread in [below, above, variance.map(f32::sqrt), centre.map(f32::abs), peakiness.map(|mean| mean.max(1.0).ln())] {
+        for spread in [
+            below,
+            above,
+            variance.map(f32::sqrt),
+            centre.map(f32::abs),
+            peakiness.map(|mean| mean.max(1.0).ln()),
+        ] {
             features.push_logs(pool::<16>(&spread), 0.05);
         }
         features.push(self.detail);
@@ -99,7 +123,10 @@ impl Levels {
             spectrum
         });
         for edges in RHYTHM_EDGES.windows(2) {
-            features.push_logs(shares.map(|spectrum| spectrum[edges[0]..edges[1]].iter().sum::<f32>()), 1e-4);
+            features.push_logs(
+                shares.map(|spectrum| spectrum[edges[0]..edges[1]].iter().sum::<f32>()),
+                1e-4,
+            );
         }
     }
 }
@@ -127,7 +154,8 @@ fn detail(spectrum: &Row, octaves: &Row, heard: usize) -> Row {
         echosift_simd::exp_in_place(&mut weights);
         let [mut total, mut first, mut second, mut level, mut tilt] = [0.0, 0.0, 1e-6, 0.0, 0.0];
         for other in 0..heard {
-            let (weight, away, rise) = (weights[other], away[other], spectrum[other] - spectrum[band]);
+            let (weight, away, rise) =
+                (weights[other], away[other], spectrum[other] - spectrum[band]);
             total += weight;
             first += weight * away;
             second += weight * away * away;

@@ -85,19 +85,31 @@ impl Texture {
     /// Plans for a sample rate.
     pub fn new(rate: f64, options: &TextureOptions) -> Result<Self> {
         check_rate(rate)?;
-        let options = TextureOptions { high_hz: options.high_hz.min(Resampler::PASSBAND * rate / 2.0), ..*options };
+        let options = TextureOptions {
+            high_hz: options.high_hz.min(Resampler::PASSBAND * rate / 2.0),
+            ..*options
+        };
         let TextureOptions { low_hz, high_hz, clip_s } = options;
         let longest = rate * LONGEST_FRAME_S.min(LONGEST_FRAME_SHARE * clip_s);
         let shortest = knob("FRAME0", FRAMES.0 as f32) as usize;
-        let ladder = std::iter::successors(Some(shortest), |frame| Some(4 * frame)).take_while(|&frame| frame <= FRAMES.1);
-        let ladder = ladder.filter(|&frame| low_hz >= 0.0 && (high_hz - low_hz) * frame as f64 / rate >= FEWEST_BINS);
-        let ladder = ladder.enumerate().take_while(|&(index, frame)| index == 0 || frame as f64 <= longest);
-        let lenses = ladder.map(|(_, frame)| Lens::new(rate, frame, low_hz, high_hz)).collect::<Result<Vec<_>>>()?;
+        let ladder = std::iter::successors(Some(shortest), |frame| Some(4 * frame))
+            .take_while(|&frame| frame <= FRAMES.1);
+        let ladder = ladder.filter(|&frame| {
+            low_hz >= 0.0 && (high_hz - low_hz) * frame as f64 / rate >= FEWEST_BINS
+        });
+        let ladder =
+            ladder.enumerate().take_while(|&(index, frame)| index == 0 || frame as f64 <= longest);
+        let lenses = ladder
+            .map(|(_, frame)| Lens::new(rate, frame, low_hz, high_hz))
+            .collect::<Result<Vec<_>>>()?;
         if lenses.is_empty() {
-            return Err(Error::Data(format!("a sample rate of {rate} Hz leaves too little of the band above {low_hz} Hz")));
+            return Err(Error::Data(format!(
+                "a sample rate of {rate} Hz leaves too little of the band above {low_hz} Hz"
+            )));
         }
         let rhythm = Stft::new(Framing::new(RHYTHM_FRAMES, RHYTHM_FRAMES / 4), Window::Hann);
-        let widths = describe_spectrogram(vec![[1.0; BANDS]], &lenses[0].octaves, BANDS, &rhythm).map(|view| view.len());
+        let widths = describe_spectrogram(vec![[1.0; BANDS]], &lenses[0].octaves, BANDS, &rhythm)
+            .map(|view| view.len());
         Ok(Self { rate, options, lenses, rhythm, widths })
     }
 
@@ -107,11 +119,23 @@ impl Texture {
         for lens in &self.lenses {
             let frame_ms = 1e3 * lens.frame as f64 / self.rate;
             let decimals = if frame_ms < 10.0 { 1 } else { 0 };
-            let place = format!("{frame_ms:.decimals$} ms frames, {:.0}-{:.0} Hz", self.options.low_hz, lens.high_hz);
-            named.extend([format!("texture ({place})"), format!("shape ({place})")].into_iter().zip(self.widths));
+            let place = format!(
+                "{frame_ms:.decimals$} ms frames, {:.0}-{:.0} Hz",
+                self.options.low_hz, lens.high_hz
+            );
+            named.extend(
+                [format!("texture ({place})"), format!("shape ({place})")]
+                    .into_iter()
+                    .zip(self.widths),
+            );
         }
         let lines = self.describe_lines(&[], 0.0).map(|view| view.len());
-        named.extend(["narrow lines (LOFAR)", "envelope lines (DEMON)"].map(String::from).into_iter().zip(lines));
+        named.extend(
+            ["narrow lines (LOFAR)", "envelope lines (DEMON)"]
+                .map(String::from)
+                .into_iter()
+                .zip(lines),
+        );
         let mut end = 0;
         let views = named.into_iter().map(|(name, width)| {
             end += width;
@@ -123,9 +147,14 @@ impl Texture {
     /// Describes a clip without an offset, which was first recorded at `recorded_rate`.
     pub fn describe(&self, samples: &[f32], recorded_rate: f64) -> Vec<f32> {
         // At unit power, no square overflows or vanishes.
-        let power = samples.iter().map(|&sample| f64::from(sample).powi(2)).sum::<f64>() / samples.len() as f64;
+        let power = samples.iter().map(|&sample| f64::from(sample).powi(2)).sum::<f64>()
+            / samples.len() as f64;
         let gain = if power > 0.0 { power.sqrt().recip() } else { 0.0 };
-        let margin = self.lenses.last().map_or(0, |lens| lens.frame / 2).min(samples.len().saturating_sub(1));
+        let margin = self
+            .lenses
+            .last()
+            .map_or(0, |lens| lens.frame / 2)
+            .min(samples.len().saturating_sub(1));
         let padded = mirrored(samples, margin, gain);
         let samples = &padded[margin..margin + samples.len()];
         let cliff_hz = bandwidth::cliff(samples).map_or(f64::MAX, |cliff| cliff * self.rate);
@@ -137,7 +166,12 @@ impl Texture {
             let reach = lens.frame / 2;
             let views = if reach <= margin && heard > 0 {
                 let power = lens.mel.power(&padded[margin - reach..padded.len() - margin + reach]);
-                describe_spectrogram(power.values.as_chunks().0.to_vec(), &lens.octaves, heard, &self.rhythm)
+                describe_spectrogram(
+                    power.values.as_chunks().0.to_vec(),
+                    &lens.octaves,
+                    heard,
+                    &self.rhythm,
+                )
             } else {
                 self.widths.map(|width| vec![f32::NAN; width])
             };
@@ -157,13 +191,18 @@ impl Texture {
         // Short clips resolve only the higher frequencies, so the range moves up with them.
         let frame_s = (knob("LOFAR", 1.0) as f64).min(clip_s / 2.0);
         let top_hz = high_hz.min(low_hz + 2000.0 / frame_s);
-        let lofar = Lofar::new(self.rate, &LofarOptions { frame_s: frame_s.min(seconds), high_hz: top_hz });
+        let lofar =
+            Lofar::new(self.rate, &LofarOptions { frame_s: frame_s.min(seconds), high_hz: top_hz });
         let lines = lofar.map_or(unseen.clone(), |lofar| lofar.lines(samples));
         combs::describe(&lines, low_hz.max(4.0 / frame_s), top_hz, heard_hz, &mut views[0]);
 
         let frame_s = (knob("DEMON", 5.0) as f64).min(clip_s);
         let top_hz = (250f64).max(100.0 / frame_s).min(self.rate / 18.0);
-        let options = DemonOptions { band_hz: Some((low_hz, high_hz.min(heard_hz))), frame_s, high_hz: top_hz };
+        let options = DemonOptions {
+            band_hz: Some((low_hz, high_hz.min(heard_hz))),
+            frame_s,
+            high_hz: top_hz,
+        };
         let lines = Demon::new(self.rate, &options).map_or(unseen, |demon| demon.lines(samples));
         combs::describe(&lines, 4.0 / frame_s, top_hz, f64::MAX, &mut views[1]);
         views
@@ -179,15 +218,33 @@ impl Lens {
         // Few bins make the scale more nearly linear, so that no band is much narrower than a bin.
         let scale = MelScale::Knee(bin_hz * (bins / 12.0).max(600.0 / bins));
         let hop = (frame / 4).max(32);
-        let frames = FrameOptions { frame_s: Some(frame as f64 / rate), hop_s: Some(hop as f64 / rate) };
-        let options = MelOptions { frames, low_hz, high_hz: Some(high_hz), filters: BANDS, scale, ..MelOptions::default() };
+        let frames =
+            FrameOptions { frame_s: Some(frame as f64 / rate), hop_s: Some(hop as f64 / rate) };
+        let options = MelOptions {
+            frames,
+            low_hz,
+            high_hz: Some(high_hz),
+            filters: BANDS,
+            scale,
+            ..MelOptions::default()
+        };
         let mel = MelSpectrogram::new(rate, &options)?;
-        Ok(Self { octaves: std::array::from_fn(|band| mel.centres()[band].log2() as f32), mel, frame, high_hz })
+        Ok(Self {
+            octaves: std::array::from_fn(|band| mel.centres()[band].log2() as f32),
+            mel,
+            frame,
+            high_hz,
+        })
     }
 }
 
 /// The texture view and the shape view of a spectrogram's powers.
-fn describe_spectrogram(power: Vec<Row>, octaves: &Row, heard: usize, rhythm: &Stft) -> [Vec<f32>; 2] {
+fn describe_spectrogram(
+    power: Vec<Row>,
+    octaves: &Row,
+    heard: usize,
+    rhythm: &Stft,
+) -> [Vec<f32>; 2] {
     let mut views = [Vec::new(), Vec::new()];
     let [mut texture, mut shape] = views.each_mut().map(|values| Features { values, heard });
     // The row arithmetic is plain loops, compiled here for the machine's widest vectors.
@@ -205,7 +262,8 @@ fn describe_spectrogram(power: Vec<Row>, octaves: &Row, heard: usize, rhythm: &S
 fn mirrored(samples: &[f32], margin: usize, gain: f64) -> Vec<f32> {
     let scaled = |sample: &f32| (f64::from(*sample) * gain) as f32;
     let (first, last) = (samples.first().map_or(0.0, scaled), samples.last().map_or(0.0, scaled));
-    let before = samples.iter().skip(1).take(margin).rev().map(|sample| 2.0 * first - scaled(sample));
+    let before =
+        samples.iter().skip(1).take(margin).rev().map(|sample| 2.0 * first - scaled(sample));
     let after = samples.iter().rev().skip(1).take(margin).map(|sample| 2.0 * last - scaled(sample));
     before.chain(samples.iter().map(scaled)).chain(after).collect()
 }

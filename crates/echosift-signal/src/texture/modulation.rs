@@ -29,7 +29,11 @@ struct Scale {
 pub fn describe(levels: &Levels, texture: &mut Features<'_>, shape: &mut Features<'_>) {
     let excess = |row| zip(row, &levels.median, |level, median| level - median);
     let rows: Vec<_> = levels.rows.iter().map(excess).collect();
-    let detail = zip(&levels.detail, &weighted_mean(&rows, levels.weights.iter().copied()), |detail, mean| detail - mean);
+    let detail = zip(
+        &levels.detail,
+        &weighted_mean(&rows, levels.weights.iter().copied()),
+        |detail, mean| detail - mean,
+    );
     let mut scale = Scale { rows, weights: levels.weights.clone(), step: 1, detail };
     for index in 0..SCALES {
         scale.blur();
@@ -48,7 +52,10 @@ impl Scale {
     /// The rows a step before and after a frame.
     #[inline(always)]
     fn around(&self, frame: usize) -> (&Row, &Row) {
-        (&self.rows[frame.saturating_sub(self.step)], &self.rows[(frame + self.step).min(self.rows.len() - 1)])
+        (
+            &self.rows[frame.saturating_sub(self.step)],
+            &self.rows[(frame + self.step).min(self.rows.len() - 1)],
+        )
     }
 
     /// The rise of each band in a step.
@@ -85,8 +92,16 @@ impl Scale {
         let share = 1.0 / self.rows.len() as f32;
         for (frame, (row, &weight)) in self.rows.iter().zip(&self.weights).enumerate() {
             let (across, along) = (slope(row), self.rise(frame));
-            let sweep = zip(&across, &along, |across, along| (across * along).abs().sqrt().copysign(across * along));
-            let edges = [zip(&across, &across, |edge, _| edge.abs()), part(&along, 1.0), part(&along, -1.0), part(&sweep, 1.0), part(&sweep, -1.0)];
+            let sweep = zip(&across, &along, |across, along| {
+                (across * along).abs().sqrt().copysign(across * along)
+            });
+            let edges = [
+                zip(&across, &across, |edge, _| edge.abs()),
+                part(&along, 1.0),
+                part(&along, -1.0),
+                part(&sweep, 1.0),
+                part(&sweep, -1.0),
+            ];
             for ([foreground, mean, square], edge) in sums.iter_mut().zip(&edges) {
                 add(foreground, weight, edge);
                 add(mean, share, edge);
@@ -95,7 +110,11 @@ impl Scale {
         }
         for [foreground, mean, square] in &sums {
             features.push_logs(pool::<8>(foreground), 1e-3);
-            features.push_logs(pool::<8>(&zip(square, mean, |square, mean| square - mean * mean)).map(|variance| variance.max(0.0).sqrt()), 1e-3);
+            features.push_logs(
+                pool::<8>(&zip(square, mean, |square, mean| square - mean * mean))
+                    .map(|variance| variance.max(0.0).sqrt()),
+                1e-3,
+            );
         }
     }
 
@@ -115,8 +134,11 @@ impl Scale {
             }
         }
         for (products, gap) in products.iter().zip(GAPS) {
-            let correlation = |band: usize| products[band] / (energy[band] * energy[band - gap]).sqrt();
-            features.push(pool::<4>(&from_fn(|band| correlation(band.max(gap)))).map(|mean| 4.0 * mean));
+            let correlation =
+                |band: usize| products[band] / (energy[band] * energy[band - gap]).sqrt();
+            features.push(
+                pool::<4>(&from_fn(|band| correlation(band.max(gap)))).map(|mean| 4.0 * mean),
+            );
         }
     }
 
@@ -128,13 +150,17 @@ impl Scale {
         let mut sums = [[[0.0; BANDS]; 8]; PARTS + 2];
         let (detail, mut done) = (slope(&self.detail), 0.0);
         for (frame, (row, &weight)) in self.rows.iter().zip(&self.weights).enumerate() {
-            let (across, along) = (zip(&slope(row), &detail, |own, steady| own + steady), self.rise(frame));
-            let diagonals = [1.0, -1.0].map(|sign| zip(&across, &along, |across, along| 0.7 * (across + sign * along)));
+            let (across, along) =
+                (zip(&slope(row), &detail, |own, steady| own + steady), self.rise(frame));
+            let diagonals = [1.0, -1.0]
+                .map(|sign| zip(&across, &along, |across, along| 0.7 * (across + sign * along)));
             let place = (done + weight / 2.0) * PARTS as f32 + 0.5;
             let earlier = (place as usize).min(PARTS);
             let late = place - earlier as f32;
             done += weight;
-            for (index, edge) in [&across, &along, &diagonals[0], &diagonals[1]].into_iter().enumerate() {
+            for (index, edge) in
+                [&across, &along, &diagonals[0], &diagonals[1]].into_iter().enumerate()
+            {
                 for (direction, edge) in [(index, part(edge, 1.0)), (index + 4, part(edge, -1.0))] {
                     add(&mut sums[earlier][direction], weight * (1.0 - late), &edge);
                     add(&mut sums[earlier + 1][direction], weight * late, &edge);

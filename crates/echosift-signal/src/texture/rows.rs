@@ -55,7 +55,9 @@ pub fn slope(row: &Row) -> Row {
 /// `(before + 2 own + after) / 4`.
 #[inline(always)]
 pub fn blend(before: &Row, own: &Row, after: &Row) -> Row {
-    zip(&zip(before, after, |before, after| before + after), own, |sides, own| 0.25 * sides + 0.5 * own)
+    zip(&zip(before, after, |before, after| before + after), own, |sides, own| {
+        0.25 * sides + 0.5 * own
+    })
 }
 
 /// A row blended with its neighbouring bands.

@@ -111,7 +111,8 @@ impl Passage {
     /// The recording. It is made anew on each call, and is the same each time.
     pub fn audio(&self) -> Audio {
         let (mut build, mut random) = (generator(self.ship_seed, 1), generator(self.seed, 1));
-        let (speed, length) = (self.shaft_hz / self.ship.service_hz, (self.seconds * self.rate) as usize);
+        let (speed, length) =
+            (self.shaft_hz / self.ship.service_hz, (self.seconds * self.rate) as usize);
         let radiated = self.ship.radiate(speed, self.rate, length, &mut build, &mut random);
         Audio::real(self.rate, vec![sea::record(&radiated, self.rate, &mut random)])
     }
@@ -163,19 +164,29 @@ impl Fleet {
         progress.begin("simulating", self.passages.len() as u64);
         self.passages.par_iter().try_for_each(|passage| {
             let class_folder = folder.join(passage.class);
-            fs::create_dir_all(&class_folder).map_err(|cause| echosift_io::Error::system(&class_folder, cause))?;
+            fs::create_dir_all(&class_folder)
+                .map_err(|cause| echosift_io::Error::system(&class_folder, cause))?;
             write_file(&folder.join(&passage.name), |output| write_wav(output, &passage.audio()))?;
             progress.step(1)
         })?;
         write_file(&manifest, |output| {
             let texts = ["path", "label", "group"].map(|name| Column::new(name, Kind::Text));
-            let numbers = [("fold", Kind::Integer), ("shaft_hz", Kind::Number), ("blades", Kind::Integer)];
-            let columns = texts.into_iter().chain(numbers.map(|(name, kind)| Column::new(name, kind)));
+            let numbers =
+                [("fold", Kind::Integer), ("shaft_hz", Kind::Number), ("blades", Kind::Integer)];
+            let columns =
+                texts.into_iter().chain(numbers.map(|(name, kind)| Column::new(name, kind)));
             let mut table = TableWriter::new(output, TableFormat::Csv, columns.collect())?;
             for Passage { name, class, vessel, fold, shaft_hz, blades, .. } in &self.passages {
                 let shaft_hz = (shaft_hz * 1e4).round() / 1e4;
                 let (name, vessel) = (name.as_str(), vessel.as_str());
-                table.write(&[name.into(), (*class).into(), vessel.into(), (*fold).into(), shaft_hz.into(), (*blades).into()])?;
+                table.write(&[
+                    name.into(),
+                    (*class).into(),
+                    vessel.into(),
+                    (*fold).into(),
+                    shaft_hz.into(),
+                    (*blades).into(),
+                ])?;
             }
             table.finish().map(drop)
         })?;

@@ -23,7 +23,11 @@ pub fn record(radiated: &[f32], rate: f64, random: &mut Generator) -> Vec<f32> {
     low_pass(&mut far_shipping, random.random_range(40.0..100.0) / rate, 0.0);
     add_at_level(&mut sound, &far_shipping, random.random_range(-6.0..0.0));
     if random.random_bool(0.3) {
-        add_at_level(&mut sound, &shrimp(radiated.len(), rate, random), random.random_range(-20.0..-10.0));
+        add_at_level(
+            &mut sound,
+            &shrimp(radiated.len(), rate, random),
+            random.random_range(-20.0..-10.0),
+        );
     }
 
     let peak = sound.iter().fold(f32::MIN_POSITIVE, |peak, sample| peak.max(sample.abs()));
@@ -36,7 +40,8 @@ pub fn record(radiated: &[f32], rate: f64, random: &mut Generator) -> Vec<f32> {
 /// delays change as the ship moves, which draws the interference pattern of a passage.
 fn propagate(radiated: &[f32], rate: f64, closest_m: f64, random: &mut Generator) -> Vec<f32> {
     let water_m = random.random_range(30.0..150.0);
-    let (source_m, receiver_m) = (random.random_range(2.0..7.0), water_m - random.random_range(1.0..10.0));
+    let (source_m, receiver_m) =
+        (random.random_range(2.0..7.0), water_m - random.random_range(1.0..10.0));
     let (surface, seabed) = (-random.random_range(0.3..0.7), random.random_range(0.2..0.5));
     // Each image's height over the receiver, and its strength.
     let images: [(f64, f32); 4] = [
@@ -51,7 +56,8 @@ fn propagate(radiated: &[f32], rate: f64, closest_m: f64, random: &mut Generator
     let mut received = vec![0.0; radiated.len()];
     for (index, block) in received.chunks_mut(STEP).enumerate() {
         let along_m = metres_per_s * ((index * STEP) as f64 / rate - closest_s);
-        let path_m = |height_m: f64| (closest_m.powi(2) + along_m.powi(2) + height_m.powi(2)).sqrt();
+        let path_m =
+            |height_m: f64| (closest_m.powi(2) + along_m.powi(2) + height_m.powi(2)).sqrt();
         for (height_m, strength) in images {
             let delay = (path_m(height_m) - path_m(images[0].0)) / SOUND_SPEED * rate;
             let gain = strength * (closest_m / path_m(height_m)).powf(0.75) as f32;

@@ -81,12 +81,13 @@ impl Vessel {
         let mut sound = vec![0.0; length];
         add_at_level(&mut sound, &cavitation, 0.0);
 
-        let mut add_lines = |base_hz: f64, level_db, wander: &Wander, shape: &dyn Fn(usize) -> f64| {
-            let audible = (0.45 * rate / base_hz) as usize;
-            let lines = Cycle::of_harmonics(audible, shape, build);
-            let lines = lines.play(base_hz / rate, length, |at| wander.at(at / rate));
-            add_at_level(&mut sound, &lines, level_db);
-        };
+        let mut add_lines =
+            |base_hz: f64, level_db, wander: &Wander, shape: &dyn Fn(usize) -> f64| {
+                let audible = (0.45 * rate / base_hz) as usize;
+                let lines = Cycle::of_harmonics(audible, shape, build);
+                let lines = lines.play(base_hz / rate, length, |at| wander.at(at / rate));
+                add_at_level(&mut sound, &lines, level_db);
+            };
         let blades = self.blades.len();
         add_lines(shaft_hz, -10.0, &wander, &|harmonic| {
             let share = if harmonic % blades == 0 { 1.0 } else { 0.15 };
