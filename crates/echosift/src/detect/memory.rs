@@ -6,7 +6,7 @@ use echosift_io::{Audio, Event};
 use rayon::prelude::*;
 
 use super::cutter::overlap;
-use super::{DetectOptions, Format, Search, Source, Tile};
+use super::{DetectOptions, Format, Marks, Search, Source, Tile};
 use crate::{Error, Progress, Result};
 
 /// Samples in memory, in any layout. Only a tile at a time is copied out of them.
@@ -42,6 +42,33 @@ pub fn detect_audio(
     options: &DetectOptions,
     progress: &dyn Progress,
 ) -> Result<Vec<Event>> {
+    let rate = samples.format().rate;
+    each_tile(samples, options, progress, |search, tile| {
+        let events = search.find(tile)?.0.into_iter().map(|found| Event {
+            start_s: found.frames.start as f64 / rate,
+            end_s: found.frames.end as f64 / rate,
+            ..found.event
+        });
+        Ok(events.collect())
+    })
+}
+
+/// The states, votes and fitted models behind the events of [`detect_audio`], window by window and
+/// channel by channel. Every method but `auto` has them.
+pub fn mark_audio(
+    samples: &dyn Samples,
+    options: &DetectOptions,
+    progress: &dyn Progress,
+) -> Result<Vec<Marks>> {
+    each_tile(samples, options, progress, Search::marks)
+}
+
+fn each_tile<T: Send>(
+    samples: &dyn Samples,
+    options: &DetectOptions,
+    progress: &dyn Progress,
+    visit: impl Fn(&Search, &Tile<'_>) -> Result<Vec<T>> + Sync,
+) -> Result<Vec<T>> {
     options.validate()?;
     let format = samples.format();
     Error::require(&[(format.rate.is_finite() && format.rate > 0.0, "the rate must be above 0")])?;
@@ -53,20 +80,17 @@ pub fn detect_audio(
     progress.begin("detecting", frames.end - frames.start);
     let grid = search.grid(frames);
     let search_run = |tiles: Range<u64>| {
-        let mut events = Vec::new();
+        let mut results = Vec::new();
         let mut source = Chosen { samples, channels: search.channels() };
         grid.clone().visit(tiles, &mut source, |tile: &Tile<'_>| {
-            events.extend(search.find(tile)?.0.into_iter().map(|found| Event {
-                start_s: found.frames.start as f64 / format.rate,
-                end_s: found.frames.end as f64 / format.rate,
-                ..found.event
-            }));
+            results.extend(visit(&search, tile)?);
             progress.step(tile.core.len() as u64)
         })?;
-        Ok(events)
+        Ok(results)
     };
     let runs: Vec<_> = grid.runs().collect();
-    Ok(runs.into_par_iter().map(search_run).collect::<Result<Vec<_>>>()?.concat())
+    let runs: Result<Vec<_>> = runs.into_par_iter().map(search_run).collect();
+    Ok(runs?.into_iter().flatten().collect())
 }
 
 /// Some channels of samples in memory.

@@ -3,26 +3,46 @@
 //! [`detect_audio`] searches samples in memory, and [`survey`](crate::survey) searches files. Both
 //! cut their stream into [`Tile`]s and hand them to the [`Detector`] that the options choose.
 
+mod active;
 mod cutter;
 mod level;
 mod memory;
 mod options;
+mod schemes;
 mod search;
 mod tile;
 
+pub use active::{Chirp, Echoes, SonarOptions, echo_levels};
 pub(crate) use cutter::{Grid, Source, overlap};
 pub use level::Calibration;
-pub use memory::{Samples, detect_audio};
+pub use memory::{Samples, detect_audio, mark_audio};
 pub use options::{DetectOptions, Method};
+pub use schemes::{Averaging, CfarOptions, EnergyOptions, HmmOptions, Marks, SchemeOptions, State};
 pub(crate) use search::{Found, Search};
 pub use tile::{Detector, Format, Tile, Tiling};
 
+use self::schemes::Input;
 use crate::{Error, Result};
 
 /// The label of an event that a model takes for background.
 pub const BACKGROUND: &str = "background";
 
 /// The detector that `options` describe, for samples of `format`.
-pub fn detector(options: &DetectOptions, _format: Format) -> Result<Box<dyn Detector>> {
-    Err(Error::Usage(format!("no detector for {:?}", options.method)))
+pub fn detector(options: &DetectOptions, format: Format) -> Result<Box<dyn Detector>> {
+    // The other methods work on spectra, and pick out their band themselves.
+    let by_sample = !matches!(options.method, Method::Auto | Method::Energy);
+    if options.sonar.is_active() || (by_sample && options.band.is_some()) {
+        return Ok(Box::new(active::Filtered::new(options, format)?));
+    }
+    method(options, Input { format, cell: None, ping: None })
+}
+
+/// The method that `options` name, with nothing in front of it.
+fn method(options: &DetectOptions, input: Input) -> Result<Box<dyn Detector>> {
+    match options.method {
+        Method::Auto => Err(Error::Usage("no detector for auto".into())),
+        Method::GaHmm | Method::RandomHmm | Method::EmVa => schemes::hmm(options, input),
+        Method::Energy => schemes::energy(options, input),
+        Method::Cfar => schemes::cfar(options, input),
+    }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::Calibration;
+use super::{Calibration, SchemeOptions, SonarOptions};
 use crate::{Error, Result, Span};
 
 /// A method of detection.
@@ -85,6 +85,16 @@ pub struct DetectOptions {
     #[cfg_attr(feature = "clap", command(flatten))]
     #[serde(flatten)]
     pub calibration: Calibration,
+
+    /// The transmitted pulse and its pings.
+    #[cfg_attr(feature = "clap", command(flatten))]
+    #[serde(flatten)]
+    pub sonar: SonarOptions,
+
+    /// The parameters of every method but `auto`.
+    #[cfg_attr(feature = "clap", command(flatten))]
+    #[serde(flatten)]
+    pub schemes: SchemeOptions,
 }
 
 impl Default for DetectOptions {
@@ -103,6 +113,8 @@ impl Default for DetectOptions {
             keep_background: false,
             seed: 0,
             calibration: Calibration::default(),
+            sonar: SonarOptions::default(),
+            schemes: SchemeOptions::default(),
         }
     }
 }
@@ -124,13 +136,19 @@ impl DetectOptions {
             (self.end.is_none_or(|end| end > start), "--end must come after --start"),
             (!channels.contains(&0), "--channels counts from 1"),
             (channels.len() == self.channels.len(), "--channels names a channel twice"),
+            (
+                !self.sonar.is_active() || self.calibration == Calibration::default(),
+                "levels in dB re 1 µPa are not defined for compressed echoes",
+            ),
         ])?;
+        self.sonar.validate(self.sound_speed)?;
+        self.schemes.validate()?;
         self.calibration.validate()
     }
 
     /// The files that these options name, on which the events depend too.
     pub fn files(&self) -> Vec<PathBuf> {
-        [&self.array].into_iter().flatten().cloned().collect()
+        [&self.sonar.replica, &self.array].into_iter().flatten().cloned().collect()
     }
 
     /// The frames that `start` and `end` select, before they are cut to a recording's length.

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use echosift_io::{Channel, Event};
 
-use super::{BACKGROUND, DetectOptions, Detector, Format, Grid, Tile, detector, level};
+use super::{BACKGROUND, DetectOptions, Detector, Format, Grid, Marks, Tile, detector, level};
 use crate::{Error, Result};
 
 /// An event and its place in the stream.
@@ -76,6 +76,26 @@ impl Search {
     }
 
     /// Moves an event to whole samples and the recording's channels, and drops meaningless digits.
+    /// The states of a tile's samples, with times counted like [`Tile::first_frame`].
+    pub fn marks(&self, tile: &Tile<'_>) -> Result<Vec<Marks>> {
+        let mut all = self.detector.marks(tile)?;
+        all.retain(|marks| !marks.states.is_empty());
+        for marks in &mut all {
+            marks.start_s += tile.first_frame as f64 / self.format.rate;
+            marks.channel = self.recorded(marks.channel);
+        }
+        Ok(all)
+    }
+
+    /// One of the chosen channels, as the recording numbers it.
+    fn recorded(&self, channel: Channel) -> Channel {
+        match channel {
+            Channel::Number(number) => Channel::Number(self.channels[number - 1] + 1),
+            Channel::All if self.channels.len() == 1 => Channel::Number(self.channels[0] + 1),
+            Channel::All => Channel::All,
+        }
+    }
+
     fn place(&self, mut event: Event, tile: &Tile<'_>) -> Found {
         let frame = |seconds: f64| (seconds * self.format.rate).round() as usize;
         let start = frame(event.start_s).min(tile.audio.frames() - 1);
@@ -92,16 +112,12 @@ impl Search {
         for value in [snr_db, level_db, bearing_deg].into_iter().flatten() {
             *value = (*value * 100.0).round() / 100.0;
         }
-        event.channel = match event.channel {
-            Channel::Number(number) => Channel::Number(self.channels[number - 1] + 1),
-            Channel::All if self.channels.len() == 1 => Channel::Number(self.channels[0] + 1),
-            Channel::All => Channel::All,
-        };
+        event.channel = self.recorded(event.channel);
         Found { frames: tile.first_frame + start as u64..tile.first_frame + end as u64, event }
     }
 }
 
-fn chosen_channels(numbers: &[usize], available: usize) -> Result<Vec<usize>> {
+pub(super) fn chosen_channels(numbers: &[usize], available: usize) -> Result<Vec<usize>> {
     if let Some(number) = numbers.iter().find(|&&number| number > available) {
         return Err(Error::Data(format!("--channels asks for channel {number} of {available}")));
     }

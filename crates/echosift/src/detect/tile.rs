@@ -7,7 +7,8 @@ use std::ops::Range;
 
 use echosift_io::{Audio, Event};
 
-use crate::{Result, Span};
+use super::Marks;
+use crate::{Error, Result, Span};
 
 /// The kind of samples in a stream.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -78,4 +79,9 @@ pub trait Detector: Send + Sync {
     /// Times count from the first frame of `tile.audio`, channels count from 1 among those of
     /// `tile.audio`, and `file` and `start_utc` are left for the caller.
     fn detect(&self, tile: &Tile<'_>) -> Result<Vec<Event>>;
+
+    /// The state of each sample of the tile's core, with times and channels as for events.
+    fn marks(&self, _tile: &Tile<'_>) -> Result<Vec<Marks>> {
+        Err(Error::Usage("this method finds events, and gives no state for each sample".into()))
+    }
 }

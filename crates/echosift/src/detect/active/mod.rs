@@ -1,0 +1,193 @@
+//! Filtering before detection: pulse compression for active sonar, or a band-pass filter.
+//!
+//! Either way the recording is correlated with a [`kernel`], and the result goes to an inner
+//! detector as complex [`baseband`], a ping at a time if there are [`pings`].
+
+mod baseband;
+mod kernel;
+mod options;
+mod pings;
+
+use std::ops::Range;
+
+use echosift_io::{Audio, Channel, Event};
+
+use self::baseband::Baseband;
+pub use self::options::{Chirp, SonarOptions};
+use self::pings::{Pings, View};
+use super::schemes::Input;
+use super::{DetectOptions, Detector, Format, Grid, Marks, Source, Tile, Tiling, method};
+use crate::{Error, Result, subseed};
+
+/// A detector behind a filter.
+pub(super) struct Filtered {
+    baseband: Baseband,
+    pings: Pings,
+    inner: Box<dyn Detector>,
+    /// Whether the events are echoes, which have a range.
+    active: bool,
+}
+
+impl Filtered {
+    pub fn new(options: &DetectOptions, format: Format) -> Result<Self> {
+        let baseband = Baseband::new(options, format)?;
+        let pings = Pings::new(options, &baseband)?;
+        let input = Input {
+            format: baseband.format,
+            cell: Some(baseband.cell),
+            ping: pings.gate_length(baseband.step),
+        };
+        let (band, centre_frequency) = (Some(baseband.band), baseband.centre_hz);
+        let inner = method(&DetectOptions { band, centre_frequency, ..options.clone() }, input)?;
+        Ok(Self { baseband, pings, inner, active: options.sonar.is_active() })
+    }
+
+    /// Visits the inner detector's tiles, each with its view and the time of its first sample.
+    fn visit(
+        &self,
+        tile: &Tile<'_>,
+        visit: &mut dyn FnMut(&Tile<'_>, &View, f64) -> Result<()>,
+    ) -> Result<()> {
+        let (format, tiling) = (self.baseband.format, self.inner.tiling());
+        for (view, number) in self.pings.views(tile, &self.baseband, tiling).iter().zip(0..) {
+            let audio = self.baseband.apply(tile, view.seen.clone());
+            let frames = view.index..view.index + audio.frames() as u64;
+            let grid = Grid { format, tiling, frames, seed: subseed(tile.seed, number) };
+            grid.visit(view.tiles.clone(), &mut Held { audio, first: view.index }, |part| {
+                let offset = (part.first_frame - view.index) as usize * self.baseband.step;
+                visit(part, view, (view.seen.start + offset) as f64 / tile.audio.rate)
+            })?;
+        }
+        Ok(())
+    }
+}
+
+impl Detector for Filtered {
+    fn tiling(&self) -> Tiling {
+        self.pings.tiling(&self.baseband, self.inner.tiling())
+    }
+
+    fn columns(&self) -> Vec<&'static str> {
+        self.inner.columns().into_iter().chain(self.active.then_some("range_m")).collect()
+    }
+
+    fn detect(&self, tile: &Tile<'_>) -> Result<Vec<Event>> {
+        let (rate, mut events) = (tile.audio.rate, Vec::new());
+        self.visit(tile, &mut |part, view, offset_s| {
+            for mut event in self.inner.detect(part)? {
+                event.start_s = (event.start_s + offset_s).max(view.kept.start as f64 / rate);
+                event.end_s = (event.end_s + offset_s).min(view.kept.end as f64 / rate);
+                if event.end_s - event.start_s < 0.5 / rate {
+                    continue;
+                }
+                if self.active {
+                    let frame =
+                        |time_s: f64| ((time_s - offset_s) * part.audio.rate).round() as usize;
+                    let peak =
+                        peak(part.audio, event.channel, frame(event.start_s)..frame(event.end_s));
+                    let range_m =
+                        self.pings.range_m(view, (offset_s + peak / part.audio.rate) * rate);
+                    event.range_m = Some((range_m.max(0.0) * 1e4).round() / 1e4);
+                }
+                events.push(event);
+            }
+            Ok(())
+        })?;
+        Ok(events)
+    }
+
+    fn marks(&self, tile: &Tile<'_>) -> Result<Vec<Marks>> {
+        let (rate, mut all) = (tile.audio.rate, Vec::new());
+        self.visit(tile, &mut |part, view, offset_s| {
+            for mut marks in self.inner.marks(part)? {
+                marks.start_s += offset_s;
+                all.push(
+                    marks.within(&(view.kept.start as f64 / rate..view.kept.end as f64 / rate)),
+                );
+            }
+            Ok(())
+        })?;
+        Ok(all)
+    }
+}
+
+/// Filtered samples, as the stream of the inner detector.
+struct Held {
+    audio: Audio,
+    first: u64,
+}
+
+impl Source for Held {
+    fn append(&mut self, frames: Range<u64>, into: &mut Audio) -> Result<()> {
+        let value = |frame: u64| 2 * (frame - self.first) as usize;
+        for (channel, values) in self.audio.channels.iter().zip(&mut into.channels) {
+            values.extend_from_slice(&channel[value(frames.start)..value(frames.end)]);
+        }
+        Ok(())
+    }
+}
+
+/// The mean power of complex channels at a frame.
+fn power(channels: &[Vec<f32>], frame: usize) -> f64 {
+    let values = channels.iter().flat_map(|channel| &channel[2 * frame..][..2]);
+    values.map(|&value| f64::from(value).powi(2)).sum::<f64>() / channels.len() as f64
+}
+
+/// Where the envelope is highest among some frames, to part of a frame.
+fn peak(audio: &Audio, channel: Channel, frames: Range<usize>) -> f64 {
+    let channels = match channel {
+        Channel::Number(number) => &audio.channels[number - 1..number],
+        Channel::All => &audio.channels[..],
+    };
+    let (last, height) = (audio.frames() - 1, |frame| power(channels, frame).sqrt());
+    let heights = (frames.start..frames.end.min(last + 1)).map(|frame| (height(frame), frame));
+    let (middle, top) =
+        heights.max_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or((0.0, frames.start.min(last)));
+    let (left, right) = (height(top.saturating_sub(1)), height((top + 1).min(last)));
+    // The vertex of the parabola through three points, if the middle one is the highest.
+    let is_peak = middle > left.max(right);
+    top as f64 + if is_peak { 0.5 * (left - right) / (left - 2.0 * middle + right) } else { 0.0 }
+}
+
+/// One compressed ping: the level of its echoes against range.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Echoes {
+    /// When the ping started.
+    pub ping_s: f64,
+    /// The range of the first level.
+    pub first_m: f64,
+    /// The distance from one level to the next.
+    pub step_m: f64,
+    /// The mean power of the channels, in dB against an echo as strong as the replica.
+    pub levels_db: Vec<f32>,
+}
+
+/// Each ping's echo level against range, as the detectors see it.
+pub fn echo_levels(audio: &Audio, options: &DetectOptions) -> Result<Vec<Echoes>> {
+    options.validate()?;
+    Error::require(&[(options.sonar.is_active(), "echo levels need --replica or --chirp")])?;
+    let chosen = super::search::chosen_channels(&options.channels, audio.channels.len())?;
+    let frames =
+        super::cutter::overlap(&options.selected_frames(audio.rate), &(0..audio.frames() as u64));
+    if frames.is_empty() {
+        return Err(Error::Data("there are no samples to analyse".into()));
+    }
+    let mut part = audio.excerpt(frames.start as usize..frames.end as usize);
+    part.channels = chosen.iter().map(|&index| std::mem::take(&mut part.channels[index])).collect();
+    let baseband = Baseband::new(options, Format::of(&part))?;
+    let pings = Pings::new(options, &baseband)?;
+    let tile = Tile { audio: &part, first_frame: frames.start, core: 0..part.frames(), seed: 0 };
+    let echoes = |view: &View| {
+        let ping = baseband.apply(&tile, view.seen.clone());
+        let level = |frame| (10.0 * power(&ping.channels, frame).max(1e-60).log10()) as f32;
+        let range_m = |frame: usize| pings.range_m(view, frame as f64);
+        Echoes {
+            ping_s: (view.ping + frames.start as f64) / audio.rate,
+            first_m: range_m(view.seen.start),
+            step_m: range_m(baseband.step) - range_m(0),
+            levels_db: (0..ping.frames()).map(level).collect(),
+        }
+    };
+    let whole = Tiling { core: part.frames(), before: 0, after: 0 };
+    Ok(pings.views(&tile, &baseband, whole).iter().map(echoes).collect())
+}
