@@ -76,32 +76,46 @@ fn load<S: Simd>(
 ) {
     let (weights, last_weights) = framer.weights.as_chunks::<LANES>();
     let (target, last_targets) = target.as_chunks_mut::<LANES>();
-    let target = &mut target[..weights.len()];
-    let mut means = f32x8::splat(simd, 0.0);
-    let mut frames = [weights; LANES];
-    for (lane, start) in starts.into_iter().enumerate() {
-        let frame = &values[start..][..framer.weights.len()];
-        frames[lane] = &frame.as_chunks().0[..weights.len()];
-        if let Some(scale) = framer.mean_scale {
-            means[lane] = vector::dot(simd, frame, &framer.weights) * scale;
+    let whole = weights.len() * LANES;
+    // Slices of one known length spare the loops their bounds checks.
+    let frame = |lane: usize| &values[starts[lane]..].as_chunks::<LANES>().0[..weights.len()];
+    let frames = [frame(0), frame(1), frame(2), frame(3), frame(4), frame(5), frame(6), frame(7)];
+    let zero = f32x8::splat(simd, 0.0);
+
+    for (offset, target) in last_targets.iter_mut().enumerate() {
+        target.0 = starts.map(|start| values[start + whole + offset]);
+    }
+    let mut means = zero;
+    if let Some(scale) = framer.mean_scale {
+        let mut sums = [zero; LANES];
+        for chunk in 0..weights.len() {
+            for lane in 0..LANES {
+                let samples = f32x8::load_array_ref(simd, &frames[lane][chunk]);
+                sums[lane] = samples.mul_add(weights[chunk], sums[lane]);
+            }
         }
+        for sum in vector::transpose(sums) {
+            means += sum;
+        }
+        for (samples, &weight) in last_targets.iter().zip(last_weights) {
+            means = samples.get(simd).mul_add(weight, means);
+        }
+        means *= scale;
     }
 
-    for (chunk, (weights, target)) in weights.iter().zip(target).enumerate() {
-        let mut rows = [means; LANES];
-        for (row, frame) in rows.iter_mut().zip(frames) {
-            *row = f32x8::load_array_ref(simd, &frame[chunk]);
+    let target = &mut target[..weights.len()];
+    for chunk in 0..weights.len() {
+        let mut rows = [zero; LANES];
+        for lane in 0..LANES {
+            rows[lane] = f32x8::load_array_ref(simd, &frames[lane][chunk]);
         }
-        for ((target, column), &weight) in
-            target.iter_mut().zip(vector::transpose(rows)).zip(weights)
-        {
-            target.set((column - means) * weight);
+        let columns = vector::transpose(rows).into_iter().zip(&weights[chunk]);
+        for (target, (samples, &weight)) in target[chunk].iter_mut().zip(columns) {
+            target.set((samples - means) * weight);
         }
     }
-    let done = weights.len() * LANES;
-    for (offset, (target, &weight)) in last_targets.iter_mut().zip(last_weights).enumerate() {
-        let column = f32x8::from_fn(simd, |lane| values[starts[lane] + done + offset]);
-        target.set((column - means) * weight);
+    for (target, &weight) in last_targets.iter_mut().zip(last_weights) {
+        target.set((target.get(simd) - means) * weight);
     }
 }
 

@@ -1,9 +1,10 @@
 //! Cepstral coefficients of a linear predictor (LPCC), by the autocorrelation method.
 //!
-//! The arithmetic is in `f64`: ship noise spans 60 dB and more from its lowest frequencies to its
-//! highest, and the predictor's equations magnify rounding errors by that ratio.
+//! The predictor's equations magnify rounding errors by the ratio of a frame's power to that of its
+//! weakest band, which for ship noise can pass 60 dB. So the correlations are summed in `f32`, and
+//! again in `f64` for the frames whose solution shows that to be needed.
 
-use echosift_simd::fearless_simd::f64x8;
+use echosift_simd::fearless_simd::{f64x8, mask64x8};
 use echosift_simd::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -16,6 +17,10 @@ const HIGHEST_ORDER: usize = 256;
 const RELATIVE_FLOOR: f64 = 1e-13;
 /// The energy given to a silent frame: about the rounding noise of 24 bits.
 const SILENCE: f64 = 1e-14;
+/// The most magnification at which `f32` sums still give coefficients to about 1e-4.
+const MOST_MAGNIFICATION: f64 = 300.0;
+/// Below this energy, products of samples lose bits to underflow in `f32`.
+const LEAST_SINGLE_ENERGY: f64 = 1e-25;
 
 /// All that defines an [`Lpcc`], apart from the sample rate.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -91,25 +96,32 @@ const LAGS: usize = 13;
 fn compute<S: Simd>(simd: S, plan: &Lpcc, samples: &[f32], rows: &mut [f32]) {
     let (length, lags) = (plan.framing.length(), (plan.order + 1).next_multiple_of(LAGS));
     let zero = f64x8::splat(simd, 0.0);
-    let (mut frames, mut output) = (Lanes::zeros(length), Lanes::zeros(plan.coefficients));
-    let mut low = vec![f64x4::splat(simd, 0.0); length + lags + 2];
-    let mut high = low.clone();
+    let (mut frames, mut output) = (Lanes::zeros(length + lags), Lanes::zeros(plan.coefficients));
+    let mut halves = [Vec::new(), Vec::new()];
     let mut correlation = vec![zero; lags];
     let (mut predictor, mut cepstrum) = (vec![zero; plan.order + 1], vec![zero; plan.coefficients]);
 
     for group in plan.framer.groups(samples) {
         plan.framer.load(samples, group.clone(), &mut frames);
-        for ((sample, low), high) in frames.iter().zip(&mut low).zip(&mut high) {
-            (*low, *high) = sample.get(simd).widen();
-        }
         for (sweep, correlation) in correlation.chunks_exact_mut(LAGS).enumerate() {
-            let low = correlate(simd, &low[..length], &low[sweep * LAGS..]);
-            let high = correlate(simd, &high[..length], &high[sweep * LAGS..]);
-            for ((both, low), high) in correlation.iter_mut().zip(low).zip(high) {
+            let sums = correlate(
+                simd,
+                &frames[..length],
+                &frames[sweep * LAGS..],
+                #[inline(always)]
+                |lanes| lanes.get(simd),
+            );
+            for (both, sum) in correlation.iter_mut().zip(sums) {
+                let (low, high) = sum.widen();
                 *both = low.combine(high);
             }
         }
-        let error = levinson(simd, &correlation, &mut predictor);
+        let mut error = levinson(simd, &correlation, &mut predictor);
+        let trusted = is_trusted(simd, correlation[0], error, &predictor);
+        if trusted.any_false() {
+            correlate_precisely(simd, &frames, length, trusted, &mut halves, &mut correlation);
+            error = levinson(simd, &correlation, &mut predictor);
+        }
         to_cepstrum(simd, &predictor, &mut cepstrum);
         cepstrum[0] = error.sqrt();
         for (output, coefficient) in output.iter_mut().zip(&cepstrum) {
@@ -124,14 +136,54 @@ fn compute<S: Simd>(simd: S, plan: &Lpcc, samples: &[f32], rows: &mut [f32]) {
 
 /// `sum_n frame[n] later[n + lag]` for each lag.
 #[simd]
-fn correlate<S: Simd>(simd: S, frame: &[f64x4<S>], later: &[f64x4<S>]) -> [f64x4<S>; LAGS] {
-    let mut sums = [f64x4::splat(simd, 0.0); LAGS];
+fn correlate<S: Simd, T, V: SimdFloat<S>>(
+    simd: S,
+    frame: &[T],
+    later: &[T],
+    load: impl Fn(&T) -> V,
+) -> [V; LAGS] {
+    let mut sums = [V::splat(simd, 0u8.into()); LAGS];
     for (sample, later) in frame.iter().zip(later.windows(LAGS)) {
+        let sample = load(sample);
         for (sum, later) in sums.iter_mut().zip(later) {
-            *sum = sample.mul_add(*later, *sum);
+            *sum = sample.mul_add(load(later), *sum);
         }
     }
     sums
+}
+
+/// Whether `f32` sums were good enough. The weakest band has about the power `error / sum(a^2)`.
+#[simd]
+fn is_trusted<S: Simd>(simd: S, energy: f64x8<S>, error: f64x8<S>, a: &[f64x8<S>]) -> mask64x8<S> {
+    let mut norm = f64x8::splat(simd, 1.0);
+    for a in &a[1..] {
+        norm = a.mul_add(*a, norm);
+    }
+    (energy * norm).simd_lt(error * MOST_MAGNIFICATION) & energy.simd_gt(LEAST_SINGLE_ENERGY)
+}
+
+/// Sums the correlations again in `f64`, except in the lanes to `keep`. `halves` is working space.
+#[simd]
+fn correlate_precisely<S: Simd>(
+    simd: S,
+    frames: &[Lanes],
+    length: usize,
+    keep: mask64x8<S>,
+    halves: &mut [Vec<f64x4<S>>; 2],
+    correlation: &mut [f64x8<S>],
+) {
+    halves.iter_mut().for_each(|half| half.resize(frames.len(), f64x4::splat(simd, 0.0)));
+    let [low, high] = halves;
+    for ((sample, low), high) in frames.iter().zip(&mut *low).zip(&mut *high) {
+        (*low, *high) = sample.get(simd).widen();
+    }
+    for (sweep, correlation) in correlation.chunks_exact_mut(LAGS).enumerate() {
+        let low = correlate(simd, &low[..length], &low[sweep * LAGS..], Clone::clone);
+        let high = correlate(simd, &high[..length], &high[sweep * LAGS..], Clone::clone);
+        for ((both, low), high) in correlation.iter_mut().zip(low).zip(high) {
+            *both = keep.select(*both, low.combine(high));
+        }
+    }
 }
 
 /// Solves for `a[1..]` by Levinson's recursion, and returns the energy `K^2` left unpredicted.

@@ -4,6 +4,8 @@
 //! The functions on slices work eight lanes wide on every machine, so the order of their sums does
 //! not depend on the instruction set.
 
+#[cfg(target_arch = "x86_64")]
+use std::arch::x86_64::__m256;
 use std::f32::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
 use fearless_simd::{f32x8, prelude::*};
@@ -159,6 +161,17 @@ pub fn add_scaled<S: Simd>(simd: S, target: &mut [f32], scale: f32, values: &[f3
 /// Turns eight rows into eight columns: `result[i][j] = rows[j][i]`.
 #[inline(always)]
 pub fn transpose<S: Simd>(mut rows: [f32x8<S>; 8]) -> [f32x8<S>; 8] {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(avx2) = rows[0].simd.level().as_avx2() {
+        let mut registers = [rows[0].into(); 8];
+        for (register, row) in registers.iter_mut().zip(rows) {
+            *register = row.into();
+        }
+        for (row, column) in rows.iter_mut().zip(transpose_avx2(avx2, registers)) {
+            *row = column.simd_into(row.simd);
+        }
+        return rows;
+    }
     // Each perfect shuffle rotates the six bits of (row, lane) by one place.
     for _ in 0..3 {
         let (a, b) = rows[0].interleave(rows[4]);
@@ -169,3 +182,31 @@ pub fn transpose<S: Simd>(mut rows: [f32x8<S>; 8]) -> [f32x8<S>; 8] {
     }
     rows
 }
+
+#[cfg(target_arch = "x86_64")]
+fearless_simd::kernel!(
+    /// Half the shuffles of the portable form, since only the last round crosses 128-bit halves.
+    #[inline(always)]
+    fn transpose_avx2(avx2: Avx2, rows: [__m256; 8]) -> [__m256; 8] {
+        use std::arch::x86_64::*;
+
+        let mut columns = rows;
+        for _ in 0..2 {
+            for half in columns.as_chunks_mut().0 {
+                let [a, b, c, d] = *half;
+                *half = [
+                    _mm256_unpacklo_ps(a, c),
+                    _mm256_unpackhi_ps(a, c),
+                    _mm256_unpacklo_ps(b, d),
+                    _mm256_unpackhi_ps(b, d),
+                ];
+            }
+        }
+        for index in 0..4 {
+            let (top, bottom) = (columns[index], columns[index + 4]);
+            columns[index] = _mm256_permute2f128_ps::<0x20>(top, bottom);
+            columns[index + 4] = _mm256_permute2f128_ps::<0x31>(top, bottom);
+        }
+        columns
+    }
+);

@@ -136,3 +136,43 @@ fn absurd_options_are_refused() {
     assert!(Lpcc::new(16_000.0, &LpccOptions { order: 0, ..Default::default() }).is_err());
     assert!(Lpcc::new(2_000.0, &LpccOptions { order: 128, ..Default::default() }).is_err());
 }
+
+/// The LPCC of one tapered frame, from the textbook, in `f64`.
+fn plain_lpcc(frame: &[f64]) -> Vec<f32> {
+    let lagged = |lag: usize| frame.iter().zip(&frame[lag..]).map(|(a, b)| a * b).sum();
+    let r: Vec<f64> = (0..13).map(lagged).collect();
+    let (mut a, mut error) = (vec![1.0], r[0]);
+    for m in 1..13 {
+        let reflection = -(0..m).map(|k| a[k] * r[m - k]).sum::<f64>() / error;
+        a.push(0.0);
+        a = (0..=m).map(|k| a[k] + reflection * a[m - k]).collect();
+        error *= 1.0 - reflection * reflection;
+    }
+    let mut c = vec![error.ln() / 2.0];
+    for m in 1..13 {
+        c.push(-a[m] - (1..m).map(|k| k as f64 / m as f64 * c[k] * a[m - k]).sum::<f64>());
+    }
+    c.into_iter().map(|value| value as f32).collect()
+}
+
+#[test]
+fn lpcc_keeps_its_precision_however_steep_the_spectrum() {
+    let plan =
+        Lpcc::new(16_000.0, &LpccOptions { remove_dc: false, ..Default::default() }).unwrap();
+    let weights = Window::Hamming.weights(400);
+    for decibels in (0..=90).step_by(3) {
+        for radians in [0.02, 0.9, 3.0] {
+            let floor = 10f32.powf(-0.05 * decibels as f32);
+            let samples = noise(4_000, decibels).into_iter().enumerate();
+            let samples: Vec<f32> =
+                samples.map(|(n, x)| floor * x + (radians * n as f32).sin()).collect();
+            let all = plan.compute(&samples);
+            for (row, frame) in all.rows().zip(samples.windows(400).step_by(160)) {
+                let tapered: Vec<f64> =
+                    frame.iter().zip(&weights).map(|(x, w)| (x * w).into()).collect();
+                assert_close(row, &plain_lpcc(&tapered), 3e-4);
+                assert_eq!(row, plan.compute(frame).values);
+            }
+        }
+    }
+}
