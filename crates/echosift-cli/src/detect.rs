@@ -3,8 +3,8 @@
 use echosift::detect::DetectOptions;
 use echosift::survey::{ClipOptions, Task};
 
-use crate::survey;
 use crate::terminal::Terminal;
+use crate::{states, survey};
 
 /// Find sounds in recordings, with no training.
 #[derive(clap::Args)]
@@ -21,9 +21,14 @@ pub struct Args {
 
     #[command(flatten)]
     clips: ClipOptions,
+
+    #[command(flatten)]
+    states: states::Args,
 }
 
 pub fn run(args: Args, terminal: &Terminal) -> anyhow::Result<()> {
+    let survey::Args { inputs, output, read, .. } = &args.survey;
+    states::save(&args.states, inputs, output.as_deref(), read, &args.options, terminal)?;
     let task = Task::Detect { options: args.options.into(), clips: args.clips };
     survey::run(args.survey, task, terminal)
 }

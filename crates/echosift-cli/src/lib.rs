@@ -9,6 +9,7 @@ mod info;
 mod merge;
 mod score;
 mod simulate;
+mod states;
 mod survey;
 mod table;
 mod terminal;

@@ -14,12 +14,12 @@ use crate::terminal::Terminal;
 pub struct Args {
     /// Recordings, folders of them, or - for standard input
     #[arg(required = true, value_name = "INPUT")]
-    inputs: Vec<PathBuf>,
+    pub inputs: Vec<PathBuf>,
 
     /// Save the table, with its effort and settings beside it: .csv, .tsv, .txt (Raven),
     /// .labels.txt (Audacity), .jsonl or .parquet. An interrupted run resumes
     #[arg(short, long, value_name = "OUT")]
-    output: Option<PathBuf>,
+    pub output: Option<PathBuf>,
 
     /// The table's format, if not by its extension
     #[arg(long, value_enum)]
@@ -34,7 +34,7 @@ pub struct Args {
     restart: bool,
 
     #[command(flatten)]
-    read: ReadOptions,
+    pub read: ReadOptions,
 }
 
 pub fn run(args: Args, task: Task, terminal: &Terminal) -> anyhow::Result<()> {
