@@ -4,7 +4,7 @@
 use rand::Rng;
 use serde::{Deserialize, Serialize};
 
-use crate::engine::{self, Counts, Source};
+use crate::engine::{self, Counts, Graphs, Source};
 use crate::error::ensure;
 use crate::stochastic::{self, Zeros};
 use crate::{Error, Path, Posteriors, Result, Training};
@@ -46,13 +46,15 @@ impl Topology {
     }
 }
 
-/// A Markov chain. Recursions cost only those diagonals of its transition matrix that are not all
+/// A Markov chain. Recursions skip the stretches of its transition matrix that are
 /// zero, so any banded chain is cheap, whether or not a [`Topology`] made it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "Unchecked")]
 pub struct Chain {
     start: Vec<f64>,
     transitions: Vec<f64>,
+    #[serde(skip)]
+    graphs: Graphs,
 }
 
 #[derive(Deserialize)]
@@ -95,7 +97,7 @@ impl Chain {
         check_states(states)?;
         stochastic::check("start probabilities", &start, 1, states)?;
         stochastic::check("transition probabilities", &transitions, states, states)?;
-        Ok(Self { start, transitions })
+        Ok(Self { start, transitions, graphs: Graphs::default() })
     }
 
     /// Equal probabilities for all that the topology allows.
@@ -138,7 +140,7 @@ impl Chain {
             .collect();
         stochastic::normalise(&mut start);
         transitions.chunks_mut(states).for_each(stochastic::normalise);
-        Ok(Self { start, transitions })
+        Ok(Self { start, transitions, graphs: Graphs::default() })
     }
 
     /// How many states there are.
@@ -179,7 +181,8 @@ impl Chain {
     /// [`score`](Self::score).
     pub fn forward(&self, log_likelihoods: &[f32]) -> Result<Vec<f64>> {
         self.check(log_likelihoods)?;
-        let mut lattice = engine::predictions(&self.start, &self.transitions, log_likelihoods);
+        let weight = |to, from| self.transition(from, to);
+        let mut lattice = engine::predictions(&self.start, &weight, log_likelihoods);
         lattice.iter_mut().zip(log_likelihoods).for_each(|(p, &b)| *p += f64::from(b));
         Ok(lattice)
     }
@@ -191,10 +194,8 @@ impl Chain {
         // This is the forward recursion with time and every transition reversed.
         let states = self.states();
         let reversed: Vec<_> = log_likelihoods.rchunks(states).flatten().copied().collect();
-        let transposed: Vec<_> = (0..states * states)
-            .map(|index| self.transitions[index % states * states + index / states])
-            .collect();
-        let lattice = engine::predictions(&vec![1.0; states], &transposed, &reversed);
+        let weight = |from, to| self.transition(from, to);
+        let lattice = engine::predictions(&vec![1.0; states], &weight, &reversed);
         Ok(lattice.rchunks(states).flatten().copied().collect())
     }
 
@@ -206,7 +207,16 @@ impl Chain {
         Ok(())
     }
 
+    pub(crate) fn transition(&self, from: usize, to: usize) -> f64 {
+        self.transitions[from * self.states() + to]
+    }
+
+    pub(crate) fn graphs(&self) -> &Graphs {
+        &self.graphs
+    }
+
     pub(crate) fn maximise(&mut self, counts: &Counts, training: &Training) {
+        self.graphs = Graphs::default();
         let (states, priors) = (self.states(), &training.priors);
         if training.update.start {
             stochastic::estimate(

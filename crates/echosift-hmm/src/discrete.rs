@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::chain::check_states;
 use crate::emission::{Emission, Sealed};
-use crate::engine::Source;
+use crate::engine::{Source, Tables};
 use crate::error::ensure;
 use crate::stochastic::{self, Zeros};
 use crate::training::check_prior;
@@ -20,6 +20,8 @@ pub(crate) const MAX_PARAMETERS: usize = 1 << 26;
 pub struct Discrete {
     symbols: usize,
     probabilities: Vec<f64>,
+    #[serde(skip)]
+    tables: Tables,
 }
 
 #[derive(Deserialize)]
@@ -41,7 +43,7 @@ impl Discrete {
     pub fn new(symbols: usize, probabilities: Vec<f64>) -> Result<Self> {
         let states = probabilities.len() / symbols.max(1);
         stochastic::check("emission probabilities", &probabilities, states, symbols)?;
-        Ok(Self { symbols, probabilities })
+        Ok(Self { symbols, probabilities, tables: Tables::default() })
     }
 
     /// Uniform random numbers, scaled so that each state's sum to 1.
@@ -63,7 +65,7 @@ impl Discrete {
         );
         let mut probabilities: Vec<_> = (0..states * symbols).map(|_| weight()).collect();
         probabilities.chunks_mut(symbols).for_each(stochastic::normalise);
-        Ok(Self { symbols, probabilities })
+        Ok(Self { symbols, probabilities, tables: Tables::default() })
     }
 
     /// The size of the alphabet.
@@ -74,6 +76,10 @@ impl Discrete {
     /// The table, a row of symbols a state.
     pub fn probabilities(&self) -> &[f64] {
         &self.probabilities
+    }
+
+    pub(crate) fn table(&self, logs: bool) -> &[f32] {
+        self.tables.get(self, logs)
     }
 }
 
@@ -110,6 +116,7 @@ impl Sealed<u32> for Discrete {
     /// The counts are laid out as the table is.
     fn maximise(&mut self, counts: &[f64], training: &Training) {
         if training.update.weights {
+            self.tables = Tables::default();
             let (prior, zeros) = (&training.priors.weights, Zeros::Floor(training.min_probability));
             stochastic::estimate(&mut self.probabilities, self.symbols, counts, prior, zeros);
         }

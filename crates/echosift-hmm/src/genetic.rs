@@ -5,6 +5,7 @@ use std::ops::ControlFlow;
 
 use rand::{Rng, RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::emission::{Sealed, slices};
@@ -95,10 +96,15 @@ impl Genetic {
             Hmm::new(genome.chain(gene)?, table)
         };
         let fitness = |genes: &[f32]| {
-            genes
-                .chunks(genome.len())
-                .map(|gene| Ok(model(gene)?.score_each(sequences)?.iter().sum()))
-                .collect()
+            let genes = genes.chunks(genome.len());
+            if states == 2 {
+                let pair = |gene| Ok((genome.chain(gene)?, genome.emission(gene)));
+                let pairs = genes.clone().map(pair).collect::<Result<Vec<_>>>()?;
+                if let Some(scores) = engine::score_pairs(&pairs, sequences) {
+                    return Ok(scores);
+                }
+            }
+            genes.map(|gene| Ok(total_score(&model(gene)?, sequences))).collect()
         };
         model(&self.evolve(&genome, &|_, random| weight(random), &fitness, random, observer)?)
     }
@@ -129,11 +135,12 @@ impl Genetic {
             let emission = Mixture::new(components, dimensions, weights, means, variances)?;
             Hmm::new(genome.chain(gene)?, emission)
         };
-        let score = |gene: &[f32]| {
-            let model = model(gene)?;
-            Ok(engine::score(&model.chain, model.emission.source(sequences)).iter().sum())
+        let fitness = |genes: &[f32]| {
+            genes
+                .chunks(genome.len())
+                .map(|gene| Ok(total_score(&model(gene)?, sequences)))
+                .collect()
         };
-        let fitness = |genes: &[f32]| genes.chunks(genome.len()).map(score).collect();
         model(&self.evolve(&genome, &draw, &fitness, random, observer)?)
     }
 
@@ -142,7 +149,7 @@ impl Genetic {
         &self,
         genome: &Genome,
         draw: &impl Fn(usize, &mut Generator) -> f32,
-        fitness: &dyn Fn(&[f32]) -> Result<Vec<f64>>,
+        fitness: &(dyn Fn(&[f32]) -> Result<Vec<f64>> + Sync),
         random: &mut dyn Rng,
         observer: Observer,
     ) -> Result<Vec<f32>> {
@@ -158,7 +165,8 @@ impl Genetic {
         let mut children = genes.clone();
         let mut best = (f64::NEG_INFINITY, genes[..length].to_vec());
         for generation in 1.. {
-            let fitness = fitness(&genes)?;
+            let groups = genes.par_chunks(engine::LANES * length).map(fitness);
+            let fitness = groups.collect::<Result<Vec<_>>>()?.concat();
             let mut ranking: Vec<_> = (0..self.genes).collect();
             ranking.sort_by(|&a, &b| fitness[b].total_cmp(&fitness[a]));
             let ranked = |rank: usize| &genes[ranking[rank] * length..][..length];
@@ -198,6 +206,10 @@ impl Genetic {
 
 /// The search draws so many numbers that it keeps a generator whose calls inline.
 type Generator = Xoshiro256PlusPlus;
+
+fn total_score<E: Emission>(model: &Hmm<E>, sequences: &[&[E::Value]]) -> f64 {
+    engine::score(&model.chain, model.emission.source(sequences)).iter().sum()
+}
 
 /// A uniform number in (0, 1].
 fn weight(random: &mut Generator) -> f32 {

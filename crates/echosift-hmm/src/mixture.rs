@@ -5,7 +5,7 @@ use rand_distr::StandardNormal;
 use serde::{Deserialize, Serialize};
 
 use crate::emission::{Emission, Sealed};
-use crate::engine::Source;
+use crate::engine::{Cache, Gaussians, Source};
 use crate::error::ensure;
 use crate::stochastic::{self, NO_DATA, Zeros, prior_at};
 use crate::training::check_prior;
@@ -25,6 +25,8 @@ pub struct Mixture {
     weights: Vec<f64>,
     means: Vec<f64>,
     variances: Vec<f64>,
+    #[serde(skip)]
+    gaussians: Cache<Gaussians>,
 }
 
 #[derive(Deserialize)]
@@ -86,7 +88,7 @@ impl Mixture {
             Model,
             "variances must be finite and at least {LEAST_VARIANCE:e}"
         );
-        Ok(Self { components, dimensions, weights, means, variances })
+        Ok(Self { components, dimensions, weights, means, variances, gaussians: Cache::default() })
     }
 
     /// One Gaussian a state. `means` and `variances` have a row of `dimensions` for each.
@@ -119,20 +121,30 @@ impl Mixture {
         &self.variances
     }
 
+    pub(crate) fn gaussians(&self) -> &Gaussians {
+        self.gaussians.get(|| Gaussians::new(self))
+    }
+
     /// Each dimension's variance over all frames, put together from the Gaussians' counts.
     fn data_variances(&self, counts: &[f64]) -> Vec<f64> {
         let dimensions = self.dimensions;
         let gaussians = || counts.chunks(1 + 2 * dimensions).zip(self.means.chunks(dimensions));
         let frames: f64 = gaussians().map(|(counts, _)| counts[0]).sum();
         let variance = |d: usize| {
-            let parts =
-                || gaussians().map(|(c, means)| (c[0], c[1 + 2 * d], c[2 + 2 * d], means[d]));
+            let parts = || {
+                gaussians().map(|(c, means)| (c[0], c[1 + 2 * d], c[2 + 2 * d], rounded(means[d])))
+            };
             let centre = parts().map(|(n, first, _, mean)| n * mean + first).sum::<f64>() / frames;
             let about_centre = |(n, first, second, mean)| scatter(n, first, second, centre - mean);
             parts().map(about_centre).sum::<f64>() / frames
         };
         (0..dimensions).map(variance).collect()
     }
+}
+
+/// The mean that counts are taken about.
+fn rounded(mean: f64) -> f64 {
+    f64::from(mean as f32)
 }
 
 /// `sum (x - shift)^2`, from the number of `x`, their sum and the sum of their squares.
@@ -174,8 +186,9 @@ impl Sealed<f32> for Mixture {
     }
 
     /// For each Gaussian the counts hold its expected number of frames, then for each dimension the
-    /// sums of `x - mean` and of its square. Sums about zero would cancel far from the origin.
+    /// sums of `x - rounded(mean)` and of its square. Sums about zero would cancel far from it.
     fn maximise(&mut self, counts: &[f64], training: &Training) {
+        self.gaussians = Cache::default();
         let (dimensions, priors) = (self.dimensions, &training.priors);
         let least = training.min_variance.max(LEAST_VARIANCE);
         let floor = |variance: f64| least.max(training.min_variance_share * variance);
@@ -191,11 +204,12 @@ impl Sealed<f32> for Mixture {
             for (d, &[first, second]) in counts[1..].as_chunks().0.iter().enumerate() {
                 let index = gaussian * dimensions + d;
                 let pull = prior_at(&priors.mean_frames, index);
-                let target = prior_at(&priors.mean, index) - self.means[index];
-                let mut shift = 0.0;
+                let origin = rounded(self.means[index]);
+                let target = prior_at(&priors.mean, index) - origin;
+                let mut shift = self.means[index] - origin;
                 if training.update.means && frames + pull > NO_DATA {
                     shift = (first + pull * target) / (frames + pull);
-                    self.means[index] += shift;
+                    self.means[index] = origin + shift;
                 }
                 let weight = frames + prior_at(&priors.scatter_frames, index);
                 if training.update.variances && weight > NO_DATA {

@@ -143,14 +143,16 @@ impl<E: Emission> Hmm<E> {
         self.checked(&sequences)?;
         check_not_empty(&sequences)?;
 
+        let mut plan = engine::Plan::new(states, self.emission.source(&sequences));
         let mut fit = Fit { log_likelihoods: Vec::new(), stop: Stop::Limit };
         while fit.stop == Stop::Limit && fit.log_likelihoods.len() < training.iterations {
-            let counts = engine::expect(&self.chain, self.emission.source(&sequences))?;
+            let source = self.emission.source(&sequences);
+            let (log_likelihood, counts) = engine::expect(&self.chain, source, &mut plan)?;
             self.chain.maximise(&counts, training);
             self.emission.maximise(&counts.emission, training);
-            let gain = fit.log_likelihoods.last().map(|last| counts.log_likelihood - last);
-            fit.log_likelihoods.push(counts.log_likelihood);
-            if observer(counts.log_likelihood).is_break() {
+            let gain = fit.log_likelihoods.last().map(|last| log_likelihood - last);
+            fit.log_likelihoods.push(log_likelihood);
+            if observer(log_likelihood).is_break() {
                 fit.stop = Stop::Cancelled;
             } else if gain.is_some_and(|gain| gain < training.tolerance) {
                 fit.stop = Stop::Converged;

@@ -1,0 +1,136 @@
+//! Sharing sequences out among vector lanes and threads.
+//!
+//! Sequences of like length run side by side. A long one is cut into pieces that do, each with a
+//! margin of its neighbours' frames: a chain forgets where it started, so by the end of the margin
+//! the piece has caught up. That is checked at every seam, and where it fails the margins grow until
+//! the sequence runs whole.
+//!
+//! The plan depends on the lengths alone, and results are joined in its order, so the number of
+//! threads never shows in them.
+
+use std::cmp::Reverse;
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::batch::{self, Finding, Task};
+use super::layout::LANES;
+use super::{Counts, Source};
+use crate::Chain;
+
+const FIRST_MARGIN: usize = 64;
+/// A piece owns at most this many margins' worth of frames, which keeps its lattice in the cache.
+const MARGINS_PER_PIECE: usize = 16;
+/// Rows of more states fill the lanes well enough by themselves.
+const MAX_CUT_STATES: usize = 32;
+/// The most frames times states of a piece that shares its lanes, which bounds a batch's memory.
+const MAX_SHARED_CELLS: usize = 1 << 18;
+/// Less work than this, in frames times states, is over before another thread wakes.
+const MIN_THREADED_CELLS: usize = 1 << 16;
+
+/// The frames of a sequence that one lane runs over.
+#[derive(Clone)]
+pub struct Piece {
+    pub sequence: usize,
+    pub first: usize,
+    pub length: usize,
+    /// The frames between the margins, counted from `first`.
+    pub own: Range<usize>,
+}
+
+/// Which pieces run together.
+pub struct Plan {
+    lengths: Vec<usize>,
+    states: usize,
+    margin: usize,
+    /// The pieces of cut sequences in their order, then whole sequences from the longest down.
+    pieces: Vec<Piece>,
+    batches: Vec<Range<usize>>,
+}
+
+impl Plan {
+    pub fn new(states: usize, source: Source) -> Self {
+        Self::with_margin(source.lengths(states), states, FIRST_MARGIN)
+    }
+
+    fn with_margin(lengths: Vec<usize>, states: usize, margin: usize) -> Self {
+        let (mut pieces, mut whole) = (Vec::new(), Vec::new());
+        let longest = MARGINS_PER_PIECE * margin;
+        let may_cut = states <= MAX_CUT_STATES && longest * states <= MAX_SHARED_CELLS;
+        for (sequence, &length) in lengths.iter().enumerate().filter(|&(_, &length)| length > 0) {
+            if !may_cut || length < 4 * margin * LANES {
+                whole.push(Piece { sequence, first: 0, length, own: 0..length });
+                continue;
+            }
+            let owned = length.div_ceil(length.div_ceil(longest).next_multiple_of(LANES));
+            pieces.extend((0..length).step_by(owned).map(|start| {
+                let (first, end) = (start.saturating_sub(margin), length.min(start + owned));
+                let length = length.min(end + margin) - first;
+                Piece { sequence, first, length, own: start - first..end - first }
+            }));
+        }
+        // No piece with a margin is left to run alone.
+        let mut batches: Vec<_> = (0..pieces.len().div_ceil(LANES)).map(|_| 0..0).collect();
+        let count = batches.len();
+        for (index, batch) in batches.iter_mut().enumerate() {
+            *batch = index * pieces.len() / count..(index + 1) * pieces.len() / count;
+        }
+        let mut next = pieces.len();
+        whole.sort_by_key(|piece| Reverse(piece.length));
+        pieces.append(&mut whole);
+        while let Some(longest) = pieces.get(next).map(|piece| piece.length) {
+            let together = &pieces[next..pieces.len().min(next + LANES)];
+            let frames: usize = together.iter().map(|piece| piece.length).sum();
+            // Alone, a sequence fills about as many lanes as it has states.
+            let shared =
+                frames >= longest * states.clamp(2, 10) && longest * states <= MAX_SHARED_CELLS;
+            let end = next + if shared { together.len() } else { 1 };
+            batches.push(next..end);
+            next = end;
+        }
+        Self { lengths, states, margin, pieces, batches }
+    }
+
+    /// What the task finds for each sequence, and its counts over all. The plan keeps any wider
+    /// margin that this took, for the next run.
+    pub fn run(&mut self, chain: &Chain, source: Source, task: Task) -> (Vec<Finding>, Counts) {
+        loop {
+            if let Some(results) = self.attempt(chain, source, task) {
+                return results;
+            }
+            *self =
+                Self::with_margin(std::mem::take(&mut self.lengths), self.states, 8 * self.margin);
+        }
+    }
+
+    fn attempt(&self, chain: &Chain, source: Source, task: Task) -> Option<(Vec<Finding>, Counts)> {
+        let mut findings = vec![Finding::default(); self.lengths.len()];
+        let mut counts = Counts::default();
+        let run =
+            |batch: &Range<usize>| batch::run(chain, source, &self.pieces[batch.clone()], task);
+        let cells = self.lengths.iter().sum::<usize>() * self.states;
+        let threaded = self.batches.len() > 1 && cells >= MIN_THREADED_CELLS;
+        let threads = if threaded { rayon::current_num_threads() } else { 1 };
+        // Waves bound the memory of results that wait to be joined, and find a bad seam early.
+        for wave in self.batches.chunks(if threads > 1 { 16 * threads } else { 1 }) {
+            let results: Vec<_> = match wave {
+                [only] => vec![run(only)],
+                _ => wave.par_iter().with_max_len(1).map(run).collect(),
+            };
+            for (batch, (found, counted)) in wave.iter().zip(results) {
+                counts.add(counted);
+                for (piece, found) in self.pieces[batch.clone()].iter().zip(found) {
+                    let finding = &mut findings[piece.sequence];
+                    if piece.own.start == 0 {
+                        *finding = found;
+                    } else if finding.meets(&found, task) {
+                        finding.append(found, self.lengths[piece.sequence], self.states);
+                    } else {
+                        return None;
+                    }
+                }
+            }
+        }
+        Some((findings, counts))
+    }
+}
