@@ -47,6 +47,8 @@ struct Search {
     found: Found,
     /// The true paths of the files and folders that have been met.
     seen: HashSet<PathBuf>,
+    /// How many of them were met again.
+    repeats: usize,
 }
 
 impl Search {
@@ -75,7 +77,9 @@ impl Search {
                 Some(parent) if !entry.path_is_symlink() => parent.join(entry.file_name()),
                 _ => true_path(path),
             });
-            match identity.filter(|identity| self.seen.insert(identity.clone())) {
+            let fresh = identity.filter(|identity| self.seen.insert(identity.clone()));
+            self.repeats += usize::from(wanted && fresh.is_none());
+            match fresh {
                 Some(identity) if is_folder => parents.push(identity),
                 Some(_) => self.found.files.push(entry.into_path()),
                 None if is_folder => walk.skip_current_dir(),
@@ -99,12 +103,12 @@ pub fn find_recordings(inputs: &[PathBuf]) -> Found {
                 search.found.failures.push(Error::system(input, cause))
             }
             Ok(metadata) if metadata.is_dir() => {
-                let count =
-                    |search: &Search| search.found.files.len() + search.found.failures.len();
-                let (before, identity) = (count(&search), true_path(input));
-                let overlaps = search.seen.iter().any(|seen| seen.starts_with(&identity));
+                let count = |search: &Search| {
+                    search.found.files.len() + search.found.failures.len() + search.repeats
+                };
+                let before = count(&search);
                 search.folder(input);
-                if count(&search) == before && !overlaps {
+                if count(&search) == before {
                     let cause = "the folder holds no recordings; text and raw files must be named one by one";
                     search.found.failures.push(Error::content(input, cause));
                 }

@@ -107,6 +107,13 @@ impl Walk {
         {
             return Ok(true);
         }
+        // Some recorders fill up the last sector of their card.
+        if chunk.size > 0
+            && left <= 4096
+            && store.bytes_at(chunk.end(), left as usize)?.iter().all(|byte| *byte == 0)
+        {
+            return Ok(true);
+        }
         let mut walk = Self { steps: 0, ..*self };
         walk.go_past(chunk);
         while let Some(next) = walk.next(store)? {

@@ -2,6 +2,7 @@
 
 use std::io;
 
+use symphonia::core::codecs::audio::well_known::{CODEC_ID_OPUS, CODEC_ID_VORBIS};
 use symphonia::core::codecs::audio::{AudioDecoder, AudioDecoderOptions};
 use symphonia::core::errors::Error as CodecError;
 use symphonia::core::formats::{FormatReader, Track, TrackType};
@@ -66,6 +67,9 @@ pub(super) fn open<C: Container + 'static>(
     };
     // Trimming goes by the packets' times, which also holds where a stated length is wrong.
     let options = AudioDecoderOptions::default().gapless(false);
+    if parameters.codec == CODEC_ID_OPUS {
+        refuse!("Opus is not supported; convert it to WAV or FLAC");
+    }
     let decoder = symphonia::default::get_codecs()
         .make_audio_decoder(parameters, &options)
         .map_err(failure)?;
@@ -78,6 +82,7 @@ pub(super) fn open<C: Container + 'static>(
         track: track.id,
         origin: times.start,
         packets: None,
+        planes: planes(parameters.codec == CODEC_ID_VORBIS, channels),
         block: vec![Vec::new(); channels],
         block_start: 0,
     };
@@ -87,6 +92,17 @@ pub(super) fn open<C: Container + 'static>(
     Ok(opened)
 }
 
+/// Symphonia sorts Vorbis channels by loudspeaker. An array's must stay in their stored order.
+fn planes(vorbis: bool, channels: usize) -> Vec<usize> {
+    match channels {
+        3 | 5 if vorbis => [0, 2, 1, 3, 4][..channels].into(),
+        6 if vorbis => vec![0, 2, 1, 4, 5, 3],
+        7 if vorbis => vec![0, 2, 1, 5, 6, 4, 3],
+        8 if vorbis => vec![0, 2, 1, 6, 7, 4, 5, 3],
+        _ => (0..channels).collect(),
+    }
+}
+
 struct Decoded<C> {
     container: C,
     decoder: Box<dyn AudioDecoder>,
@@ -94,6 +110,8 @@ struct Decoded<C> {
     /// The time of frame 0.
     origin: i64,
     packets: Option<Packets>,
+    /// The place of each stored channel in `block`.
+    planes: Vec<usize>,
     /// The packet that was decoded last, and its time.
     block: Vec<Vec<f32>>,
     block_start: i64,
@@ -160,8 +178,8 @@ impl<C: Container> Source for Decoded<C> {
             }
             let skipped = (time - self.block_start) as usize;
             let count = (self.block[0].len() - skipped).min(frames - done);
-            for (channel, block) in into.iter_mut().zip(&self.block) {
-                channel.extend_from_slice(&block[skipped..skipped + count]);
+            for (channel, plane) in into.iter_mut().zip(&self.planes) {
+                channel.extend_from_slice(&self.block[*plane][skipped..skipped + count]);
             }
             done += count;
         }

@@ -15,9 +15,6 @@ use super::store::Store;
 use super::{Opened, ReadOptions, aiff, flac, hdf5, lossy, matlab, numpy, text, wave};
 use crate::error::{invalid, refuse};
 
-pub(super) const UNKNOWN: &str = "this is not a recording in a known format (WAV, AIFF, FLAC, Ogg, MP3, \
-    NumPy, MATLAB or columns of numbers); samples with no header need --raw";
-
 /// The format of a recording.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -96,7 +93,10 @@ pub(super) fn open(path: &Path, options: &ReadOptions) -> io::Result<Opened> {
         [0xff, second, ..] if second & 0xe6 == 0xe2 => lossy::open(file, Format::Mp3),
         _ if matlab::recognises_v4(&head) => matlab::open_v4(path, file, length, options),
         _ if text::recognises(&head) => text::open(path, file, options),
-        _ => refuse!("{UNKNOWN}"),
+        _ => refuse!(
+            "this is not a recording in a known format (WAV, AIFF, FLAC, Ogg, MP3, NumPy, MATLAB \
+             or columns of numbers); samples with no header need --raw"
+        ),
     }
 }
 

@@ -34,6 +34,14 @@ fn header(mut input: impl Read) -> io::Result<Option<Array>> {
     if bytes[8 + size_bytes..].iter().filter(|byte| b"([{".contains(byte)).count() > 2 {
         return Ok(None);
     }
+    // The parser multiplies the sides of the shape without a check.
+    let shape = bytes.rsplit(|byte| *byte == b'(').next().unwrap_or_default();
+    let sides = shape
+        .split(|byte| !byte.is_ascii_digit())
+        .filter_map(|side| str::from_utf8(side).ok()?.parse::<f64>().ok());
+    if sides.map(|side| side.max(1.0)).product::<f64>() > 1e18 {
+        refuse!("the NumPy header claims more numbers than any file holds");
+    }
     let header = NpyHeader::from_reader(&bytes[..])?;
     let DType::Plain(kind) = header.dtype() else { return Ok(None) };
     let width = kind.size_field() as usize;

@@ -22,22 +22,36 @@ pub(super) fn recognises(head: &[u8]) -> bool {
 
 /// What stands between cells; `None` for any run of spaces.
 #[derive(Clone, Copy, PartialEq)]
-struct Separator(Option<char>);
+struct Separator(Option<u8>);
 
 impl Separator {
     fn of(line: &str) -> Self {
         // In `0,5 0,25` the commas are decimal marks.
-        let spaced = line.split(',').any(|cell| cell.trim().contains(' '));
+        let spaced = line.split(',').any(|cell| cell.trim().contains(' '))
+            && line.split_whitespace().all(|cell| number(cell).is_some());
         Self(
-            ['\t', ';', '|', ',']
-                .into_iter()
-                .find(|mark| line.contains(*mark) && !(*mark == ',' && spaced)),
+            b"\t;|,"
+                .iter()
+                .copied()
+                .find(|mark| line.as_bytes().contains(mark) && !(*mark == b',' && spaced)),
         )
     }
 
     fn cells(self, line: &str) -> impl Iterator<Item = &str> {
-        let line = line.trim_end_matches(|c: char| c.is_whitespace() || Some(c) == self.0);
-        let cells = line.split(self.0.unwrap_or(' ')).map(|cell| cell.trim_matches([' ', '"']));
+        let mark = self.0.unwrap_or(b' ');
+        let line = line.trim_end_matches(|c: char| c.is_whitespace() || c == mark.into());
+        // Cells are short, so a plain search of their bytes is the quickest.
+        let cells =
+            line.as_bytes().split(move |byte| *byte == mark).scan(0, move |start, bytes| {
+                let cell = &line[*start..][..bytes.len()];
+                *start += bytes.len() + 1;
+                let padded = |edge: Option<&u8>| matches!(edge, Some(b' ' | b'"'));
+                Some(if padded(bytes.first()) || padded(bytes.last()) {
+                    cell.trim_matches([' ', '"'])
+                } else {
+                    cell
+                })
+            });
         cells.filter(move |cell| !line.is_empty() && (self.0.is_some() || !cell.is_empty()))
     }
 }
@@ -47,7 +61,9 @@ fn number(cell: &str) -> Option<f64> {
 }
 
 fn is_comment(line: &str) -> bool {
-    line.starts_with(['#', '%'])
+    const SPREADSHEET_ERRORS: [&str; 6] =
+        ["#DIV/0!", "#N/A", "#NAME?", "#NUM!", "#REF!", "#VALUE!"];
+    line.starts_with(['#', '%']) && !SPREADSHEET_ERRORS.iter().any(|error| line.starts_with(error))
 }
 
 /// The steps of a column that may count time or rows.
@@ -97,15 +113,26 @@ struct Layout {
 }
 
 impl Layout {
-    fn find(mut lines: Lines) -> io::Result<Self> {
+    fn find(mut lines: Lines, wanted: Option<&str>) -> io::Result<Self> {
         let (mut titles, mut rows, mut first_line) = (Vec::new(), Vec::new(), 0);
         let mut bytes = 0;
+        // Under a header that has the wanted columns, the others may hold anything.
+        let heads_wanted = |title: &String| {
+            let has = |name: &str| {
+                number(name).is_none()
+                    && Separator::of(title).cells(title).any(|cell| key(cell) == key(name))
+            };
+            wanted.is_some_and(|names| names.split(',').all(has))
+        };
         while let Some((line_number, line)) = lines.next()? {
             let mut cells = Separator::of(line).cells(line).peekable();
             if cells.peek().is_none() && line_number <= 100 * TITLE_LINES as u64 {
                 continue;
             }
-            if rows.is_empty() && !cells.all(|cell| cell.is_empty() || number(cell).is_some()) {
+            if rows.is_empty()
+                && !titles.last().is_some_and(heads_wanted)
+                && !cells.all(|cell| cell.is_empty() || number(cell).is_some())
+            {
                 titles.push(line.to_owned());
             } else if !is_comment(line) {
                 first_line = if rows.is_empty() { line_number } else { first_line };
@@ -135,7 +162,12 @@ impl Layout {
             titles.push(rows.remove(0));
             first_line += 1;
         }
-        let Some(first) = rows.first() else { refuse!("{}", super::format::UNKNOWN) };
+        let Some(first) = rows.first() else {
+            refuse!(
+                "this is not a recording: no line near its top holds only numbers; if some of its \
+                 columns are samples, name them with --variable"
+            )
+        };
         let mut separator =
             Separator::of(rows.iter().find(|row| Separator::of(row).0.is_some()).unwrap_or(first));
         // No whole number is written `-0` or `012`, so there the comma is a decimal mark.
@@ -145,13 +177,28 @@ impl Layout {
                     .split_once(",0")
                     .is_some_and(|(_, rest)| rest.starts_with(|c: char| c.is_ascii_digit()))
         };
-        if separator.0 == Some(',')
+        if separator.0 == Some(b',')
             && rows.iter().all(|row| number(row.trim_matches('"')).is_some())
             && rows.iter().any(|row| decimal(row) || row.starts_with('"'))
         {
             separator = Separator(None);
         }
         let width = separator.cells(first).count();
+        // A line between a header and the numbers that has some numbers itself is a damaged first row.
+        if let [.., header, last] = &titles[..] {
+            let counts = |line| {
+                (separator.cells(line).count(), separator.cells(line).filter_map(number).count())
+            };
+            let note = is_comment(last) || separator.cells(last).next().is_some_and(names_rate);
+            if counts(header) == (width, 0)
+                && counts(last).0 == width
+                && counts(last).1 > 0
+                && !note
+            {
+                titles.pop();
+                first_line -= 1;
+            }
+        }
         let header = titles.last().map_or("", |title| title.trim_start_matches(['#', '%', ' ']));
         let mut headings: Vec<String> = separator.cells(header).map(String::from).collect();
         headings.truncate(if headings.len() == width { width } else { 0 });
@@ -232,7 +279,7 @@ struct Parsed {
 
 fn parse(mut file: &File, options: &ReadOptions, output: &mut dyn Write) -> io::Result<Parsed> {
     let mut lines = || file.rewind().and_then(|()| file.try_clone()).map(Lines::new);
-    let layout = Layout::find(lines()?)?;
+    let layout = Layout::find(lines()?, options.variable.as_deref())?;
     let named = layout
         .headings
         .iter()
@@ -247,7 +294,10 @@ fn parse(mut file: &File, options: &ReadOptions, output: &mut dyn Write) -> io::
         }
         row.clear();
         for cell in layout.separator.cells(line) {
-            let Some(value) = number(cell) else {
+            let needed = || {
+                channels.contains(&row.len()) || axis == Some(row.len()) && options.rate.is_none()
+            };
+            let Some(value) = number(cell).or_else(|| (!needed()).then_some(f64::NAN)) else {
                 refuse!(
                     "line {line_number}: {:?} is not a number",
                     cell.chars().take(80).collect::<String>()
@@ -259,7 +309,7 @@ fn parse(mut file: &File, options: &ReadOptions, output: &mut dyn Write) -> io::
             continue;
         } else if row.len() != layout.width {
             refuse!(
-                "line {line_number} has {} numbers, and line {} has {}",
+                "line {line_number} has {} cells, and line {} has {}",
                 row.len(),
                 layout.first_line,
                 layout.width

@@ -1,9 +1,10 @@
 //! The small tables that users write: manifests, geometry and effort.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::reader::normal_name;
 use super::{Row, Table};
 use crate::find::is_hidden;
 use crate::{Error, Result, find_recordings};
@@ -103,6 +104,8 @@ fn manifest_rows(path: &Path) -> Result<Vec<Example>> {
     let [group, fold, start, end] =
         [&["group"], &["fold"], START, END].map(|names| table.column(names));
     let folder = path.parent().unwrap_or(Path::new(""));
+    // A vessel that is spelled in two letter cases would stand on both sides of a split.
+    let mut groups = HashMap::new();
     let example = |row: Row<'_>| {
         let file = row.required_text(file)?;
         // A manifest that was made on Windows parts its folders with backslashes.
@@ -118,8 +121,11 @@ fn manifest_rows(path: &Path) -> Result<Vec<Example>> {
             return Err(row.error("a part must start at 0 s or later, and end after it starts"));
         }
         Ok(Example {
-            label: row.required_text(label)?.into(),
-            group: row.text(group).map_or_else(|| path.display().to_string(), String::from),
+            label: normal_name(row.required_text(label)?),
+            group: match row.name(group) {
+                Some(name) => groups.entry(name.to_lowercase()).or_insert(name).clone(),
+                None => path.display().to_string(),
+            },
             fold: row.text(fold).map(String::from),
             path,
             start_s,
@@ -137,7 +143,7 @@ fn class_folders(root: &Path) -> Result<Vec<Example>> {
     folders.sort();
     let mut examples = Vec::new();
     for folder in folders {
-        let label = folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let label = normal_name(&folder.file_name().unwrap_or_default().to_string_lossy());
         let found = find_recordings(&[folder]);
         // A folder of notes or pictures is no class, but one that cannot be read may be.
         if let Some(failure) =
@@ -162,12 +168,15 @@ pub struct Hydrophone {
     pub position: [f64; 3],
 }
 
-/// Reads `channel,x_m,y_m,z_m`, and sorts by channel. A flat array may leave out `z_m`.
+/// Reads `channel,x_m,y_m,z_m`, and sorts by channel. A flat array may stop at `y_m`.
 pub fn read_geometry(path: impl AsRef<Path>) -> Result<Vec<Hydrophone>> {
     const REQUIRED: [&[&str]; 3] = [&["channel"], &["x_m", "x"], &["y_m", "y"]];
     let table = Table::read(&path, &REQUIRED)?;
     let [channel, x, y] = REQUIRED.map(|names| table.require(names));
-    let (channel, x, y, z) = (channel?, x?, y?, table.column(&["z_m", "z"]));
+    // A fourth column under another name is more likely depth than not.
+    let flat = table.headings().iter().filter(|heading| !heading.is_empty()).count() == 3;
+    let z = (!flat).then(|| table.require(&["z_m", "z"])).transpose()?;
+    let (channel, x, y) = (channel?, x?, y?);
     let mut seen = HashSet::new();
     let mut hydrophones = Vec::new();
     for row in table.rows() {
@@ -199,7 +208,7 @@ pub struct Effort {
     pub end_s: f64,
 }
 
-/// Reads `file,start_s,end_s`. A row with neither time stands for a file that was skipped.
+/// Reads `file,start_s,end_s`. In a survey's effort, only rows whose `outcome` is `analysed` count.
 pub fn read_effort(path: impl AsRef<Path>) -> Result<Vec<Effort>> {
     let table = Table::read(path, &[FILE, START, END])?;
     let (file, start, end) = (table.require(FILE)?, table.require(START)?, table.require(END)?);
@@ -207,5 +216,10 @@ pub fn read_effort(path: impl AsRef<Path>) -> Result<Vec<Effort>> {
         let (start_s, end_s) = interval(row, start, end)?;
         Ok(Effort { file: row.required_text(file)?.into(), start_s, end_s })
     };
-    table.rows().filter(|row| row.text(start).or(row.text(end)).is_some()).map(stretch).collect()
+    let outcome = table.column(&["outcome"]);
+    table
+        .rows()
+        .filter(|row| row.text(outcome).is_none_or(|text| text.eq_ignore_ascii_case("analysed")))
+        .map(stretch)
+        .collect()
 }

@@ -11,7 +11,8 @@ use jiff::tz::TimeZone;
 use super::cell::kept;
 use super::inputs::{END, FILE, LABEL, START, channel_number, interval};
 use super::reader::{key, numbered_lines, read_text};
-use super::{Kind, Row, Table};
+use super::write_events::UNLABELLED;
+use super::{Kind, Row, Table, TableFormat};
 use crate::{Channel, Error, Event, Result, Verdict};
 
 /// Reads an event table in any format but Parquet, which it tells by the content.
@@ -21,7 +22,8 @@ pub fn read_events(path: impl AsRef<Path>) -> Result<Vec<Event>> {
     let path = path.as_ref();
     let text = read_text(path)?;
     // With no events, JSON Lines and Audacity's labels are empty files.
-    if text.trim().is_empty() {
+    let has_header = matches!(TableFormat::of(path), Ok(TableFormat::Csv | TableFormat::Tsv));
+    if text.trim().is_empty() && !has_header {
         return Ok(Vec::new());
     }
     let table = match audacity(path, &text)? {
@@ -62,34 +64,35 @@ pub fn read_events(path: impl AsRef<Path>) -> Result<Vec<Event>> {
 
 /// Audacity's labels as a table; `None` if `text` is something else.
 fn audacity(path: &Path, text: &str) -> Result<Option<Table>> {
+    fn cells(line: &str) -> impl Iterator<Item = &str> {
+        line.split('\t').map(|cell| cell.trim_matches([' ', '"']))
+    }
     let mut lines = numbered_lines(text).filter(|(_, line)| !line.trim().is_empty()).peekable();
-    let is_time = |cell: &&str| cell.trim().replace(',', ".").parse::<f64>().is_ok();
-    if lines.peek().is_none_or(|(_, line)| line.split('\t').take(2).filter(is_time).count() < 2) {
+    let is_time = |cell: &&str| cell.replace(',', ".").parse::<f64>().is_ok();
+    if lines.peek().is_none_or(|(_, line)| cells(line).take(2).filter(is_time).count() < 2) {
         return Ok(None);
     }
     let mut rows = Vec::new();
     while let Some((number, line)) = lines.next() {
-        let mut cells: Vec<String> = line.splitn(3, '\t').map(String::from).collect();
-        if cells.len() < 2 {
-            return Err(Error::content(
-                path,
-                format!("line {number} is not an Audacity label: start, end and text between tabs"),
-            ));
+        let mut row: StringRecord = cells(line).take(2).collect();
+        if row.len() < 2 {
+            let cause = "is not an Audacity label: start, end and text between tabs";
+            return Err(Error::content(path, format!("line {number} {cause}")));
         }
-        cells.resize(3, String::new());
-        if let Some(quoted) =
-            cells[2].strip_prefix("\"\"\"").and_then(|rest| rest.strip_suffix('"'))
-        {
-            cells[2] = format!("\"{}", quoted.replace("\"\"", "\""));
-        }
-        if let Some((_, band)) = lines.next_if(|(_, line)| line.starts_with('\\')) {
+        // Audacity knows no quotes, but a label that has passed through a spreadsheet may have them.
+        let label = line.splitn(3, '\t').nth(2).unwrap_or("");
+        let quoted = label.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+        row.push_field(&quoted.map_or(label.into(), |inside| inside.replace("\"\"", "\"")));
+        if let Some((_, band)) = lines.next_if(|(_, line)| cells(line).next() == Some("\\")) {
             // An edge of -1 is none.
-            let edges = band.split('\t').skip(1).take(2);
-            cells.extend(
-                edges.map(|edge| if edge.trim().starts_with('-') { "" } else { edge }.into()),
+            row.extend(
+                cells(band)
+                    .skip(1)
+                    .take(2)
+                    .map(|edge| if edge.starts_with('-') { "" } else { edge }),
             );
         }
-        rows.push((number, StringRecord::from(cells)));
+        rows.push((number, row));
     }
     let headings = ["start_s", "end_s", "label", "low_hz", "high_hz"].map(String::from);
     Ok(Some(Table::new(path, headings.into(), rows, Some(b'\t'))))
@@ -105,8 +108,8 @@ struct Columns {
     view: Option<usize>,
     /// Raven's start within the file, where its other times run along several files.
     offset: Option<usize>,
-    /// How far that may lie from the begin time and be the same. Raven rounds it; we do not.
-    offset_rounding: f64,
+    /// Whether this is a Raven table that we wrote.
+    ours: bool,
     numbers: [Option<usize>; 9],
     start_utc: Option<usize>,
     delays: Option<usize>,
@@ -154,7 +157,7 @@ impl Columns {
             selection: selection.filter(|_| view.is_some()),
             view,
             offset,
-            offset_rounding: if table.column(&["Heard On"]).is_some() { 0.0 } else { 0.001 },
+            ours: table.column(&["Heard On"]).is_some(),
             numbers: NUMBERS.map(&mut take),
             start_utc: take(&["start_utc"]),
             delays: take(&["delays_s"]),
@@ -174,9 +177,10 @@ impl Columns {
     fn event(&self, table: &Table, row: Row<'_>) -> Result<Event> {
         let (mut start_s, mut end_s) = interval(row, self.start, self.end)?;
 
-        if let Some(offset) = row
-            .number(self.offset)?
-            .filter(|offset| (start_s - offset).abs() > self.offset_rounding)
+        // Raven rounds the offset more than the begin time, which in a first file is the same.
+        let rounding = if self.ours { 0.0 } else { 0.001 };
+        if let Some(offset) =
+            row.number(self.offset)?.filter(|offset| (start_s - offset).abs() > rounding)
         {
             (start_s, end_s) = (offset, kept(offset + (end_s - start_s), Kind::Seconds));
         }
@@ -224,8 +228,8 @@ impl Columns {
             bearing_deg,
             delays_s: parsed(row, self.delays, delays, "is not a list of numbers")?
                 .unwrap_or_default(),
-            label: text(self.label),
-            nearest: text(self.nearest),
+            label: row.name(self.label).filter(|label| !self.ours || label != UNLABELLED),
+            nearest: row.name(self.nearest),
             probability,
             verdict: parsed(row, self.verdict, verdict, "is neither accepted nor rejected")?,
             extra: extra.collect(),

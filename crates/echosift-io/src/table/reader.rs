@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use csv::StringRecord;
 use serde_json::Value;
+use unicode_normalization::UnicodeNormalization;
 
 use super::formula::unguard;
 use super::numbers::Marks;
@@ -48,6 +49,12 @@ pub(super) fn numbered_lines(text: &str) -> impl Iterator<Item = (u64, &str)> {
 /// A heading without its letter case, spaces and punctuation.
 pub(crate) fn key(heading: &str) -> String {
     heading.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}
+
+/// One spelling for names that look the same: macOS stores accents apart from their letters, and
+/// text from web pages has no-break spaces.
+pub(super) fn normal_name(name: &str) -> String {
+    if name.is_ascii() { name.into() } else { name.replace('\u{a0}', " ").nfc().collect() }
 }
 
 fn records(text: &str, separator: u8) -> impl Iterator<Item = StringRecord> {
@@ -170,6 +177,7 @@ impl Table {
                 rows.push((line, record));
             }
         }
+        rows.pop_if(|(_, last)| matches!(key(&last[0]).as_str(), "total" | "totals" | "sum"));
         Ok(Self::new(path, headings, rows, Some(separator)))
     }
 
@@ -269,6 +277,11 @@ impl<'a> Row<'a> {
         let text = self.cells.get(column.into()?)?;
         let text = if self.table.exact { text } else { unguard(text.trim()) };
         Some(text).filter(|text| !text.is_empty())
+    }
+
+    /// A cell's text as the name of a class or group, unless it is empty.
+    pub fn name(&self, column: impl Into<Option<usize>>) -> Option<String> {
+        self.text(column).map(normal_name)
     }
 
     /// A cell's number, unless it is empty or marked as missing.

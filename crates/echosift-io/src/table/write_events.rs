@@ -58,6 +58,9 @@ const RAVEN: [(&str, Kind); 12] = [
     ("Annotation", Kind::Text),
 ];
 
+/// The annotation of an event that has no label, since some readers refuse an empty one.
+pub(super) const UNLABELLED: &str = "unlabelled";
+
 /// The names of the optional columns in which any of `events` has a value, and of their extras.
 pub fn event_columns(events: &[Event]) -> Vec<String> {
     let used = FIELDS[FIXED..]
@@ -205,6 +208,6 @@ fn raven_cells(event: &Event, selection: usize, offset: f64) -> [Cell<'_>; RAVEN
         event.file.rsplit(['/', '\\']).next().into(),
         event.start_s.into(),
         FIELDS[1].2(event),
-        event.label.as_ref().into(),
+        event.label.as_deref().unwrap_or(UNLABELLED).into(),
     ]
 }

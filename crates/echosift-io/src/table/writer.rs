@@ -122,6 +122,10 @@ fn delimited<'a>(
         }
         let start = out.len();
         cell.spell(column.kind, out);
+        // crowsetta refuses a Raven column in which every time or frequency looks like an integer.
+        if !quotes && matches!(cell, Cell::Number(_)) && out[start..].parse::<i64>().is_ok() {
+            out.push_str(".0");
+        }
         if !matches!(cell, Cell::Text(_) | Cell::Numbers(_)) {
             continue;
         }

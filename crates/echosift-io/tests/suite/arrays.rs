@@ -92,6 +92,7 @@ fn an_ambiguous_array_names_the_option_that_settles_it() {
         ("'<f4'", false, "0, 2", "empty"),
         ("'<f4'", true, "9000000000000, 2", "too short"),
         ("'<f4'", false, "900000, 9000", "9000 channels"),
+        ("'<f4'", true, "9000000000000, 9000000000000", "more numbers"),
         ("'|O'", false, "9,", "plain numbers"),
         (&"[".repeat(5000), false, "9,", "plain numbers"),
     ] {

@@ -32,6 +32,12 @@ fn damage_inside_flac_does_not_shift_the_times_after_it() {
 }
 
 #[test]
+fn vorbis_channels_stay_in_their_stored_order() {
+    let found = read(fixture("six.ogg"), &ReadOptions::default()).unwrap();
+    assert_close(&found.excerpt(500..1500), &tone(2000, 6).excerpt(500..1500), 0.2);
+}
+
+#[test]
 fn lossy_files_lose_their_padding_and_seek_exactly() {
     for (name, format) in [("tone.mp3", Format::Mp3), ("tone.ogg", Format::Ogg)] {
         let content = std::fs::read(fixture(name)).unwrap();

@@ -28,6 +28,7 @@ fn spreadsheets_give_the_same_events() {
         commas(";"),
         commas(";").replace("1200,5", "1.200,5"),
         commas("\t"),
+        format!("{CLEAN}Total,4.125,6.5,50,1200.5,\n"),
         format!("sep=;\n{}", commas(";")),
         format!("Calls, spring \"2024\n,,,\n\n{CLEAN},,,,,\n\n"),
         format!("Filename,Start (s),END (S),Low Hz,High Hz,Species\n{rows}"),
@@ -59,6 +60,7 @@ fn a_doubtful_table_is_refused_with_the_line_and_cause() {
         (b"start_s,end_s,start_utc\n1,2,01/02/2024 10:00\n", "is not a time"),
         (b"start_s,end_s,label\n1,2,\"moan\n3,4,knock\n", "line 2 opens a quote"),
         (b"start_s,end_s,end_s\n1,2,3\n", "two columns"),
+        (b"", "empty"),
         (b"start_s,length\n1,2\n", "no column end_s"),
         (b"start_s,end_s,label\n1,2,b\xe9luga\n", "CSV UTF-8"),
         (b"{\"start_s\": 1, \"end_s\": 2}\n{\"start_s\": 1", "line 2"),
@@ -112,6 +114,14 @@ fn audacity_labels_may_have_bands_and_any_line_end() {
 }
 
 #[test]
+fn names_that_look_the_same_are_the_same() {
+    let manifest =
+        "path,label,group\na.wav,b\u{e9}luga call,Ada\nb.wav,be\u{301}luga\u{a0}call,ADA\n";
+    let examples = read_manifest(Folder::new().put("m.csv", manifest)).unwrap();
+    assert_eq!((&examples[0].label, &examples[0].group), (&examples[1].label, &examples[1].group));
+}
+
+#[test]
 fn manifests_geometry_and_effort_are_read_as_saved() {
     let folder = Folder::new();
     let manifest = folder.put("m.csv", "Ships\nPath;Label;Group;Start (s)\ntug\\a.wav;tug;;1,5\n./tug/a.wav;tug;;\nb.wav;ferry;Ada;\n");
@@ -127,11 +137,16 @@ fn manifests_geometry_and_effort_are_read_as_saved() {
         [geometry[0].position, geometry[1].position],
         [[0.0, 1.125, 0.0], [-0.858, 1.0, 2.0]]
     );
+    let deep = folder.put("g.csv", "channel,x_m,y_m,depth\n1,0,0,5\n");
+    assert_fails(read_geometry(&deep), &deep, "no column z_m");
     let twice = folder.put("g.csv", "channel,x_m,y_m,z_m\n1,0,0,0\n1,1,0,0\n");
     assert_fails(read_geometry(&twice), &twice, "line 3: channel 1 is listed twice");
 
     let effort =
-        read_effort(folder.put("e.csv", "file,start_s,end_s\na.wav,25,46\nbroken.wav,,\n"))
-            .unwrap();
+        read_effort(folder.put(
+            "e.csv",
+            "file,start_s,end_s,outcome\na.wav,25,46,analysed\nbroken.wav,,,failed\n",
+        ))
+        .unwrap();
     assert_eq!(effort, [Effort { file: "a.wav".into(), start_s: 25.0, end_s: 46.0 }]);
 }

@@ -158,7 +158,7 @@ fn each_format_is_spelled_as_its_readers_expect() {
         text(&events[1..], TableFormat::Raven).replace('\t', "|"),
         "Selection|View|Channel|Begin Time (s)|End Time (s)|Low Freq (Hz)|High Freq (Hz)|\
          Begin Path|Begin File|File Offset (s)|Heard On|Annotation|score\n\
-         1|Spectrogram 1|2|10.0005|11.0005|0|0|'=b, é/b.wav|b.wav|10|2||\n"
+         1|Spectrogram 1|2|10.0005|11.0005|0.0|0.0|'=b, é/b.wav|b.wav|10.0|2|unlabelled|\n"
     );
     assert_eq!(
         text(&events[..1], TableFormat::Audacity),

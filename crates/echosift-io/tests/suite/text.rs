@@ -78,6 +78,8 @@ fn headings_pick_columns_and_mark_complex_samples() {
         &tone(200, 1),
         0.0,
     );
+    let noted = rows(|_, a, _| format!("2024-03-01 12:00:00,{a},calm sea\n"));
+    assert_content(format!("time,hydrophone,note\n{noted}"), &options, &tone(200, 1), 0.0);
     let complex = Audio {
         rate: RATE.into(),
         complex: true,
@@ -95,7 +97,8 @@ fn headings_pick_columns_and_mark_complex_samples() {
 fn a_bad_cell_is_named_with_its_line() {
     for (content, cause) in [
         ("a,b\r\n1,2\r\n\r\n3,oops\r\n", "line 4: \"oops\" is not a number"),
-        ("1,2\n3\n", "line 2 has 1 numbers"),
+        ("a,b\n#DIV/0!,2\n3,4\n", "line 2"),
+        ("1,2\n3\n", "line 2 has 1 cells"),
         ("1\n2\nnan\n", "frame 2"),
         ("file,start_s\na.wav,1\n", "not a recording"),
     ] {

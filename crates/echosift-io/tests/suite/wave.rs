@@ -86,6 +86,7 @@ fn metadata_is_never_taken_for_samples() {
         [&data, &note, &format],
         [&format, &data, &sized_chunk(b"LIST", 500, b"INFO, cut short")],
         [&format, &data, &tag],
+        [&format, &data, &vec![0; 164]],
     ] {
         assert_eq!(check(&riff(&chunks.map(Vec::clone)), &audio).warnings, [""; 0]);
     }
