@@ -153,6 +153,7 @@ fn spread(points: &[&[f32]], wanted: usize, random: &mut Xoshiro256PlusPlus) -> 
     let mut chosen = random.random_range(0..points.len());
     for _ in 0..wanted {
         centres.extend_from_slice(points[chosen]);
+        distances.clear();
         panels.compare(points[chosen], Term::SquaredDifference, &mut distances);
         gaps.iter_mut().zip(&distances).for_each(|(gap, &distance)| *gap = gap.min(distance));
         let Some(last) = gaps.iter().rposition(|&gap| gap > 0.0) else { break };

@@ -11,7 +11,7 @@ const PANEL: usize = 64;
 struct Column([f32; PANEL]);
 
 /// What is summed over the columns of two points.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Term {
     Product,
     SquaredDifference,
@@ -22,49 +22,64 @@ pub enum Term {
 #[derive(Clone, Debug)]
 pub struct Panels {
     count: usize,
-    width: usize,
     columns: Vec<Column>,
+    /// The least value of each column.
+    lowest: Vec<f32>,
 }
 
 impl Panels {
     pub fn new<'a>(points: impl ExactSizeIterator<Item = &'a [f32]>, width: usize) -> Self {
         let count = points.len();
         let mut columns = vec![Column([0.0; PANEL]); count.div_ceil(PANEL) * width];
+        let mut lowest = vec![f32::INFINITY; width];
         for (index, point) in points.enumerate() {
             for (column, &value) in columns[index / PANEL * width..].iter_mut().zip(point) {
                 column.0[index % PANEL] = value;
             }
+            lowest.iter_mut().zip(point).for_each(|(lowest, &value)| *lowest = lowest.min(value));
         }
-        Self { count, width, columns }
+        Self { count, columns, lowest }
     }
 
-    /// Sets `sums` to the sum of `term` between `point` and each stored point.
+    /// Appends to `sums` the sum of `term` between `point` and each stored point.
     pub fn compare(&self, point: &[f32], term: Term, sums: &mut Vec<f32>) {
-        sums.resize(self.count.next_multiple_of(PANEL), 0.0);
+        // Where the point is below all the others, as in the many empty bins of a histogram, the
+        // minimum is the point's own value and the column need not be read.
+        let (mut values, mut used, mut constant) = (vec![(0, 0.0); point.len()], 0, 0.0);
+        for (column, (&value, &lowest)) in point.iter().zip(&self.lowest).enumerate() {
+            let skipped = (term == Term::Minimum) & (value <= lowest);
+            values[used] = (column, value);
+            used += usize::from(!skipped);
+            constant += f32::from(u8::from(skipped)) * value;
+        }
+        let (values, start) = (&values[..used], sums.len());
+        sums.resize(start + self.count.next_multiple_of(PANEL), constant);
+        let fresh = &mut sums[start..];
         dispatch!(Level::new(), simd => match term {
-            Term::Product => self.sum(simd, point, sums, #[inline(always)] |sum, a, b| a.mul_add(b, sum)),
+            Term::Product => self.sum(simd, values, fresh, #[inline(always)] |sum, a, b| a.mul_add(b, sum)),
             Term::SquaredDifference => {
-                self.sum(simd, point, sums, #[inline(always)] |sum, a, b| (a - b).mul_add(a - b, sum));
+                self.sum(simd, values, fresh, #[inline(always)] |sum, a, b| (a - b).mul_add(a - b, sum));
             }
-            Term::Minimum => self.sum(simd, point, sums, #[inline(always)] |sum, a, b| sum + a.min(b)),
+            Term::Minimum => self.sum(simd, values, fresh, #[inline(always)] |sum, a, b| sum + a.min(b)),
         });
-        sums.truncate(self.count);
+        sums.truncate(start + self.count);
     }
 
     #[inline(always)]
     fn sum<S: Simd>(
         &self,
         simd: S,
-        point: &[f32],
+        values: &[(usize, f32)],
         sums: &mut [f32],
         add: impl Fn(f32x16<S>, f32x16<S>, f32x16<S>) -> f32x16<S>,
     ) {
-        for (panel, sums) in self.columns.chunks_exact(self.width).zip(sums.chunks_exact_mut(PANEL))
+        for (panel, sums) in
+            self.columns.chunks_exact(self.lowest.len()).zip(sums.chunks_exact_mut(PANEL))
         {
-            let mut totals = [f32x16::splat(simd, 0.0); PANEL / 16];
-            for (column, &value) in panel.iter().zip(point) {
+            let mut totals = [f32x16::splat(simd, sums[0]); PANEL / 16];
+            for &(column, value) in values {
                 let value = f32x16::splat(simd, value);
-                for (total, lanes) in totals.iter_mut().zip(column.0.chunks_exact(16)) {
+                for (total, lanes) in totals.iter_mut().zip(panel[column].0.chunks_exact(16)) {
                     *total = add(*total, value, f32x16::from_slice(simd, lanes));
                 }
             }

@@ -1,7 +1,8 @@
-//! Support vector machines for many classes. `solve` trains one two-class machine; `table` is the
-//! short cut that the intersection kernel allows in prediction.
+//! Support vector machines for many classes. `problem` sets up each two-class machine and `smo`
+//! solves it; `table` is the short cut that the intersection kernel allows in prediction.
 
-mod solve;
+mod problem;
+mod smo;
 mod table;
 
 use std::sync::OnceLock;
@@ -9,6 +10,7 @@ use std::sync::OnceLock;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use self::problem::Problem;
 use self::table::Table;
 use crate::panels::{Panels, Term};
 
@@ -35,15 +37,16 @@ impl Kernel {
         Self::Rbf { gamma: if variance > 1e-30 { variance.recip() as f32 } else { 1.0 } }
     }
 
-    /// Sets `row` to the kernel between `point` and each of `others`.
-    fn row(self, point: &[f32], others: &Panels, row: &mut Vec<f32>) {
+    /// Appends to `row` the kernel between `point` and each of `others`.
+    fn append(self, point: &[f32], others: &Panels, row: &mut Vec<f32>) {
         match self {
             Self::Intersection => others.compare(point, Term::Minimum, row),
             Self::Linear => others.compare(point, Term::Product, row),
             Self::Rbf { gamma } => {
+                let start = row.len();
                 others.compare(point, Term::SquaredDifference, row);
-                row.iter_mut().for_each(|distance| *distance *= -gamma);
-                echosift_simd::exp_in_place(row);
+                row[start..].iter_mut().for_each(|distance| *distance *= -gamma);
+                echosift_simd::exp_in_place(&mut row[start..]);
             }
         }
     }
@@ -117,16 +120,13 @@ impl Svm {
     /// Trains on labelled points. Panics unless there are two classes or more, each with a point.
     pub fn fit(points: &[f32], width: usize, labels: &[usize], options: SvmOptions) -> Self {
         let classes = crate::class_count(points, width, labels);
-        let mut members = vec![Vec::new(); classes];
-        labels.iter().enumerate().for_each(|(point, &label)| members[label].push(point));
-        assert!(classes > 1 && members.iter().all(|points| !points.is_empty()), "a class is empty");
         let contests: Vec<_> = match options.multiclass {
             Multiclass::OneAgainstOne => {
                 (0..classes).flat_map(|a| (a + 1..classes).map(move |b| (a, Some(b)))).collect()
             }
             Multiclass::OneAgainstAll => (0..classes).map(|class| (class, None)).collect(),
         };
-        let problem = solve::Problem::new(points, width, members, options);
+        let problem = Problem::new(points, width, labels, classes, options);
         let contests = contests.into_par_iter().with_max_len(1);
         let mut machines: Vec<_> =
             contests.map(|(class, against)| problem.solve(class, against)).collect();
@@ -187,25 +187,29 @@ impl Svm {
         });
         let mut rows = vec![0.0; queries.len() / self.width * columns];
         let tasks = queries.par_chunks_exact(self.width).zip(rows.par_chunks_mut(columns));
-        let buffers = || (Vec::new(), Vec::new());
-        tasks.with_min_len(16).for_each_init(buffers, |(kernels, decisions), (query, row)| {
-            decisions.clear();
-            decisions.extend(self.machines.iter().map(|machine| machine.bias));
-            match predictor {
-                Predictor::Table(table) => table.add(query, decisions),
-                Predictor::Kernels(supports) => {
-                    self.kernel.row(query, supports, kernels);
-                    for (decision, machine) in decisions.iter_mut().zip(&self.machines) {
-                        let terms = machine
-                            .weights
-                            .iter()
-                            .map(|&(support, weight)| weight * kernels[support]);
-                        *decision += terms.sum::<f32>();
+        let buffers = || (Vec::new(), Vec::new(), Vec::new());
+        tasks.with_min_len(16).for_each_init(
+            buffers,
+            |(kernels, stretches, decisions), (query, row)| {
+                decisions.clear();
+                decisions.extend(self.machines.iter().map(|machine| machine.bias));
+                match predictor {
+                    Predictor::Table(table) => table.add(query, stretches, decisions),
+                    Predictor::Kernels(supports) => {
+                        kernels.clear();
+                        self.kernel.append(query, supports, kernels);
+                        for (decision, machine) in decisions.iter_mut().zip(&self.machines) {
+                            let terms = machine
+                                .weights
+                                .iter()
+                                .map(|&(support, weight)| weight * kernels[support]);
+                            *decision += terms.sum::<f32>();
+                        }
                     }
                 }
-            }
-            fill(decisions, row);
-        });
+                fill(decisions, row);
+            },
+        );
         rows
     }
 }

@@ -8,21 +8,27 @@ use echosift_simd::prelude::*;
 
 use super::{Kernel, Svm};
 
-/// Past this many values (32 MiB) the columns are not counts, and plain kernel rows do as well.
-const LARGEST: usize = 8 << 20;
+/// Machines side by side: three vectors of sums, which stay in registers.
+const GROUP: usize = 24;
+/// Past this many lines (32 MiB) or knots a column, the columns are not counts, and plain kernel
+/// rows do as well.
+const MOST_LINES: usize = 1 << 17;
+const MOST_KNOTS: usize = 2048;
 
-/// The lines of one column.
-#[derive(Clone, Debug)]
-struct Column {
-    /// The distinct values of the support vectors, rising.
-    knots: Vec<f32>,
-    /// For each stretch between knots, and each eight machines: their intercepts and slopes.
-    lines: Vec<[[f32; 8]; 2]>,
+/// One stretch of the lines of a group of machines.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(align(64))]
+struct Lines {
+    intercepts: [f32; GROUP],
+    slopes: [f32; GROUP],
 }
 
 #[derive(Clone, Debug)]
 pub struct Table {
-    columns: Vec<Column>,
+    /// For each column: its first stretch, and the support vectors' distinct values, rising.
+    columns: Vec<(usize, Vec<f32>)>,
+    /// For each group of machines, the stretches of all columns.
+    groups: Vec<Vec<Lines>>,
 }
 
 impl Table {
@@ -31,58 +37,124 @@ impl Table {
         if svm.kernel != Kernel::Intersection {
             return None;
         }
-        let vectors = svm.machines.len().div_ceil(8);
-        let mut room = LARGEST;
-        let columns = (0..svm.width).map(|column| {
-            let values: Vec<_> =
-                svm.supports.iter().skip(column).step_by(svm.width).copied().collect();
-            let mut knots = values.clone();
-            knots.sort_unstable_by(f32::total_cmp);
-            knots.dedup();
-            room = room.checked_sub((knots.len() + 1) * vectors * 16)?;
-            let places: Vec<_> =
-                values.iter().map(|value| knots.partition_point(|knot| knot < value)).collect();
-
-            let mut lines = vec![[[0.0; 8]; 2]; (knots.len() + 1) * vectors];
-            let mut weights = vec![0.0; knots.len()];
-            for (index, machine) in svm.machines.iter().enumerate() {
-                weights.fill(0.0);
-                for &(support, weight) in &machine.weights {
-                    weights[places[support]] += f64::from(weight);
-                }
-                // Supports below x add weight * support, and those above add weight * x.
-                let (mut intercept, mut slope) = (0.0, weights.iter().sum::<f64>());
-                lines[index / 8][1][index % 8] = slope as f32;
-                for (place, (weight, &knot)) in weights.iter().zip(&knots).enumerate() {
-                    intercept += weight * f64::from(knot);
-                    slope -= weight;
-                    let [intercepts, slopes] = &mut lines[(place + 1) * vectors + index / 8];
-                    (intercepts[index % 8], slopes[index % 8]) = (intercept as f32, slope as f32);
-                }
+        let supports = svm.supports.len() / svm.width;
+        let (mut columns, mut stretches) = (Vec::new(), 0);
+        // By column: the stretch that starts at each support vector's value.
+        let mut places = Vec::with_capacity(svm.supports.len());
+        for column in 0..svm.width {
+            let values = svm.supports.iter().skip(column).step_by(svm.width);
+            let knots = distinct(values.copied(), &mut places, stretches as u32 + 1)?;
+            let first = stretches;
+            stretches += knots.len() + 1;
+            columns.push((first, knots));
+        }
+        if stretches * svm.machines.len().div_ceil(GROUP) > MOST_LINES {
+            return None;
+        }
+        let group = |machines: &[super::Machine]| {
+            let mut weights = vec![[0.0; GROUP]; supports];
+            for (lane, machine) in machines.iter().enumerate() {
+                machine
+                    .weights
+                    .iter()
+                    .for_each(|&(support, weight)| weights[support][lane] = weight);
             }
-            Some(Column { knots, lines })
-        });
-        Some(Self { columns: columns.collect::<Option<_>>()? })
+            let mut lines = vec![Lines::default(); stretches];
+            dispatch!(Level::new(), _ => draw(&columns, &places, &weights, &mut lines));
+            lines
+        };
+        Some(Self { groups: svm.machines.chunks(GROUP).map(group).collect(), columns })
     }
 
-    /// Adds each machine's weighted kernels with `query` to its decision.
-    pub fn add(&self, query: &[f32], decisions: &mut Vec<f32>) {
-        let machines = decisions.len();
-        decisions.resize(machines.next_multiple_of(8), 0.0);
-        dispatch!(Level::new(), simd => self.add_with(simd, query, decisions.as_chunks_mut().0));
-        decisions.truncate(machines);
+    /// Adds each machine's weighted kernels with `query` to its decision. `stretches` is scratch.
+    pub fn add(&self, query: &[f32], stretches: &mut Vec<usize>, decisions: &mut [f32]) {
+        let stretch = |((first, knots), &value): (&(usize, Vec<f32>), &f32)| {
+            first + knots.partition_point(|&knot| knot < value)
+        };
+        stretches.clear();
+        stretches.extend(self.columns.iter().zip(query).map(stretch));
+        dispatch!(Level::new(), simd => self.add_lines(simd, query, stretches, decisions));
     }
 
     #[simd]
-    fn add_with<S: Simd>(&self, simd: S, query: &[f32], decisions: &mut [[f32; 8]]) {
-        for (column, &value) in self.columns.iter().zip(query) {
-            let stretch = column.knots.partition_point(|&knot| knot < value);
-            let lines = &column.lines[stretch * decisions.len()..];
-            for (decisions, [intercepts, slopes]) in decisions.iter_mut().zip(lines) {
-                let line = f32x8::from_slice(simd, slopes)
-                    .mul_add(value, f32x8::from_slice(simd, intercepts));
-                (f32x8::from_slice(simd, decisions) + line).store_slice(decisions);
+    fn add_lines<S: Simd>(
+        &self,
+        simd: S,
+        query: &[f32],
+        stretches: &[usize],
+        decisions: &mut [f32],
+    ) {
+        for (lines, decisions) in self.groups.iter().zip(decisions.chunks_mut(GROUP)) {
+            let mut sums = [f32x8::splat(simd, 0.0); GROUP / 8];
+            for (&stretch, &value) in stretches.iter().zip(query) {
+                let Lines { intercepts, slopes } = &lines[stretch];
+                for (sum, (intercepts, slopes)) in
+                    sums.iter_mut().zip(intercepts.chunks_exact(8).zip(slopes.chunks_exact(8)))
+                {
+                    *sum += f32x8::from_slice(simd, slopes)
+                        .mul_add(value, f32x8::from_slice(simd, intercepts));
+                }
             }
+            let sums = sums.map(|sum| sum.to_array());
+            decisions
+                .iter_mut()
+                .zip(sums.as_flattened())
+                .for_each(|(decision, sum)| *decision += sum);
+        }
+    }
+}
+
+/// The distinct values, rising. Appends to `places` each value's rank among them, plus `first`.
+fn distinct(
+    values: impl Iterator<Item = f32>,
+    places: &mut Vec<u32>,
+    first: u32,
+) -> Option<Vec<f32>> {
+    // Each knot goes with the order in which it was met, since its rank may still change.
+    let (mut knots, start) = (Vec::<(f32, u32)>::new(), places.len());
+    for value in values {
+        let rank = knots.partition_point(|knot| knot.0 < value);
+        if knots.get(rank).is_none_or(|knot| knot.0 != value) {
+            if knots.len() == MOST_KNOTS {
+                return None;
+            }
+            knots.insert(rank, (value, knots.len() as u32));
+        }
+        places.push(knots[rank].1);
+    }
+    let mut ranks = vec![0; knots.len()];
+    knots.iter().zip(first..).for_each(|(knot, rank)| ranks[knot.1 as usize] = rank);
+    places[start..].iter_mut().for_each(|place| *place = ranks[*place as usize]);
+    Some(knots.into_iter().map(|knot| knot.0).collect())
+}
+
+/// Supports below `x` add `weight * support` to a line, and those above add `weight * x`.
+#[inline(always)]
+fn draw(
+    columns: &[(usize, Vec<f32>)],
+    places: &[u32],
+    weights: &[[f32; GROUP]],
+    lines: &mut [Lines],
+) {
+    for ((first, knots), places) in columns.iter().zip(places.chunks(weights.len().max(1))) {
+        // The slopes first hold the weight at each knot.
+        for (&place, weights) in places.iter().zip(weights) {
+            lines[place as usize]
+                .slopes
+                .iter_mut()
+                .zip(weights)
+                .for_each(|(sum, weight)| *sum += weight);
+        }
+        let lines = &mut lines[*first..=first + knots.len()];
+        let mut below = [0.0; GROUP];
+        for (line, knot) in lines[1..].iter_mut().zip(knots) {
+            below.iter_mut().zip(&line.slopes).for_each(|(sum, weight)| *sum += weight * knot);
+            line.intercepts = below;
+        }
+        let mut above = [0.0; GROUP];
+        for line in lines.iter_mut().rev() {
+            let weights = std::mem::replace(&mut line.slopes, above);
+            above.iter_mut().zip(&weights).for_each(|(sum, weight)| *sum += weight);
         }
     }
 }
