@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Result, check_count};
 use crate::fft::phasors;
 use crate::lanes::{Banded, Lanes, store_rows};
-use crate::{FrameFeatures, Framing, MelOptions, MelSpectrogram};
+use crate::{FrameFeatures, Frames, Framing, MelOptions, MelSpectrogram};
 
 /// All that defines an [`Mfcc`], apart from the sample rate.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -48,6 +48,26 @@ impl Mfcc {
             cosines.push_row(0, odd.take(filters).map(|phasor| scale * phasor.re));
         }
         Ok(Self { mel, cosines, coefficients })
+    }
+
+    /// The cepstra of a short clip, on the calling thread, with every level raised to within
+    /// `range_db` of the clip's highest. This is librosa's `top_db`.
+    pub fn compute_within(&self, samples: &[f32], range_db: f32) -> Frames {
+        let (mut groups, mut highest) = (Vec::new(), f32::MIN);
+        self.mel.each_level(samples, |group, levels| {
+            let each = levels[..self.mel.width()].iter().flat_map(|level| level.0);
+            highest = each.fold(highest, f32::max);
+            groups.push((group, levels.to_vec()));
+        });
+        let mut table = Frames::zeros(self.framing().count(samples.len()), self.coefficients);
+        let mut cepstra = Lanes::zeros(self.coefficients);
+        for (group, mut levels) in groups {
+            let each = levels.iter_mut().flat_map(|level| &mut level.0);
+            each.for_each(|level| *level = level.max(highest - range_db));
+            self.cosines.apply(&levels, &mut cepstra);
+            store_rows(&cepstra, group, &mut table.values);
+        }
+        table
     }
 }
 

@@ -26,7 +26,8 @@ pub fn export_features(
     if !(1..=channels).contains(&channel) {
         return Err(Error::Data(format!("there is no channel {channel} among its {channels}")));
     }
-    let plan = cepstra.at(rate)?;
+    let transform = cepstra.transform(rate)?;
+    let plan = transform.plan();
     let mut done = 0;
     let mut give = |rows: Frames| {
         let times: Vec<_> =
@@ -34,7 +35,7 @@ pub fn export_features(
         done += rows.len();
         take(&times, &rows)
     };
-    let mut stream = FeatureStream::new(&*plan, deltas);
+    let mut stream = FeatureStream::new(plan, deltas);
     let mut block = Audio::empty(rate, channels, false);
     while recording.read(BLOCK / channels, &mut block)? > 0 {
         give(stream.push(&block.channels[channel - 1]))?;

@@ -4,14 +4,12 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
-use echosift_signal::{
-    FrameFeatures, FrameOptions, Frames, Lpcc, LpccOptions, MelOptions, Mfcc, MfccOptions,
-    Resampler, remove_dc,
-};
+use echosift_signal::{Frames, Resampler, remove_dc};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::{AnalysisOptions, Cut, Cutter, Dataset, FeatureKind, TrainOptions};
+use super::cepstra::Transform;
+use super::{Cepstra, Cut, Cutter, Dataset, TrainOptions};
 use crate::{Error, Progress, Result};
 
 /// The length of a piece in seconds, as in the paper.
@@ -20,53 +18,6 @@ const PIECE_S: f64 = 2.0;
 const BATCH_SAMPLES: f64 = 2e6;
 /// A recording at under this share of the model's rate has next to none of the model's band.
 const LOWEST_RATE_SHARE: f64 = 0.01;
-
-/// A kind of cepstrum, with all its settings.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Cepstra {
-    /// Mel-frequency cepstral coefficients.
-    Mfcc(MfccOptions),
-    /// Cepstral coefficients of linear prediction.
-    Lpcc(LpccOptions),
-}
-
-impl Cepstra {
-    /// The settings that some options stand for.
-    pub fn new(kind: FeatureKind, options: &AnalysisOptions) -> Result<Self> {
-        options.validate()?;
-        let AnalysisOptions { band, coefficients, filters, .. } = *options;
-        let frames = FrameOptions { frame_s: options.frame, hop_s: options.hop };
-        match kind {
-            FeatureKind::Mfcc => {
-                let (low_hz, high_hz) =
-                    (band.map_or(0.0, |band| band.low), band.map(|band| band.high));
-                let mel = MelOptions { frames, low_hz, high_hz, filters, ..MelOptions::default() };
-                Ok(Self::Mfcc(MfccOptions { mel, coefficients }))
-            }
-            FeatureKind::Lpcc if band.is_some() => Err(Error::Usage(
-                "LPCC describes all frequencies up to half the rate, so it takes no --band".into(),
-            )),
-            FeatureKind::Lpcc => {
-                let order = (coefficients - 1).max(1);
-                Ok(Self::Lpcc(LpccOptions {
-                    frames,
-                    order,
-                    coefficients,
-                    ..LpccOptions::default()
-                }))
-            }
-        }
-    }
-
-    /// Plans for a sample rate.
-    pub fn at(&self, rate: f64) -> Result<Box<dyn FrameFeatures>> {
-        Ok(match self {
-            Self::Mfcc(options) => Box::new(Mfcc::new(rate, options)?),
-            Self::Lpcc(options) => Box::new(Lpcc::new(rate, options)?),
-        })
-    }
-}
 
 /// How sound becomes features. A model stores it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -102,7 +53,7 @@ impl FrontEnd {
         }
         let cepstra = Cepstra::new(options.features, &options.analysis)?;
         let piece_s = options.piece.unwrap_or(PIECE_S);
-        let frame_s = cepstra.at(rate)?.framing().length() as f64 / rate;
+        let frame_s = cepstra.transform(rate)?.plan().framing().length() as f64 / rate;
         if piece_s < frame_s {
             return Err(Error::Data(format!(
                 "a frame lasts {frame_s:.3} s, so --piece must be longer than {piece_s} s"
@@ -137,7 +88,7 @@ pub struct Piece {
 /// A [`FrontEnd`] ready to run, on any number of threads.
 pub struct Describer {
     front_end: FrontEnd,
-    cepstra: Option<Box<dyn FrameFeatures>>,
+    cepstra: Option<Transform>,
     /// By the bits of the source's rate.
     resamplers: Mutex<BTreeMap<u64, Arc<Resampler>>>,
 }
@@ -151,7 +102,8 @@ impl fmt::Debug for Describer {
 impl Describer {
     /// Plans the transforms.
     pub fn new(front_end: FrontEnd) -> Result<Self> {
-        let cepstra = front_end.cepstra.map(|cepstra| cepstra.at(front_end.rate)).transpose()?;
+        let cepstra =
+            front_end.cepstra.map(|cepstra| cepstra.transform(front_end.rate)).transpose()?;
         Ok(Self { front_end, cepstra, resamplers: Mutex::default() })
     }
 
@@ -184,15 +136,7 @@ impl Describer {
 
     /// The features of one prepared channel of `cut`.
     pub fn describe(&self, cut: &Cut, samples: &[f32]) -> Piece {
-        let cepstra = self.cepstra.as_ref().map(|plan| {
-            match plan.framing().length().checked_sub(samples.len()) {
-                // A sound shorter than a frame goes in the middle of one, where the window lets it through.
-                Some(lack) => plan.compute(
-                    &[&vec![0.0; lack / 2], samples, &vec![0.0; lack.div_ceil(2)]].concat(),
-                ),
-                None => plan.compute(samples),
-            }
-        });
+        let cepstra = self.cepstra.as_ref().map(|transform| transform.of_piece(samples));
         let silent = samples.iter().all(|sample| *sample == 0.0);
         Piece {
             start_s: cut.start_s,

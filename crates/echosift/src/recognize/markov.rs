@@ -5,10 +5,10 @@ use std::ops::ControlFlow;
 use echosift_hmm::{self as hmm, Chain, Discrete, Hmm, Mixture, Priors};
 use echosift_learn::Scaler;
 use echosift_signal::Frames;
-use rand::RngExt;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::markov_start::{Reorder, from_stretches, in_ring_order, sticky_chain};
 use super::words::sample_frames;
 use super::{BagOfWords, Emission, Topology, Training};
 use crate::{Generator, Result, generator};
@@ -19,8 +19,6 @@ const SCALING_FRAMES: usize = 20_000;
 const MIN_VARIANCE: f64 = 0.05;
 /// Imagined counts of each transition, word and component, so that none becomes impossible.
 const PRIOR_COUNT: f64 = 0.1;
-/// A discrete state starts from the words of a stretch of this many frames.
-const START_FRAMES: usize = 16;
 
 /// The models of all classes.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -117,7 +115,7 @@ fn standardise(pieces: &[&Frames], deltas: usize, scaler: &Scaler) -> Vec<Vec<f3
 }
 
 /// Trains each class's model. `start` turns its pieces into sequences and a first emission.
-fn fit_each<E: hmm::Emission + Send>(
+fn fit_each<E: Reorder + Send>(
     training: &Training<'_>,
     start: impl Fn(&[&Frames], &mut Generator) -> Result<(Vec<Vec<E::Value>>, E)> + Sync,
 ) -> Result<Vec<Hmm<E>>> {
@@ -144,7 +142,10 @@ fn fit_each<E: hmm::Emission + Send>(
     let fit = |class: usize| {
         let examples = training.examples.iter().filter(|example| example.class == class);
         let pieces: Vec<_> = examples.map(|example| &example.piece.cepstra).collect();
-        let (sequences, emission) = start(&pieces, &mut generator(options.seed, class as u64))?;
+        let (sequences, mut emission) = start(&pieces, &mut generator(options.seed, class as u64))?;
+        if options.topology == Topology::Circular {
+            emission = in_ring_order(emission, &sequences, options.jumps)?;
+        }
         let mut model = Hmm::new(sticky_chain(options.states, topology)?, emission)?;
         let mut observe =
             |_| progress.step(1).map_or(ControlFlow::Break(()), ControlFlow::Continue);
@@ -152,33 +153,4 @@ fn fit_each<E: hmm::Emission + Send>(
         progress.step(0).map(|()| model)
     };
     (0..training.classes).into_par_iter().with_max_len(1).map(fit).collect()
-}
-
-/// The chain that stays half of the time, and otherwise takes any step that the topology allows.
-fn sticky_chain(states: usize, topology: hmm::Topology) -> hmm::Result<Chain> {
-    let uniform = Chain::uniform(states, topology)?;
-    let mut transitions: Vec<_> = uniform.transitions().iter().map(|step| step / 2.0).collect();
-    transitions.iter_mut().step_by(states + 1).for_each(|stay| *stay += 0.5);
-    Chain::new(uniform.start().to_vec(), transitions)
-}
-
-/// A start in which each state emits half from a random stretch of the data and half from all of
-/// it. States that start unlike each other part in a few iterations; random ones take dozens.
-fn from_stretches(
-    states: usize,
-    words: usize,
-    sequences: &[Vec<u32>],
-    random: &mut Generator,
-) -> hmm::Result<Discrete> {
-    let all = sequences.concat();
-    let mut overall = vec![1.0; words];
-    all.iter().for_each(|&word| overall[word as usize] += 1.0);
-    overall.iter_mut().for_each(|count| *count /= 2.0 * (all.len() + words) as f64);
-    let mut probabilities = overall.repeat(states);
-    let length = START_FRAMES.min(all.len());
-    for row in probabilities.chunks_mut(words) {
-        let stretch = &all[random.random_range(0..=all.len() - length)..][..length];
-        stretch.iter().for_each(|&word| row[word as usize] += 0.5 / length as f64);
-    }
-    Discrete::new(words, probabilities)
 }

@@ -17,6 +17,7 @@
 //! # Ok::<(), echosift::Error>(())
 //! ```
 
+mod cepstra;
 mod classifier;
 mod corpus;
 mod cut;
@@ -26,18 +27,20 @@ mod file;
 mod front_end;
 mod label;
 mod markov;
+mod markov_start;
 mod model;
 mod options;
 mod recognizer;
 mod words;
 
+pub use cepstra::Cepstra;
 pub use classifier::Classifier;
 pub(crate) use corpus::draw_per_class;
 pub use corpus::{Corpus, Described};
 pub use cut::{Cut, Cutter};
 pub use dataset::{Clip, Dataset, Extent, Source};
 pub use export::export_features;
-pub use front_end::{Cepstra, Describer, FrontEnd, Piece};
+pub use front_end::{Describer, FrontEnd, Piece};
 pub use label::{ClassifyOptions, Label, UNKNOWN};
 pub use markov::Markov;
 pub use model::Model;

@@ -120,7 +120,8 @@ pub struct AnalysisOptions {
     #[cfg_attr(feature = "clap", arg(long, value_name = "N", default_value_t = Self::default().filters))]
     pub filters: usize,
 
-    /// Add each frame's slopes (1), and their slopes (2) (default: 2 for a GMM-HMM, else 0).
+    /// Add each frame's slopes (1), and their slopes (2) (default: 2 for a GMM-HMM, 1 for
+    /// other methods, 0 in an export).
     #[cfg_attr(feature = "clap", arg(long, value_name = "N"))]
     pub deltas: Option<usize>,
 }
@@ -283,7 +284,7 @@ impl TrainOptions {
     /// The orders of deltas that the method adds to the cepstra.
     pub(super) fn deltas(&self) -> usize {
         let continuous = self.method == Method::Hmm && self.emission == Emission::Gmm;
-        self.analysis.deltas.unwrap_or(if continuous { 2 } else { 0 })
+        self.analysis.deltas.unwrap_or(if continuous { 2 } else { 1 })
     }
 }
 
