@@ -4,6 +4,7 @@
 mod chart;
 mod detection;
 mod page;
+mod recognition;
 
 use clap::Parser;
 
@@ -11,10 +12,14 @@ use clap::Parser;
 #[derive(Parser)]
 enum Study {
     Detection(detection::Args),
+    Recognition(recognition::Args),
+    RecognitionTiming(recognition::TimingArgs),
 }
 
 fn main() -> anyhow::Result<()> {
     match Study::parse() {
         Study::Detection(args) => detection::run(args),
+        Study::Recognition(args) => recognition::run(args),
+        Study::RecognitionTiming(args) => recognition::run_timing(args),
     }
 }

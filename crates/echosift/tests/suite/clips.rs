@@ -13,7 +13,12 @@ pub const RATE: f64 = 8000.0;
 pub const CLASSES: [(&str, f64); 3] = [("high", 2400.0), ("low", 300.0), ("middle", 1000.0)];
 
 /// Faint noise under the tones that `tones` gives for each time.
-pub fn sound<const N: usize>(rate: f64, seconds: f64, seed: u64, tones: impl Fn(f64) -> [f64; N]) -> Audio {
+pub fn sound<const N: usize>(
+    rate: f64,
+    seconds: f64,
+    seed: u64,
+    tones: impl Fn(f64) -> [f64; N],
+) -> Audio {
     let mut random = generator(seed, 0);
     // The noise has one density at any rate.
     let noise = 0.02 * (rate / RATE).sqrt();
@@ -44,7 +49,17 @@ pub fn dataset(clips: Vec<Clip>) -> Dataset {
 
 /// A method at a size that suits these clips.
 pub fn small(method: Method) -> TrainOptions {
-    TrainOptions { method, piece: Some(0.5), states: 3, jumps: 1, mixtures: 2, iterations: 3, words: 12, neighbours: 3, ..TrainOptions::default() }
+    TrainOptions {
+        method,
+        piece: Some(0.5),
+        states: 3,
+        jumps: 1,
+        mixtures: 2,
+        iterations: 3,
+        words: 12,
+        neighbours: 3,
+        ..TrainOptions::default()
+    }
 }
 
 pub fn write(path: &Path, audio: &Audio) {

@@ -1,5 +1,8 @@
 //! Tests of the library through its public interface, a module a topic.
 
+mod clips;
+mod evaluate;
+mod recognize;
 mod schemes;
 mod score;
 mod simulate;

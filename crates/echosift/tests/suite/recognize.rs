@@ -1,7 +1,7 @@
 use echosift::io::{Audio, ReadOptions};
 use echosift::recognize::{
-    BagOfWords, ClassifierKind, Clip, Cutter, Dataset, Describer, Emission, FeatureKind, KernelKind, Method, Model, Multiclass,
-    Topology, TrainOptions,
+    BagOfWords, ClassifierKind, Clip, Cutter, Dataset, Describer, Emission, FeatureKind,
+    KernelKind, Method, Model, Multiclass, Topology, TrainOptions,
 };
 use echosift::signal::Frames;
 use echosift::{Error, Progress, Silent};
@@ -12,13 +12,21 @@ use crate::clips::{CLASSES, RATE, Warnings, dataset, small, sound, tone, tones, 
 fn pipelines() -> Vec<TrainOptions> {
     let mut all = Vec::new();
     for topology in [Topology::Circular, Topology::Ergodic, Topology::LeftRight] {
-        all.extend([Emission::Gmm, Emission::Discrete].map(|emission| TrainOptions { topology, emission, ..small(Method::Hmm) }));
+        all.extend([Emission::Gmm, Emission::Discrete].map(|emission| TrainOptions {
+            topology,
+            emission,
+            ..small(Method::Hmm)
+        }));
     }
     for method in [Method::Boaw, Method::Moments] {
         let kernels = [KernelKind::Intersection, KernelKind::Rbf, KernelKind::Linear];
         all.extend(kernels.map(|kernel| TrainOptions { kernel: Some(kernel), ..small(method) }));
         all.push(TrainOptions { classifier: Some(ClassifierKind::Knn), ..small(method) });
-        all.push(TrainOptions { multiclass: Multiclass::OneAgainstAll, noise: true, ..small(method) });
+        all.push(TrainOptions {
+            multiclass: Multiclass::OneAgainstAll,
+            noise: true,
+            ..small(method)
+        });
     }
     all.push(TrainOptions { features: FeatureKind::Lpcc, ..small(Method::Hmm) });
     all
@@ -42,7 +50,10 @@ fn every_pipeline_names_new_clips_and_survives_its_file() {
         for (label, hz) in CLASSES {
             let audio = tone(hz + 4.0, 1.3, 99);
             assert_eq!(name(&model, &audio), label, "{options}");
-            assert_eq!(stored.recognize(&[&audio], &Silent).unwrap(), model.recognize(&[&audio], &Silent).unwrap());
+            assert_eq!(
+                stored.recognize(&[&audio], &Silent).unwrap(),
+                model.recognize(&[&audio], &Silent).unwrap()
+            );
         }
     }
 }
@@ -52,7 +63,10 @@ fn a_seed_gives_the_same_bytes_at_any_thread_count() {
     for method in [Method::Hmm, Method::Boaw, Method::Moments] {
         let [one, three] = [1, 3].map(|threads| {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-            pool.install(|| train(tones(4), &TrainOptions { noise: true, max_pieces: Some(9), ..small(method) }).to_bytes())
+            pool.install(|| {
+                train(tones(4), &TrainOptions { noise: true, max_pieces: Some(9), ..small(method) })
+                    .to_bytes()
+            })
         });
         assert!(one == three, "{method:?}");
     }
@@ -78,16 +92,31 @@ fn an_offset_several_times_the_signal_changes_nothing() {
     let plain = sound(11_025.0, 1.0, 7, |_| [600.0]);
     let offset = Audio::real(plain.rate, vec![plain.channels[0].iter().map(|x| x + 0.9).collect()]);
     let answers = model.recognize(&[&plain, &offset], &Silent).unwrap();
-    assert!(answers[0].probabilities.iter().zip(&answers[1].probabilities).all(|(a, b)| (a - b).abs() < 1e-3));
+    assert!(
+        answers[0]
+            .probabilities
+            .iter()
+            .zip(&answers[1].probabilities)
+            .all(|(a, b)| (a - b).abs() < 1e-3)
+    );
 }
 
 #[test]
 fn the_start_of_a_periodic_sound_moves_the_left_right_score_but_not_the_circular() {
-    let tune = |shift: f64, seed| sound(RATE, 1.0, seed, |time| [[500.0, 1800.0, 900.0, 2900.0][((time + shift) * 4.0) as usize % 4]]);
+    let tune = |shift: f64, seed| {
+        sound(RATE, 1.0, seed, |time| {
+            [[500.0, 1800.0, 900.0, 2900.0][((time + shift) * 4.0) as usize % 4]]
+        })
+    };
     let drop = |topology| {
-        let mut clips: Vec<_> = (0..6).map(|seed| Clip::memory(format!("tune{seed}"), tune(0.0, seed), "tune")).collect();
+        let mut clips: Vec<_> = (0..6)
+            .map(|seed| Clip::memory(format!("tune{seed}"), tune(0.0, seed), "tune"))
+            .collect();
         clips.push(Clip::memory("other", tone(200.0, 1.0, 9), "other"));
-        let model = train(clips, &TrainOptions { topology, states: 4, piece: None, iterations: 8, ..small(Method::Hmm) });
+        let model = train(
+            clips,
+            &TrainOptions { topology, states: 4, piece: None, iterations: 8, ..small(Method::Hmm) },
+        );
         let describer = Describer::new(model.front_end().clone()).unwrap();
         let score = |shift| {
             let cut = Cutter::memory(&tune(shift, 20), 2.0).next().unwrap().unwrap();
@@ -104,7 +133,9 @@ fn the_start_of_a_periodic_sound_moves_the_left_right_score_but_not_the_circular
 #[test]
 fn awkward_training_sets_give_a_model() {
     for options in pipelines() {
-        let mut clips: Vec<_> = (0..8).map(|seed| Clip::memory(format!("many{seed}"), tone(2400.0, 0.5, seed), "many")).collect();
+        let mut clips: Vec<_> = (0..8)
+            .map(|seed| Clip::memory(format!("many{seed}"), tone(2400.0, 0.5, seed), "many"))
+            .collect();
         clips.push(Clip::memory("one sample", Audio::real(RATE, vec![vec![0.3]]), "tiny"));
         clips.push(Clip::memory("under a frame", tone(900.0, 0.01, 1), "tiny"));
         clips.push(Clip::memory("silence", Audio::real(RATE, vec![vec![0.0; 4000]]), "quiet"));
@@ -116,9 +147,13 @@ fn awkward_training_sets_give_a_model() {
 
 #[test]
 fn more_words_than_distinct_frames_shrinks_the_codebook_and_says_so() {
-    for options in [small(Method::Boaw), TrainOptions { emission: Emission::Discrete, ..small(Method::Hmm) }] {
+    for options in
+        [small(Method::Boaw), TrainOptions { emission: Emission::Discrete, ..small(Method::Hmm) }]
+    {
         let warnings = Warnings::default();
-        let model = Model::train(&dataset(tones(1)), &TrainOptions { words: 5000, ..options }, &warnings).unwrap();
+        let model =
+            Model::train(&dataset(tones(1)), &TrainOptions { words: 5000, ..options }, &warnings)
+                .unwrap();
         assert!(warnings.text().contains("288 words, not 5000"), "{}", warnings.text());
         assert_eq!(name(&model, &tone(300.0, 1.0, 40)), "low");
     }
@@ -128,7 +163,8 @@ fn more_words_than_distinct_frames_shrinks_the_codebook_and_says_so() {
 fn silence_is_unknown_and_does_not_dilute_a_sound() {
     let model = train(tones(3), &small(Method::Hmm));
     let sound = tone(1000.0, 0.5, 5);
-    let [silence, padded] = [&[][..], &sound.channels[0]].map(|end| Audio::real(RATE, vec![[&[0.0; 16_000], end].concat()]));
+    let [silence, padded] = [&[][..], &sound.channels[0]]
+        .map(|end| Audio::real(RATE, vec![[&[0.0; 16_000], end].concat()]));
     let answers = model.recognize(&[&silence, &padded, &sound], &Silent).unwrap();
     assert!(answers[0].unknown && answers[0].probabilities.iter().all(|share| share.is_finite()));
     assert_eq!(answers[1], answers[2]);
@@ -145,7 +181,10 @@ fn bad_data_is_named() {
         Dataset::open(&manifest, &ReadOptions::default(), &Silent).unwrap_err().to_string()
     };
     let both = refusal("gone.wav,y,\nempty.wav,y,\n");
-    assert!(both.contains("2 recordings") && both.contains("gone.wav") && both.contains("empty.wav"), "{both}");
+    assert!(
+        both.contains("2 recordings") && both.contains("gone.wav") && both.contains("empty.wav"),
+        "{both}"
+    );
     assert!(refusal("").contains("one class"));
     assert!(refusal("a.wav,y,7\n").contains("a.wav: the clip at 7 s has no samples"));
 
@@ -165,7 +204,10 @@ fn bad_options_are_refused() {
     assert!(matches!(refusal(|options| options.states = 0), Error::Usage(_)));
     assert!(matches!(refusal(|options| options.piece = Some(f64::NAN)), Error::Usage(_)));
     assert!(matches!(refusal(|options| options.analysis.coefficients = 27), Error::Usage(_)));
-    assert!(matches!(refusal(|options| options.analysis.band = "100:9000".parse().ok()), Error::Data(_)));
+    assert!(matches!(
+        refusal(|options| options.analysis.band = "100:9000".parse().ok()),
+        Error::Data(_)
+    ));
     assert!(matches!(refusal(|options| options.analysis_rate = Some(1e8)), Error::Data(_)));
 }
 
@@ -192,7 +234,10 @@ fn training_can_be_cancelled() {
             true
         }
     }
-    assert!(matches!(Model::train(&dataset(tones(1)), &small(Method::Hmm), &Impatient), Err(Error::Cancelled)));
+    assert!(matches!(
+        Model::train(&dataset(tones(1)), &small(Method::Hmm), &Impatient),
+        Err(Error::Cancelled)
+    ));
 }
 
 #[test]
@@ -202,5 +247,8 @@ fn a_bag_of_words_counts_each_word() {
     let mut shares = bag.histograms(&[&frames(&[9.0, 0.3, 11.0, 12.0])]).unwrap().values;
     shares.sort_by(f32::total_cmp);
     assert_eq!(shares, [0.25, 0.75]);
-    assert!(bag.histograms(&[&Frames::zeros(2, 3)]).is_err() && bag.histograms(&[&frames(&[f32::NAN])]).is_err());
+    assert!(
+        bag.histograms(&[&Frames::zeros(2, 3)]).is_err()
+            && bag.histograms(&[&frames(&[f32::NAN])]).is_err()
+    );
 }
