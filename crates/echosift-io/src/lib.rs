@@ -24,6 +24,7 @@ pub use output::Output;
 pub use recording::{Format, Info, ReadOptions, Recording, SampleFormat, TimeAxis, read};
 pub use table::{
     Cell, Column, Effort, EventWriter, Example, Hydrophone, Kind, Row, Table, TableFormat,
-    TableWriter, event_columns, read_effort, read_events, read_geometry, read_manifest,
+    TableWriter, event_columns, event_table, microseconds, read_effort, read_events, read_geometry,
+    read_manifest,
 };
 pub use write::{write_npy, write_wav, write_wav_frames, write_wav_header};

@@ -90,8 +90,8 @@ pub(super) fn kept(value: f64, kind: Kind) -> f64 {
     0.0 + if rounded { (value * 1e9).round() / 1e9 } else { value }
 }
 
-/// The microsecond nearest to `time`.
-pub(super) fn microseconds(time: Timestamp) -> i64 {
+/// The microsecond since 1970 that is nearest to `time`, which is what tables keep of it.
+pub fn microseconds(time: Timestamp) -> i64 {
     (time.as_nanosecond() + 500).div_euclid(1000) as i64
 }
 

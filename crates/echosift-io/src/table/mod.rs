@@ -12,14 +12,14 @@ mod writer;
 
 use std::path::Path;
 
-pub use cell::{Cell, Column, Kind};
+pub use cell::{Cell, Column, Kind, microseconds};
 pub use inputs::{Effort, Example, Hydrophone, read_effort, read_geometry, read_manifest};
 pub(crate) use numbers::MINUS;
 pub use read_events::read_events;
 pub use reader::{Row, Table};
 pub(crate) use reader::{TITLE_LINES, key};
 use serde::{Deserialize, Serialize};
-pub use write_events::{EventWriter, event_columns};
+pub use write_events::{EventWriter, event_columns, event_table};
 pub use writer::TableWriter;
 
 use crate::{Error, Result};

@@ -75,12 +75,52 @@ pub fn event_columns(events: &[Event]) -> Vec<String> {
         .collect()
 }
 
+/// The fields and extras that a table shows.
+struct Selection {
+    fields: Vec<Field>,
+    extras: Vec<String>,
+}
+
+impl Selection {
+    fn new(optional: &[impl AsRef<str>]) -> Self {
+        let names: Vec<&str> = optional.iter().map(AsRef::as_ref).collect();
+        let optional = FIELDS[FIXED..].iter().filter(|(name, ..)| names.contains(name));
+        let extras = names.iter().filter(|name| FIELDS.iter().all(|field| field.0 != **name));
+        Self {
+            fields: FIELDS[..FIXED].iter().chain(optional).copied().collect(),
+            extras: extras.map(|name| name.to_string()).collect(),
+        }
+    }
+
+    fn columns(&self) -> impl Iterator<Item = Column> {
+        let fields = self.fields.iter().map(|(name, kind, _)| Column::new(*name, *kind));
+        fields.chain(self.extras.iter().map(|name| Column::new(name, Kind::Text)))
+    }
+
+    fn cells<'a>(&self, event: &'a Event) -> impl Iterator<Item = Cell<'a>> {
+        let extra = |name| event.extra.iter().find(|(own, _)| own == name).map(|(_, text)| text);
+        let extras = self.extras.iter().map(move |name| Cell::from(extra(name)));
+        self.fields.iter().map(move |(.., cell)| cell(event)).chain(extras)
+    }
+}
+
+/// The columns and rows of a table of `events`, with the fixed columns and these `optional` ones.
+pub fn event_table<'a>(
+    events: &'a [Event],
+    optional: &[impl AsRef<str>],
+) -> (Vec<Column>, impl Iterator<Item = Vec<Cell<'a>>>) {
+    let selection = Selection::new(optional);
+    (
+        selection.columns().collect(),
+        events.iter().map(move |event| selection.cells(event).collect()),
+    )
+}
+
 /// An event table that is being written. It is whole only after [`finish`](Self::finish).
 pub struct EventWriter<W: Write> {
     table: TableWriter<W>,
     format: TableFormat,
-    fields: Vec<Field>,
-    extras: Vec<String>,
+    selection: Selection,
     /// Where each file starts when they are joined end to end, in seconds.
     offsets: HashMap<String, f64>,
     written: usize,
@@ -98,16 +138,12 @@ impl<W: Write> EventWriter<W> {
         columns: &[impl AsRef<str>],
         layout: &[(String, f64)],
     ) -> io::Result<Self> {
-        let names: Vec<&str> = columns.iter().map(AsRef::as_ref).collect();
-        let optional = FIELDS[FIXED..].iter().filter(|(name, ..)| names.contains(name));
-        let mut fields: Vec<Field> = FIELDS[..FIXED].iter().chain(optional).copied().collect();
-        let extras = names.iter().filter(|name| FIELDS.iter().all(|field| field.0 != **name));
-        let extras: Vec<String> = extras.map(|name| name.to_string()).collect();
+        let mut selection = Selection::new(columns);
         let (mut leading, mut offsets) = (&RAVEN[..0], HashMap::new());
         if format == TableFormat::Raven {
             leading = &RAVEN;
-            fields.drain(..FIXED - 1);
-            fields.retain(|(name, ..)| *name != "label");
+            selection.fields.drain(..FIXED - 1);
+            selection.fields.retain(|(name, ..)| *name != "label");
             let mut joined = 0.0;
             for (file, seconds) in layout {
                 offsets.insert(file.clone(), joined);
@@ -120,19 +156,10 @@ impl<W: Write> EventWriter<W> {
             }
             TableWriter::headless(writer, format, vec![Column::new("", Kind::Seconds); 3])
         } else {
-            let own = fields.iter().map(|(name, kind, _)| (*name, *kind));
-            let all = leading
-                .iter()
-                .copied()
-                .chain(own)
-                .chain(extras.iter().map(|name| (name.as_str(), Kind::Text)));
-            TableWriter::new(
-                writer,
-                format,
-                all.map(|(name, kind)| Column::new(name, kind)).collect(),
-            )
+            let leading = leading.iter().map(|(name, kind)| Column::new(*name, *kind));
+            TableWriter::new(writer, format, leading.chain(selection.columns()).collect())
         }?;
-        Ok(Self { table, format, fields, extras, offsets, written: 0 })
+        Ok(Self { table, format, selection, offsets, written: 0 })
     }
 
     /// Where `file` starts along the joined audio. The only file of a table needs no layout.
@@ -159,9 +186,7 @@ impl<W: Write> EventWriter<W> {
             }
             _ => Vec::with_capacity(FIELDS.len()),
         };
-        row.extend(self.fields.iter().map(|(.., cell)| cell(event)));
-        let extra = |name| event.extra.iter().find(|(own, _)| own == name).map(|(_, text)| text);
-        row.extend(self.extras.iter().map(|name| Cell::from(extra(name))));
+        row.extend(self.selection.cells(event));
         self.table.write(&row)
     }
 

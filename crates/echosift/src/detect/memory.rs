@@ -1,5 +1,6 @@
 //! Detection on samples that are already in memory.
 
+use std::fmt;
 use std::ops::Range;
 
 use echosift_io::{Audio, Event};
@@ -21,6 +22,12 @@ pub trait Samples: Sync {
     fn append(&self, channel: usize, frames: Range<usize>, into: &mut Vec<f32>);
 }
 
+impl fmt::Debug for dyn Samples + Send {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} frames of {:?}", self.frames(), self.format())
+    }
+}
+
 impl Samples for Audio {
     fn format(&self) -> Format {
         Format::of(self)
@@ -32,7 +39,8 @@ impl Samples for Audio {
 
     fn append(&self, channel: usize, frames: Range<usize>, into: &mut Vec<f32>) {
         let width = self.values_per_frame();
-        into.extend_from_slice(&self.channels[channel][frames.start * width..frames.end * width]);
+        let values = self.channels[channel].get(frames.start * width..frames.end * width);
+        into.extend_from_slice(values.unwrap_or_default());
     }
 }
 
@@ -42,15 +50,25 @@ pub fn detect_audio(
     options: &DetectOptions,
     progress: &dyn Progress,
 ) -> Result<Vec<Event>> {
+    Ok(detect_with_columns(samples, options, progress)?.0)
+}
+
+/// [`detect_audio`], with the optional columns that a table of its events has, even an empty one.
+pub fn detect_with_columns(
+    samples: &dyn Samples,
+    options: &DetectOptions,
+    progress: &dyn Progress,
+) -> Result<(Vec<Event>, Vec<&'static str>)> {
     let rate = samples.format().rate;
-    each_tile(samples, options, progress, |search, tile| {
+    let (events, search) = each_tile(samples, options, progress, |search, tile| {
         let events = search.find(tile)?.0.into_iter().map(|found| Event {
             start_s: found.frames.start as f64 / rate,
             end_s: found.frames.end as f64 / rate,
             ..found.event
         });
         Ok(events.collect())
-    })
+    })?;
+    Ok((events, search.columns()))
 }
 
 /// The states, votes and fitted models behind the events of [`detect_audio`], window by window and
@@ -60,7 +78,7 @@ pub fn mark_audio(
     options: &DetectOptions,
     progress: &dyn Progress,
 ) -> Result<Vec<Marks>> {
-    each_tile(samples, options, progress, Search::marks)
+    Ok(each_tile(samples, options, progress, Search::marks)?.0)
 }
 
 fn each_tile<T: Send>(
@@ -68,7 +86,7 @@ fn each_tile<T: Send>(
     options: &DetectOptions,
     progress: &dyn Progress,
     visit: impl Fn(&Search, &Tile<'_>) -> Result<Vec<T>> + Sync,
-) -> Result<Vec<T>> {
+) -> Result<(Vec<T>, Search)> {
     options.validate()?;
     let format = samples.format();
     Error::require(&[(format.rate.is_finite() && format.rate > 0.0, "the rate must be above 0")])?;
@@ -90,7 +108,7 @@ fn each_tile<T: Send>(
     };
     let runs: Vec<_> = grid.runs().collect();
     let runs: Result<Vec<_>> = runs.into_par_iter().map(search_run).collect();
-    Ok(runs?.into_iter().flatten().collect())
+    Ok((runs?.into_iter().flatten().collect(), search))
 }
 
 /// Some channels of samples in memory.
@@ -101,20 +119,31 @@ struct Chosen<'a> {
 
 impl Source for Chosen<'_> {
     fn append(&mut self, frames: Range<u64>, into: &mut Audio) -> Result<()> {
-        let width = into.values_per_frame();
-        for (&channel, values) in self.channels.iter().zip(&mut into.channels) {
-            let held = values.len();
-            self.samples.append(channel, frames.start as usize..frames.end as usize, values);
-            // A fold has no early exit, so it vectorises; the search runs only on failure.
-            if !values[held..].iter().fold(true, |finite, value| finite & value.is_finite()) {
-                let at = values[held..].iter().take_while(|value| value.is_finite()).count();
-                return Err(Error::Data(format!(
-                    "frame {} of channel {} is NaN or infinite",
-                    frames.start as usize + at / width,
-                    channel + 1
-                )));
-            }
-        }
-        Ok(())
+        let frames = frames.start as usize..frames.end as usize;
+        let mut channels = self.channels.iter().zip(&mut into.channels);
+        channels.try_for_each(|(&channel, into)| {
+            append_checked(self.samples, channel, frames.clone(), into)
+        })
     }
+}
+
+/// [`Samples::append`], which fails unless all the frames are there and finite.
+pub(crate) fn append_checked(
+    samples: &dyn Samples,
+    channel: usize,
+    frames: Range<usize>,
+    into: &mut Vec<f32>,
+) -> Result<()> {
+    let (held, width) = (into.len(), 1 + usize::from(samples.format().complex));
+    samples.append(channel, frames.clone(), into);
+    let values = &into[held..];
+    if values.len() != frames.len() * width {
+        return Err(Error::Data("the channels differ in length".into()));
+    }
+    // A fold has no early exit, so it vectorises; the search runs only on failure.
+    if values.iter().fold(true, |finite, value| finite & value.is_finite()) {
+        return Ok(());
+    }
+    let frame = frames.start + values.iter().take_while(|value| value.is_finite()).count() / width;
+    Err(Error::Data(format!("frame {frame} of channel {} is NaN or infinite", channel + 1)))
 }

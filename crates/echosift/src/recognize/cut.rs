@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use echosift_io::{Audio, Recording};
 
+use crate::detect::{Samples, append_checked};
 use crate::{Error, Result};
 
 /// The samples of a piece.
@@ -24,7 +25,7 @@ pub struct Cut {
 
 enum Input<'a> {
     File(Box<Recording>),
-    Memory(&'a Audio),
+    Memory(&'a dyn Samples),
 }
 
 /// The pieces of a sound, in order.
@@ -48,8 +49,8 @@ impl<'a> Cutter<'a> {
     }
 
     /// Cuts samples in memory.
-    pub fn memory(audio: &'a Audio, piece_s: f64) -> Self {
-        Self::new(audio.rate, Input::Memory(audio), piece_s)
+    pub fn memory(samples: &'a dyn Samples, piece_s: f64) -> Self {
+        Self::new(samples.format().rate, Input::Memory(samples), piece_s)
     }
 
     fn new(rate: f64, input: Input<'a>, piece_s: f64) -> Self {
@@ -96,20 +97,13 @@ impl<'a> Cutter<'a> {
                 recording.seek(first)?;
                 recording.read(wanted, &mut self.ahead)?;
             }
-            Input::Memory(audio) => {
-                let frames =
-                    first as usize..audio.frames().min((first as usize).saturating_add(wanted));
-                self.ahead.complex = audio.complex;
-                self.ahead.channels.resize(audio.channels.len(), Vec::new());
-                for (ahead, channel) in self.ahead.channels.iter_mut().zip(&audio.channels) {
-                    let samples = channel.get(frames.clone()).unwrap_or_default();
-                    if samples.len() < frames.len() {
-                        return Err(Error::Data("the channels differ in length".into()));
-                    }
-                    if !samples.iter().fold(true, |finite, sample| finite & sample.is_finite()) {
-                        return Err(Error::Data("a sample is NaN or infinite".into()));
-                    }
-                    ahead.extend_from_slice(samples);
+            Input::Memory(samples) => {
+                let end = samples.frames().min((first as usize).saturating_add(wanted));
+                let frames = end.min(first as usize)..end;
+                self.ahead.complex = samples.format().complex;
+                self.ahead.channels.resize(samples.format().channels, Vec::new());
+                for (channel, ahead) in self.ahead.channels.iter_mut().enumerate() {
+                    append_checked(*samples, channel, frames.clone(), ahead)?;
                 }
             }
         }

@@ -9,6 +9,7 @@ use echosift_io::{Audio, Info, ReadOptions, Recording, read_manifest};
 use rayon::prelude::*;
 
 use super::Cutter;
+use crate::detect::Samples;
 use crate::{Error, Progress, Result};
 
 /// How many unusable files an error names.
@@ -20,7 +21,7 @@ pub enum Source {
     /// In a recording.
     File(PathBuf),
     /// In memory.
-    Memory(Arc<Audio>),
+    Memory(Arc<dyn Samples + Send>),
 }
 
 /// A labelled recording, or a labelled part of one.
@@ -57,7 +58,7 @@ impl Clip {
         audio: impl Into<Arc<Audio>>,
         label: impl Into<String>,
     ) -> Self {
-        Self::whole(name.into(), Source::Memory(audio.into()), label.into())
+        Self::whole(name.into(), Source::Memory(Into::<Arc<Audio>>::into(audio)), label.into())
     }
 
     fn whole(name: String, source: Source, label: String) -> Self {
@@ -80,8 +81,8 @@ impl Clip {
 
     fn extent(&self, headers: &BTreeMap<&Path, Info>) -> Result<Extent> {
         let (rate, channels, frames) = match &self.source {
-            Source::Memory(audio) => {
-                (audio.rate, audio.channels.len(), Some(audio.frames() as u64))
+            Source::Memory(samples) => {
+                (samples.format().rate, samples.format().channels, Some(samples.frames() as u64))
             }
             Source::File(path) => {
                 let info = &headers[path.as_path()];
@@ -189,7 +190,7 @@ impl Dataset {
         let (clip, frames) = (&self.clips[index], self.extents[index].frames.clone());
         let cutter = match &clip.source {
             Source::File(path) => Cutter::file(Recording::open(path, &self.read)?, piece_s),
-            Source::Memory(audio) => Cutter::memory(audio, piece_s),
+            Source::Memory(samples) => Cutter::memory(&**samples, piece_s),
         };
         Ok(cutter.within(frames).on_channel(clip.channel))
     }

@@ -1,6 +1,6 @@
 //! Running a model on sound of any length, in bounded memory.
 
-use echosift_io::{Audio, Cell, Column, Kind, Recording};
+use echosift_io::{Audio, Cell, Column, Kind};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -78,8 +78,9 @@ impl Label {
 impl Model {
     /// The answer for each of some clips in memory.
     pub fn recognize(&self, clips: &[&Audio], progress: &dyn Progress) -> Result<Vec<Answer>> {
-        let answer =
-            |audio: &&Audio| self.answer(Cutter::memory(audio, self.front_end().piece_s), progress);
+        let answer = |audio: &&Audio| {
+            self.answer(Cutter::memory(*audio, self.front_end().piece_s), progress)
+        };
         clips.par_iter().map(answer).collect()
     }
 
@@ -90,23 +91,24 @@ impl Model {
         whole.ok_or_else(|| Error::Data("there are no samples".into()))
     }
 
-    /// The labels of a recording called `name`: one, or one for each segment. It heeds a
-    /// cancellation, but leaves the stages and steps of `progress` to the caller.
+    /// The labels of a sound called `name`, cut as for [`answer`](Self::answer): one, or one for each
+    /// segment. It heeds a cancellation,
+    /// but leaves the stages and steps of `progress` to the caller.
     pub fn label(
         &self,
-        recording: Recording,
+        sound: Cutter<'_>,
         name: &str,
         options: &ClassifyOptions,
         progress: &dyn Progress,
     ) -> Result<Vec<Label>> {
         options.validate()?;
-        let (has, wanted) = (recording.info().rate / 2.0, self.front_end().highest_hz());
+        let (has, wanted) = (sound.rate() / 2.0, self.front_end().highest_hz());
         if has < 0.9 * wanted {
             progress.warn(&format!(
                 "{name}: it reaches {has} Hz, and the model listens up to {wanted} Hz"
             ));
         }
-        let sound = Cutter::file(recording, self.front_end().piece_s).in_segments(options.segment);
+        let sound = sound.in_segments(options.segment);
         let mut labels = Vec::new();
         let add = |start_s, end_s, answer| {
             labels.push(Label::new(name, start_s, end_s, &answer, &self.classes))

@@ -9,6 +9,7 @@ use super::reader::Reader;
 use super::streams::Stream;
 use super::{Batch, Effort, Outcome, Survey, Task, clips};
 use crate::detect::{Found, Search, Tile, overlap};
+use crate::recognize::Cutter;
 use crate::{Error, Progress, Result};
 
 /// Frames of a stream, with the cause if they could not be analysed.
@@ -37,7 +38,8 @@ impl Survey {
         let (outcome, note) = match (&file.skipped, &self.model, &self.settings.task) {
             (None, Some(model), Task::Classify { options, .. }) => {
                 let recording = file.open(&self.settings.read).map_err(Error::from);
-                match recording.and_then(|it| model.label(it, &file.name(), options, progress)) {
+                let sound = recording.map(|it| Cutter::file(it, model.front_end().piece_s));
+                match sound.and_then(|it| model.label(it, &file.name(), options, progress)) {
                     Ok(labels) => {
                         batch.labels = labels;
                         (Outcome::Analysed, self.warnings(index))

@@ -1,0 +1,49 @@
+//! `echosift._native`: the library, for the Python package in `python/echosift`.
+//!
+//! Python shapes arguments and documents them; this crate moves data across and runs jobs. Options
+//! arrive as JSON and become each job's own type, so no default or rule is written twice.
+
+mod arrays;
+mod features;
+mod job;
+mod keywords;
+mod recognize;
+mod recordings;
+mod simulate;
+mod survey;
+mod tables;
+
+use pyo3::prelude::*;
+
+#[pymodule]
+mod _native {
+    use std::ffi::OsString;
+
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use super::features::Cepstra;
+    #[pymodule_export]
+    use super::job::EchosiftWarning;
+    #[pymodule_export]
+    use super::keywords::describe;
+    #[pymodule_export]
+    use super::recognize::{Model, Vocabulary, evaluate};
+    #[pymodule_export]
+    use super::recordings::Recording;
+    #[pymodule_export]
+    use super::simulate::{simulate_fleet, simulate_scene};
+    #[pymodule_export]
+    use super::survey::{detect_samples, merge, run_survey, save_survey};
+    #[pymodule_export]
+    use super::tables::{convert_events, read_events, score};
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    /// Runs a command line, program name first, and returns its exit status.
+    #[pyfunction]
+    fn command(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
+        py.detach(|| echosift_cli::run(arguments))
+    }
+}

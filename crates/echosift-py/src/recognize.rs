@@ -1,0 +1,258 @@
+//! Trained models and vocabularies of acoustic words.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use echosift::evaluate::EvaluateOptions;
+use echosift::io::{Output, ReadOptions, Recording};
+use echosift::recognize::{
+    self, BagOfWords, ClassifyOptions, Clip, Cutter, Dataset, Label, Source, TrainOptions,
+};
+use echosift::signal::Frames;
+use echosift::{Error, Result};
+use numpy::{PyArray2, PyReadonlyArray2};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use rayon::prelude::*;
+
+use crate::arrays::{Array, Owned, View, frames_array};
+use crate::job::{self, exception};
+use crate::keywords::Keywords;
+use crate::tables::{json, table};
+
+/// A recording, or an array with its rate.
+#[derive(FromPyObject)]
+enum Sound<Samples> {
+    Array(Samples, f64),
+    File(PathBuf),
+}
+
+impl<Samples> Sound<Samples> {
+    /// What messages and tables call the sound at `index` of a list.
+    fn name(&self, index: usize) -> String {
+        match self {
+            Self::Array(..) => format!("clip {index}"),
+            Self::File(path) => path.to_string_lossy().into(),
+        }
+    }
+}
+
+/// What to train on: a manifest, folder or event table, or sounds with their labels and groups.
+#[derive(FromPyObject)]
+enum Data<'py> {
+    Path(PathBuf),
+    Clips(Vec<(Sound<Bound<'py, PyAny>>, String, Option<String>)>),
+}
+
+/// A trained pipeline.
+#[pyclass(frozen, module = "echosift._native")]
+pub struct Model(recognize::Model);
+
+#[pymethods]
+impl Model {
+    #[new]
+    fn new(py: Python<'_>, content: &[u8]) -> PyResult<Self> {
+        py.detach(|| recognize::Model::from_bytes(content)).map(Self).map_err(exception)
+    }
+
+    fn __getnewargs__(&self) -> (Vec<u8>,) {
+        (self.0.to_bytes(),)
+    }
+
+    #[staticmethod]
+    fn load(py: Python<'_>, path: PathBuf) -> PyResult<Self> {
+        py.detach(|| recognize::Model::load(path)).map(Self).map_err(exception)
+    }
+
+    fn save(&self, py: Python<'_>, path: PathBuf, inputs: Vec<PathBuf>) -> PyResult<()> {
+        py.detach(|| self.0.save(Output::create(path, inputs)?)).map_err(exception)
+    }
+
+    /// The model, and the files that it was trained on.
+    #[staticmethod]
+    fn train(
+        py: Python<'_>,
+        data: Data<'_>,
+        keywords: &str,
+        threads: Option<isize>,
+    ) -> PyResult<(Self, Vec<PathBuf>)> {
+        let mut keywords = Keywords::parse(keywords)?;
+        let (options, read): (TrainOptions, ReadOptions) = (keywords.take()?, keywords.finish()?);
+        let data = data.into_clips()?;
+        job::run(py, threads, |progress| -> Result<_> {
+            options.validate()?;
+            let dataset = match data {
+                Ok(clips) => Dataset::new(clips, &read, progress),
+                Err(path) => Dataset::open(&path, &read, progress),
+            }?;
+            let model = recognize::Model::train(&dataset, &options, progress)?;
+            Ok((Self(model), dataset.files().into_iter().map(PathBuf::from).collect()))
+        })
+    }
+
+    #[getter]
+    fn classes(&self) -> &[String] {
+        self.0.classes()
+    }
+
+    /// The options that it was trained with, as JSON.
+    #[getter]
+    fn options(&self) -> String {
+        json(self.0.options())
+    }
+
+    /// Each sound's probability of each class, and whether it is unlike all of them.
+    fn answers(
+        &self,
+        py: Python<'_>,
+        sounds: Vec<Sound<Array<'_>>>,
+        keywords: &str,
+        threads: Option<isize>,
+    ) -> PyResult<(Vec<Vec<f64>>, Vec<bool>)> {
+        let read: ReadOptions = Keywords::parse(keywords)?.finish()?;
+        let sounds = views(&sounds);
+        job::run(py, threads, |progress| -> Result<_> {
+            let answer = |(index, sound): (usize, &Sound<View<'_>>)| {
+                let answer = self.0.answer(self.cutter(sound, &read)?, progress);
+                let answer = answer.map_err(|error| error.in_file(sound.name(index)))?;
+                Ok((answer.probabilities, answer.unknown))
+            };
+            sounds.par_iter().enumerate().map(answer).collect()
+        })
+    }
+
+    /// The table of labels that `echosift classify` gives.
+    fn labels<'py>(
+        &self,
+        py: Python<'py>,
+        sounds: Vec<Sound<Array<'_>>>,
+        keywords: &str,
+        threads: Option<isize>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let mut keywords = Keywords::parse(keywords)?;
+        let (options, read): (ClassifyOptions, ReadOptions) =
+            (keywords.take()?, keywords.finish()?);
+        let sounds = views(&sounds);
+        let labels: Vec<Vec<Label>> = job::run(py, threads, |progress| -> Result<_> {
+            let label = |(index, sound): (usize, &Sound<View<'_>>)| {
+                self.0.label(self.cutter(sound, &read)?, &sound.name(index), &options, progress)
+            };
+            sounds.par_iter().enumerate().map(label).collect()
+        })?;
+        table(py, &Label::columns(), labels.iter().flatten().map(Label::cells))
+    }
+}
+
+impl Model {
+    fn cutter<'a>(&self, sound: &'a Sound<View<'_>>, read: &ReadOptions) -> Result<Cutter<'a>> {
+        let piece_s = self.0.front_end().piece_s;
+        Ok(match sound {
+            Sound::Array(samples, _) => Cutter::memory(samples, piece_s),
+            Sound::File(path) => Cutter::file(Recording::open(path, read)?, piece_s),
+        })
+    }
+}
+
+fn views<'a>(sounds: &'a [Sound<Array<'_>>]) -> Vec<Sound<View<'a>>> {
+    let view = |sound: &'a Sound<Array<'_>>| match sound {
+        Sound::Array(array, rate) => Sound::Array(array.at(*rate), *rate),
+        Sound::File(path) => Sound::File(path.clone()),
+    };
+    sounds.iter().map(view).collect()
+}
+
+impl Data<'_> {
+    /// The clips, or else the path that lists them.
+    fn into_clips(self) -> PyResult<Result<Vec<Clip>, PathBuf>> {
+        let rows = match self {
+            Self::Path(path) => return Ok(Err(path)),
+            Self::Clips(rows) => rows,
+        };
+        let clips = rows.into_iter().enumerate().map(|(index, (sound, label, group))| {
+            let clip = Clip { group, ..Clip::file(sound.name(index), label) };
+            let source = match sound {
+                Sound::Array(array, rate) => Source::Memory(Arc::new(Owned::new(array, rate)?)),
+                Sound::File(path) => Source::File(path),
+            };
+            Ok(Clip { source, ..clip })
+        });
+        clips.collect::<PyResult<_>>().map(Ok)
+    }
+}
+
+/// The cross-validation of a manifest or folder, as JSON.
+#[pyfunction]
+pub fn evaluate(
+    py: Python<'_>,
+    data: PathBuf,
+    keywords: &str,
+    threads: Option<isize>,
+) -> PyResult<String> {
+    let mut keywords = Keywords::parse(keywords)?;
+    let (training, options): (TrainOptions, EvaluateOptions) = (keywords.take()?, keywords.take()?);
+    let read: ReadOptions = keywords.finish()?;
+    let evaluation = job::run(py, threads, |progress| {
+        training.validate()?;
+        let dataset = Dataset::open(&data, &read, progress)?;
+        echosift::evaluate::evaluate(&dataset, &[training], &options, progress)
+    })?;
+    Ok(json(&evaluation))
+}
+
+/// A vocabulary of acoustic words.
+#[pyclass(frozen, module = "echosift._native")]
+pub struct Vocabulary(BagOfWords);
+
+#[pymethods]
+impl Vocabulary {
+    #[new]
+    fn new(state: &str) -> PyResult<Self> {
+        serde_json::from_str(state)
+            .map(Self)
+            .map_err(|error| PyValueError::new_err(error.to_string()))
+    }
+
+    fn __getnewargs__(&self) -> (String,) {
+        (json(&self.0),)
+    }
+
+    #[staticmethod]
+    fn fit(
+        py: Python<'_>,
+        sounds: Vec<PyReadonlyArray2<'_, f32>>,
+        words: usize,
+        seed: u64,
+        threads: Option<isize>,
+    ) -> PyResult<Self> {
+        let sounds = frames_of(&sounds)?;
+        job::run(py, threads, |_| {
+            TrainOptions { words, ..TrainOptions::default() }.validate()?;
+            BagOfWords::fit(&sounds.iter().collect::<Vec<_>>(), words, 0, seed).map(Self)
+        })
+    }
+
+    #[getter]
+    fn size(&self) -> usize {
+        self.0.size()
+    }
+
+    fn histograms<'py>(
+        &self,
+        py: Python<'py>,
+        sounds: Vec<PyReadonlyArray2<'_, f32>>,
+        threads: Option<isize>,
+    ) -> PyResult<Bound<'py, PyArray2<f32>>> {
+        let sounds = frames_of(&sounds)?;
+        let histograms =
+            job::run(py, threads, |_| self.0.histograms(&sounds.iter().collect::<Vec<_>>()))?;
+        frames_array(py, histograms)
+    }
+}
+
+fn frames_of(sounds: &[PyReadonlyArray2<'_, f32>]) -> PyResult<Vec<Frames>> {
+    let frames = |sound: &PyReadonlyArray2<'_, f32>| match sound.as_array() {
+        array if array.ncols() == 0 => Err(exception(Error::Data("frames hold no values".into()))),
+        array => Ok(Frames { values: array.iter().copied().collect(), width: array.ncols() }),
+    };
+    sounds.iter().map(frames).collect()
+}

@@ -1,0 +1,110 @@
+//! Tables as NumPy record arrays, and the jobs that take tables.
+
+use std::path::{Path, PathBuf};
+
+use echosift::io::{
+    self, Cell, Column, Event, EventWriter, Kind, Output, ReadOptions, TableFormat, event_columns,
+    event_table,
+};
+use echosift::score::{ScoreOptions, TableFiles, score_files};
+use pyo3::IntoPyObjectExt;
+use pyo3::prelude::*;
+use pyo3::types::PyTuple;
+
+use crate::job::{self, exception};
+use crate::keywords::Keywords;
+
+/// A record array with a field for each column. Missing numbers are NaN, and missing times NaT.
+pub fn table<'py, 'a>(
+    py: Python<'py>,
+    columns: &[Column],
+    rows: impl Iterator<Item: AsRef<[Cell<'a>]>>,
+) -> PyResult<Bound<'py, PyAny>> {
+    let field = |column: &Column| {
+        let dtype = match column.kind {
+            Kind::Text => "O",
+            Kind::Integer => "i8",
+            Kind::Number | Kind::Seconds => "f8",
+            Kind::Time => "M8[us]",
+        };
+        (column.name.clone(), dtype)
+    };
+    let value = |cell: &Cell<'_>| match cell {
+        Cell::Empty => py.None().into_bound_py_any(py),
+        Cell::Text(text) => text.into_bound_py_any(py),
+        Cell::Integer(value) => value.into_bound_py_any(py),
+        Cell::Number(value) => value.into_bound_py_any(py),
+        Cell::Single(value) => value.into_bound_py_any(py),
+        Cell::Time(time) => io::microseconds(*time).into_bound_py_any(py),
+        Cell::Numbers(values) => {
+            PyTuple::new(py, values.iter().map(|it| it.unwrap_or(f64::NAN))).map(Bound::into_any)
+        }
+    };
+    let record = |cells: &[Cell<'_>]| {
+        PyTuple::new(py, cells.iter().map(value).collect::<PyResult<Vec<_>>>()?)
+    };
+    let records = rows.map(|row| record(row.as_ref())).collect::<PyResult<Vec<_>>>()?;
+    let numpy = py.import("numpy")?;
+    let fields: Vec<_> = columns.iter().map(field).collect();
+    numpy
+        .call_method1("array", (records, fields))?
+        .call_method1("view", (numpy.getattr("recarray")?,))
+}
+
+/// Events with the fixed columns and these optional ones.
+pub fn events_table<'py>(
+    py: Python<'py>,
+    events: &[Event],
+    optional: &[impl AsRef<str>],
+) -> PyResult<Bound<'py, PyAny>> {
+    let (columns, rows) = event_table(events, optional);
+    table(py, &columns, rows)
+}
+
+#[pyfunction]
+pub fn read_events(py: Python<'_>, path: PathBuf) -> PyResult<Bound<'_, PyAny>> {
+    let events = py.detach(|| io::read_events(path)).map_err(exception)?;
+    events_table(py, &events, &event_columns(&events))
+}
+
+/// Writes the table at `source` again, in the format of the extension of `target`.
+#[pyfunction]
+pub fn convert_events(py: Python<'_>, source: PathBuf, target: PathBuf) -> PyResult<()> {
+    let convert = || {
+        let (format, events) = (TableFormat::of(&target)?, io::read_events(&source)?);
+        let mut files: Vec<&str> = events.iter().map(|event| event.file.as_str()).collect();
+        files.sort_unstable();
+        files.dedup();
+        let joined = format == TableFormat::Raven && files.len() > 1;
+        let layout = files.iter().filter(|_| joined).map(|file| length(file, &source));
+        let layout = layout.collect::<io::Result<Vec<_>>>()?;
+        let output = Output::create(&target, files.iter().map(Path::new).chain([&*source]))?;
+        let write = || {
+            let mut writer = EventWriter::new(output, format, &event_columns(&events), &layout)?;
+            events.iter().try_for_each(|event| writer.write(event))?;
+            writer.finish()
+        };
+        write().map_err(|cause| io::Error::system(&target, cause))?.finish()
+    };
+    py.detach(convert).map_err(exception)
+}
+
+fn length(file: &str, table: &Path) -> io::Result<(String, f64)> {
+    let recording = io::Recording::open(&io::locate(file, table, None)?, &ReadOptions::default())?;
+    let info = recording.info();
+    Ok((file.into(), info.frames.unwrap_or(0) as f64 / info.rate))
+}
+
+/// The score as JSON.
+#[pyfunction]
+pub fn score(py: Python<'_>, keywords: &str) -> PyResult<String> {
+    let mut keywords = Keywords::parse(keywords)?;
+    let (files, read): (TableFiles, ReadOptions) = (keywords.take()?, keywords.take()?);
+    let options: ScoreOptions = keywords.finish()?;
+    let score = job::run(py, None, |progress| score_files(&files, &options, &read, progress))?;
+    Ok(json(&score))
+}
+
+pub fn json(value: &impl serde::Serialize) -> String {
+    serde_json::to_string(value).expect("results are plain data")
+}

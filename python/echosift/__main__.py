@@ -1,0 +1,17 @@
+"""The ``echosift`` command."""
+
+import signal
+import sys
+
+from ._native import command
+
+
+def main() -> int:
+    """Run the command line, and return its exit status."""
+    # Python would hold Ctrl-C back until the command had ended. A saved survey resumes.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    return command(["echosift", *sys.argv[1:]])
+
+
+if __name__ == "__main__":
+    sys.exit(main())

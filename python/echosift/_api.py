@@ -1,0 +1,20 @@
+"""Where each public name comes from."""
+
+from . import features as features
+from ._detect import classify as classify
+from ._detect import detect as detect
+from ._recognizer import Recognizer as Recognizer
+from ._recognizer import evaluate as evaluate
+from ._recordings import Info as Info
+from ._recordings import blocks as blocks
+from ._recordings import info as info
+from ._recordings import read as read
+from ._simulate import Fleet as Fleet
+from ._simulate import Scene as Scene
+from ._simulate import simulate as simulate
+from ._survey import merge as merge
+from ._survey import survey as survey
+from ._tables import read_events as read_events
+from ._tables import score as score
+from ._tables import write_events as write_events
+from ._words import BagOfWords as BagOfWords

@@ -1,0 +1,82 @@
+"""Detection and classification whose results come back as a table."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from numpy.typing import ArrayLike
+
+from . import _native
+from ._arguments import Path, Table, as_frames, is_path, keywords, lists_options, required_rate
+from ._files import with_files
+
+if TYPE_CHECKING:
+    from ._recognizer import Recognizer
+
+
+def _paths(source: Any) -> list[Path] | None:
+    """The files and folders in ``source``, or None if it holds samples."""
+    if is_path(source):
+        if source != "-":
+            os.stat(source)
+        return [source]
+    first = next(iter(source), None) if isinstance(source, Iterable) else None
+    if not is_path(first):
+        return None
+    # An iterator, such as a glob, has given its first path away.
+    return [first, *source] if iter(source) is source else list(source)
+
+
+@lists_options("detect", "read")
+def detect(
+    source: Path | Iterable[Path] | ArrayLike,
+    rate: float | None = None,
+    *,
+    threads: int | None = None,
+    **options: Any,
+) -> Table:
+    """Find sounds in an array at ``rate``, a recording, a folder or a list of them.
+
+    The events are those of ``echosift detect``, as a record array. ``replica`` may be an array at
+    the recording's rate, ``array`` the hydrophones' positions and ``model`` a `Recognizer`. Among
+    several files, one that fails is named in an `EchosiftWarning`, and the rest go on.
+
+    >>> events = echosift.detect("sea.wav", band=(100, 3500))
+    >>> events.dtype.names[:7]
+    ('file', 'channel', 'start_s', 'end_s', 'low_hz', 'high_hz', 'score')
+    >>> len(events[events.score > 0])
+    3
+    """
+    paths = _paths(source)
+    with with_files(options) as given:
+        if paths is not None:
+            return _native.run_survey(paths, None, keywords({**given, "rate": rate}), threads)
+        samples = as_frames(source)  # type: ignore[arg-type]
+        return _native.detect_samples(samples, required_rate(rate), keywords(given), threads)
+
+
+@lists_options("read")
+def classify(
+    model: Path | Recognizer,
+    inputs: Path | Iterable[Path],
+    *,
+    segment: float | None = None,
+    threads: int | None = None,
+    **options: Any,
+) -> Table:
+    """Label recordings or folders of them, whole or every ``segment`` seconds.
+
+    The labels are those of ``echosift classify``, as a record array. A file that fails is named in
+    an `EchosiftWarning`, and the rest go on. For arrays, see `Recognizer.classify`.
+
+    >>> echosift.classify("ships.model", "fleet").dtype.names
+    ('file', 'start_s', 'end_s', 'label', 'nearest', 'probability')
+    """
+    paths = _paths(inputs)
+    if paths is None:
+        raise TypeError("inputs must be one or more paths; for arrays use Recognizer.classify")
+    with with_files({"model": model}) as files:
+        given = keywords({**options, "segment": segment})
+        return _native.run_survey(paths, files["model"], given, threads)

@@ -1,0 +1,80 @@
+"""Temporary files for objects that are given where the command line takes a file.
+
+The library then reads both alike, with the same checks and the same tolerance for spellings.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import csv
+import os
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from ._arguments import as_frames, is_path
+
+Writer = Callable[[Any, str], None]
+
+
+def _cell(value: Any) -> object:
+    if isinstance(value, (tuple, list, np.ndarray)):
+        return " ".join(map(str, value))
+    # pandas has three spellings of a missing value, and NumPy two.
+    if value is None or (not isinstance(value, str) and str(value) in ("nan", "NaT", "<NA>")):
+        return ""
+    return value.isoformat() if hasattr(value, "isoformat") else value
+
+
+def write_table(table: Any, path: str) -> None:
+    """Save a record array, a data frame or a list of dicts."""
+    if hasattr(table, "to_records"):
+        table = table.to_records(index=False)
+    if isinstance(table, np.ndarray) and table.dtype.names:
+        names, rows = list(table.dtype.names), np.atleast_1d(table).tolist()
+    else:
+        records = list(table)
+        if not all(isinstance(record, Mapping) for record in records):
+            raise TypeError("a table is a path, a record array, a data frame or a list of dicts")
+        names = list(dict.fromkeys(name for record in records for name in record))
+        rows = [[record.get(name) for name in names] for record in records]
+    with open(path, "w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(names or ["file", "start_s", "end_s"])
+        writer.writerows(map(_cell, row) for row in rows)
+
+
+def _write_geometry(positions: Any, path: str) -> None:
+    rows = np.asarray(positions, float)
+    if rows.ndim != 2 or rows.shape[1] not in (2, 3):
+        raise ValueError(f"array holds x, y and z for each channel, and is not {rows.shape}")
+    names = ("x_m", "y_m", "z_m")
+    places = [dict(zip(names, row, strict=False), channel=n) for n, row in enumerate(rows, 1)]
+    write_table(places, path)
+
+
+_WRITERS: dict[str, tuple[str, Writer]] = {
+    "array": (".csv", _write_geometry),
+    "effort": (".csv", write_table),
+    "events": (".csv", write_table),
+    "model": ("", lambda recognizer, path: recognizer.save(path)),
+    "replica": (".npy", lambda samples, path: np.save(path, as_frames(samples))),
+    "truth": (".csv", write_table),
+}
+
+
+@contextlib.contextmanager
+def with_files(options: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
+    """The options, with each object that stands for a file replaced by one."""
+    given = [name for name in options if name in _WRITERS and options[name] is not None]
+    objects = [name for name in given if not is_path(options[name])]
+    if not objects:
+        yield options
+        return
+    with tempfile.TemporaryDirectory(prefix="echosift-") as folder:
+        paths = {name: os.path.join(folder, name + _WRITERS[name][0]) for name in objects}
+        for name, path in paths.items():
+            _WRITERS[name][1](options[name], path)
+        yield {**options, **paths}
