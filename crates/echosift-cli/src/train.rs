@@ -45,5 +45,6 @@ pub fn run(args: Args, terminal: &Terminal) -> anyhow::Result<()> {
         model.classes().len(),
         args.output.display()
     ));
+    model.findings().iter().for_each(|line| terminal.note(line));
     Ok(())
 }

@@ -1,10 +1,12 @@
 //! Classifiers of one fixed-length summary a piece.
 
-use echosift_learn::{Kernel, Knn, Svm, SvmOptions};
+use std::ops::Range;
+
+use echosift_learn::{Boundary, Committee, Item, Kernel, Knn, Svm, SvmOptions, softmax};
 use echosift_signal::Frames;
 use serde::{Deserialize, Serialize};
 
-use super::{ClassifierKind, KernelKind, Method, Multiclass, TrainOptions, Training, softmax};
+use super::{Example, ClassifierKind, KernelKind, Method, Multiclass, TrainOptions, Training, Answer};
 
 /// A trained classifier.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -14,14 +16,27 @@ pub enum Classifier {
     Knn(Knn),
     /// A support vector machine.
     Svm(Svm),
+    /// Ridge classifiers, calibrated and with a test for novelty.
+    Committee(Committee),
 }
 
 impl Classifier {
     /// Trains on `rows`, one for each example.
     pub fn fit(rows: &Frames, training: &Training<'_>) -> Self {
+        Self::fit_views(rows, std::slice::from_ref(&(0..rows.width)), training)
+    }
+
+    /// The same, where a committee has an expert for each range of columns.
+    pub(super) fn fit_views(rows: &Frames, views: &[Range<usize>], training: &Training<'_>) -> Self {
         let Training { examples, options, .. } = training;
         let labels: Vec<_> = examples.iter().map(|example| example.class).collect();
+        let committee = |boundary| {
+            let items = examples.iter().map(|&Example { class, clip, group, .. }| Item { class, clip, group });
+            Self::Committee(Committee::fit(&rows.values, rows.width, views, &Vec::from_iter(items), boundary))
+        };
         match options.classifier_kind() {
+            ClassifierKind::Linear => committee(Boundary::Linear),
+            ClassifierKind::Radial => committee(Boundary::Radial),
             ClassifierKind::Knn => {
                 Self::Knn(Knn::fit(&rows.values, rows.width, &labels, options.neighbours))
             }
@@ -41,26 +56,33 @@ impl Classifier {
         }
     }
 
-    /// For each row, a score for each class.
+    /// For each row, a score for each class, then anything else that an answer needs.
     pub fn scores(&self, rows: &Frames) -> Vec<f32> {
         match self {
             Self::Knn(knn) => knn.scores(&rows.values),
             Self::Svm(svm) => svm.scores(&rows.values),
+            Self::Committee(committee) => committee.scores(&rows.values),
         }
     }
 
-    /// Pooled scores as shares that sum to 1.
-    pub fn probabilities(&self, scores: &[f32]) -> Vec<f64> {
-        match self {
-            Self::Knn(_) => scores.iter().map(|&share| share.into()).collect(),
-            Self::Svm(_) => softmax(scores),
-        }
+    /// The answer for pooled scores.
+    pub fn answer(&self, scores: &[f32]) -> Answer {
+        let (probabilities, unknown) = match self {
+            Self::Knn(_) => (scores.iter().map(|&share| share.into()).collect(), false),
+            Self::Svm(_) => (softmax(scores), false),
+            Self::Committee(committee) => committee.judge(scores),
+        };
+        Answer { probabilities, unknown }
     }
 }
 
 impl TrainOptions {
     pub(super) fn classifier_kind(&self) -> ClassifierKind {
-        self.classifier.unwrap_or(ClassifierKind::Svm)
+        self.classifier.unwrap_or(match self.method {
+            Method::Auto => ClassifierKind::Radial,
+            Method::Texture => ClassifierKind::Linear,
+            Method::Hmm | Method::Boaw | Method::Moments => ClassifierKind::Svm,
+        })
     }
 
     pub(super) fn kernel_kind(&self) -> KernelKind {

@@ -8,8 +8,9 @@ use std::sync::Arc;
 use echosift_io::{Audio, Info, ReadOptions, Recording, read_manifest};
 use rayon::prelude::*;
 
-use super::Cutter;
 use crate::detect::Samples;
+use super::texture::quantile;
+use super::{Cutter, Hints};
 use crate::{Error, Progress, Result};
 
 /// How many unusable files an error names.
@@ -132,6 +133,7 @@ pub struct Dataset {
     extents: Vec<Extent>,
     classes: Vec<String>,
     read: ReadOptions,
+    pub(super) hints: Hints,
 }
 
 impl Dataset {
@@ -161,8 +163,9 @@ impl Dataset {
             _ => {}
         }
         let headers = read_headers(&clips, read, progress)?;
-        let extents = clips.iter().map(|clip| clip.extent(&headers)).collect::<Result<_>>()?;
-        Ok(Self { clips, extents, classes, read: read.clone() })
+        let extents: Vec<_> = clips.iter().map(|clip| clip.extent(&headers)).collect::<Result<_>>()?;
+        let hints = Hints { clip_s: quantile(extents.iter().map(Extent::seconds), 0.5), ..Hints::default() };
+        Ok(Self { clips, extents, classes, read: read.clone(), hints })
     }
 
     /// The clips, as given.
@@ -178,6 +181,11 @@ impl Dataset {
     /// The labels, sorted.
     pub fn classes(&self) -> &[String] {
         &self.classes
+    }
+
+    /// Where the sounds lie.
+    pub fn hints(&self) -> Hints {
+        self.hints
     }
 
     /// The files that the clips are in.

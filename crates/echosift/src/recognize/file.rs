@@ -10,7 +10,7 @@ use echosift_io::Output;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Describer, FrontEnd, Model, Recognizer, TrainOptions};
+use super::{Describer, FrontEnd, Hints, Model, Recognizer, TrainOptions};
 use crate::{Error, Result};
 
 const SIGNATURE: &str = "echosift-model ";
@@ -23,6 +23,8 @@ struct Stored<'a> {
     classes: Cow<'a, [String]>,
     options: Cow<'a, TrainOptions>,
     front_end: Cow<'a, FrontEnd>,
+    #[serde(default)]
+    hints: Hints,
     recognizer: Cow<'a, Recognizer>,
 }
 
@@ -34,6 +36,7 @@ impl Model {
             classes: Cow::Borrowed(&self.classes),
             options: Cow::Borrowed(&self.options),
             front_end: Cow::Borrowed(self.front_end()),
+            hints: self.hints,
             recognizer: Cow::Borrowed(&self.recognizer),
         };
         let body = serde_json::to_vec(&stored).expect("a model is plain data");
@@ -72,6 +75,7 @@ impl Model {
             classes: stored.classes.into_owned(),
             options: stored.options.into_owned(),
             describer: Describer::new(stored.front_end.into_owned())?,
+            hints: stored.hints,
             recognizer: stored.recognizer.into_owned(),
         })
     }

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
-use echosift_signal::{Frames, Resampler, remove_dc};
+use echosift_signal::{Frames, Resampler, Texture, TextureOptions, remove_dc};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::cepstra::Transform;
-use super::{Cepstra, Cut, Cutter, Dataset, TrainOptions};
+use super::{Cepstra, Cut, Cutter, Dataset, Method, TrainOptions};
 use crate::{Error, Progress, Result};
 
 /// The length of a piece in seconds, as in the paper.
@@ -28,6 +28,8 @@ pub struct FrontEnd {
     pub piece_s: f64,
     /// The cepstra, if the method needs them.
     pub cepstra: Option<Cepstra>,
+    /// The texture description, if the method needs it.
+    pub texture: Option<TextureOptions>,
 }
 
 impl FrontEnd {
@@ -48,6 +50,9 @@ impl FrontEnd {
                 "--analysis-rate {rate} is above the highest rate of the clips, {highest} Hz"
             )));
         }
+        if matches!(options.method, Method::Auto | Method::Texture) {
+            return super::texture::plan(dataset, options, progress);
+        }
         if options.analysis_rate.is_none() && lowest < highest {
             progress.warn(&format!("the clips' rates run from {lowest} to {highest} Hz; all are analysed at {lowest} Hz"));
         }
@@ -59,14 +64,14 @@ impl FrontEnd {
                 "a frame lasts {frame_s:.3} s, so --piece must be longer than {piece_s} s"
             )));
         }
-        Ok(Self { rate, piece_s, cepstra: Some(cepstra) })
+        Ok(Self { rate, piece_s, cepstra: Some(cepstra), texture: None })
     }
 
     /// The highest frequency that the features depend on.
     pub fn highest_hz(&self) -> f64 {
         match self.cepstra {
             Some(Cepstra::Mfcc(options)) => options.mel.high_hz,
-            _ => None,
+            _ => self.texture.map(|texture| texture.high_hz),
         }
         .unwrap_or(self.rate / 2.0)
     }
@@ -83,12 +88,15 @@ pub struct Piece {
     pub silent: bool,
     /// A row a frame, and at least one row, if the front end has cepstra.
     pub cepstra: Frames,
+    /// Its texture description, if the front end has one. NaN stands for what it cannot show.
+    pub texture: Vec<f32>,
 }
 
 /// A [`FrontEnd`] ready to run, on any number of threads.
 pub struct Describer {
     front_end: FrontEnd,
     cepstra: Option<Transform>,
+    texture: Option<Texture>,
     /// By the bits of the source's rate.
     resamplers: Mutex<BTreeMap<u64, Arc<Resampler>>>,
 }
@@ -104,7 +112,8 @@ impl Describer {
     pub fn new(front_end: FrontEnd) -> Result<Self> {
         let cepstra =
             front_end.cepstra.map(|cepstra| cepstra.transform(front_end.rate)).transpose()?;
-        Ok(Self { front_end, cepstra, resamplers: Mutex::default() })
+        let texture = front_end.texture.map(|options| Texture::new(front_end.rate, &options)).transpose()?;
+        Ok(Self { front_end, cepstra, texture, resamplers: Mutex::default() })
     }
 
     /// What is computed.
@@ -137,12 +146,14 @@ impl Describer {
     /// The features of one prepared channel of `cut`.
     pub fn describe(&self, cut: &Cut, samples: &[f32]) -> Piece {
         let cepstra = self.cepstra.as_ref().map(|transform| transform.of_piece(samples));
+        let texture = self.texture.as_ref().map(|texture| texture.describe(samples, cut.audio.rate));
         let silent = samples.iter().all(|sample| *sample == 0.0);
         Piece {
             start_s: cut.start_s,
             end_s: cut.end_s,
             silent,
-            cepstra: cepstra.unwrap_or_default(),
+            texture: texture.unwrap_or_default(),
+ cepstra: cepstra.unwrap_or_default(),
         }
     }
 
@@ -180,7 +191,7 @@ impl Describer {
         if from == to {
             return Ok(None);
         }
-        if from < LOWEST_RATE_SHARE * to {
+        if from < LOWEST_RATE_SHARE * to && self.texture.is_none() {
             return Err(Error::Data(format!(
                 "its rate, {from} Hz, is far too low for a model that listens at {to} Hz"
             )));

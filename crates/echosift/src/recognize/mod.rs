@@ -25,12 +25,14 @@ mod dataset;
 mod export;
 mod file;
 mod front_end;
+mod hints;
 mod label;
 mod markov;
 mod markov_start;
 mod model;
 mod options;
 mod recognizer;
+mod texture;
 mod words;
 
 pub use cepstra::Cepstra;
@@ -49,6 +51,7 @@ pub use options::{
     AnalysisOptions, ClassifierKind, Emission, FeatureKind, KernelKind, Method, Multiclass,
     Topology, TrainOptions,
 };
-use recognizer::softmax;
 pub use recognizer::{Answer, Example, Pool, Recognizer, Training};
+pub use hints::Hints;
+pub use texture::Textures;
 pub use words::BagOfWords;

@@ -1,6 +1,6 @@
 //! A whole trained pipeline. `file` stores it, and `label` runs it on sound.
 
-use super::{Corpus, Dataset, Describer, FrontEnd, Recognizer, TrainOptions};
+use super::{Corpus, Dataset, Describer, FrontEnd, Hints, Recognizer, TrainOptions};
 use crate::{Progress, Result};
 
 /// A front end and the recogniser that was trained on it.
@@ -10,6 +10,7 @@ pub struct Model {
     pub(super) options: TrainOptions,
     pub(super) describer: Describer,
     pub(super) recognizer: Recognizer,
+    pub(super) hints: Hints,
 }
 
 impl Model {
@@ -26,7 +27,8 @@ impl Model {
             corpus.recordings.iter().flat_map(|recording| recording.examples(options.noise));
         let (classes, recognizer) = corpus.fit(examples.collect(), options, progress)?;
         let classes = classes.into_iter().map(|class| dataset.classes()[class].clone()).collect();
-        Ok(Self { classes, options: options.clone(), describer: corpus.describer, recognizer })
+        let hints = Hints { band: options.analysis.band.or(dataset.hints().band), ..dataset.hints() };
+        Ok(Self { classes, hints, options: options.clone(), describer: corpus.describer, recognizer })
     }
 
     /// The names of the classes, sorted.
@@ -42,6 +44,19 @@ impl Model {
     /// How it turns sound into features.
     pub fn front_end(&self) -> &FrontEnd {
         self.describer.front_end()
+    }
+
+    /// Where its sounds lie.
+    pub fn hints(&self) -> Hints {
+        self.hints
+    }
+
+    /// What validation inside the training data chose and found, in lines of text.
+    pub fn findings(&self) -> Vec<String> {
+        match &self.recognizer {
+            Recognizer::Texture(textures) => textures.findings(&self.classes),
+            _ => Vec::new(),
+        }
     }
 
     /// What it has learnt.

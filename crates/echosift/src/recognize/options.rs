@@ -12,13 +12,17 @@ use crate::{Error, Result, Span};
 #[cfg_attr(feature = "clap", derive(clap::ValueEnum))]
 #[serde(rename_all = "kebab-case")]
 pub enum Method {
-    /// One hidden Markov model a class, on the sequence of cepstra.
+    /// Texture, shape and lines at several frame lengths, fused by cross-validation.
     #[default]
+    Auto,
+    /// One hidden Markov model a class, on the sequence of cepstra.
     Hmm,
     /// A classifier on the histogram of acoustic words.
     Boaw,
     /// A classifier on the mean and standard deviation of the cepstra.
     Moments,
+    /// The same features as auto, with a linear classifier.
+    Texture,
 }
 
 /// A kind of cepstrum.
@@ -68,6 +72,10 @@ pub enum ClassifierKind {
     Knn,
     /// A support vector machine.
     Svm,
+    /// Ridge regression, with calibrated probabilities and "unknown".
+    Linear,
+    /// The same on the likeness to training pieces, so that a class may have several forms.
+    Radial,
 }
 
 /// A support vector machine's kernel.
@@ -154,7 +162,8 @@ pub struct TrainOptions {
     #[cfg_attr(feature = "clap", arg(skip))]
     pub method: Method,
 
-    /// Cut recordings into pieces of this length, and pool their scores (default: 2).
+    /// Cut recordings into pieces of this length, and pool their scores (default: 2; 10 for auto
+    /// and texture).
     #[cfg_attr(feature = "clap", arg(long, value_name = "SECONDS"))]
     pub piece: Option<f64>,
 
@@ -198,7 +207,7 @@ pub struct TrainOptions {
     #[cfg_attr(feature = "clap", arg(long, value_name = "N", default_value_t = Self::default().words, help_heading = "Features"))]
     pub words: usize,
 
-    /// What classifies a piece, for boaw and moments (default: svm).
+    /// What classifies a piece (default: radial for auto, linear for texture, else svm).
     #[cfg_attr(feature = "clap", arg(long, value_enum, help_heading = "Classifier"))]
     pub classifier: Option<ClassifierKind>,
 
@@ -221,7 +230,7 @@ pub struct TrainOptions {
     )]
     pub multiclass: Multiclass,
 
-    /// Resample to this rate first (default: the lowest rate in the data).
+    /// Resample to this rate first (default: from the rates in the data).
     #[cfg_attr(feature = "clap", arg(long, value_name = "HZ", help_heading = "Features"))]
     pub analysis_rate: Option<f64>,
 
@@ -317,6 +326,7 @@ impl fmt::Display for TrainOptions {
         let classifier = match self.classifier_kind() {
             ClassifierKind::Knn => format!("{} neighbours", self.neighbours),
             ClassifierKind::Svm => format!("{} svm", name(self.kernel_kind())),
+            kind @ (ClassifierKind::Linear | ClassifierKind::Radial) => name(kind),
         };
         let parts = match self.method {
             Method::Hmm => {
@@ -328,6 +338,8 @@ impl fmt::Display for TrainOptions {
             }
             Method::Boaw => vec![features, words, classifier],
             Method::Moments => vec![features, classifier],
+            Method::Auto if self.classifier.is_none() => return f.write_str("auto"),
+            Method::Auto | Method::Texture => vec![classifier],
         };
         write!(f, "{} ({})", name(self.method), parts.join(", "))
     }

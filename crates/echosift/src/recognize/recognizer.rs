@@ -1,12 +1,12 @@
 //! What all methods share: they learn from pieces, score pieces, and answer from pooled scores.
 
-use echosift_learn::Scaler;
+use echosift_learn::{Scaler, softmax};
 use echosift_signal::Frames;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::markov::Markov;
-use super::{BagOfWords, Classifier, FrontEnd, Method, Piece, TrainOptions};
+use super::{BagOfWords, Classifier, FrontEnd, Method, Piece, Textures, TrainOptions};
 use crate::{Progress, Result};
 
 /// A piece with what is known of it.
@@ -95,12 +95,15 @@ pub enum Recognizer {
         /// What classifies them.
         classifier: Classifier,
     },
+    /// A classifier on texture descriptions.
+    Texture(Textures),
 }
 
 impl Recognizer {
     /// Trains the method that the options name.
     pub fn fit(training: &Training<'_>) -> Result<Self> {
         Ok(match training.options.method {
+            Method::Auto | Method::Texture => Self::Texture(Textures::fit(training)?),
             Method::Hmm => Self::Hmm(Markov::fit(training)?),
             Method::Boaw => {
                 let vocabulary = training.vocabulary()?;
@@ -123,6 +126,7 @@ impl Recognizer {
     pub fn scores(&self, pieces: &[&Piece]) -> Result<Frames> {
         let cepstra: Vec<_> = pieces.iter().map(|piece| &piece.cepstra).collect();
         let values = match self {
+            Self::Texture(textures) => textures.scores(pieces),
             Self::Hmm(markov) => markov.scores(&cepstra)?,
             Self::Boaw { vocabulary, classifier } => {
                 classifier.scores(&vocabulary.histograms(&cepstra)?)
@@ -138,13 +142,12 @@ impl Recognizer {
 
     /// The answer for a sound whose pieces' scores have this mean.
     pub fn answer(&self, scores: &[f32]) -> Answer {
-        let probabilities = match self {
-            Self::Hmm(_) => softmax(scores),
-            Self::Boaw { classifier, .. } | Self::Moments { classifier, .. } => {
-                classifier.probabilities(scores)
-            }
-        };
-        Answer { probabilities, unknown: false }
+        match self {
+            Self::Hmm(_) => Answer { probabilities: softmax(scores), unknown: false },
+            Self::Boaw { classifier, .. }
+            | Self::Moments { classifier, .. }
+            | Self::Texture(Textures { classifier, .. }) => classifier.answer(scores),
+        }
     }
 }
 
@@ -157,14 +160,6 @@ fn moments(sounds: &[&Frames], deltas: usize) -> Frames {
     };
     let rows: Vec<_> = sounds.par_iter().map(describe).collect();
     Frames { width: rows[0].len(), values: rows.concat() }
-}
-
-/// Shares in proportion to the exponentials of the scores.
-pub(super) fn softmax(scores: &[f32]) -> Vec<f64> {
-    let highest = scores[echosift_learn::argmax(scores)];
-    let weights = scores.iter().map(|score| f64::from(score - highest).exp());
-    let total: f64 = weights.clone().sum();
-    weights.map(|weight| weight / total).collect()
 }
 
 /// The running mean of a sound's scores, each piece weighted by its length. Pieces of digital
