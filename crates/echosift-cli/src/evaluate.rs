@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use echosift::Error;
 use echosift::evaluate::{EvaluateOptions, Evaluation, Split, evaluate};
 use echosift::io::{Cell, Column, Kind, Output, ReadOptions, TableFormat, TableWriter};
-use echosift::recognize::{Dataset, Method, TrainOptions};
+use echosift::recognize::{AnnotationOptions, Dataset, Method, TrainOptions};
 
 use crate::terminal::Terminal;
 
@@ -18,8 +18,8 @@ use crate::terminal::Terminal;
     after_help = "Example:\n  echosift evaluate ships/manifest.csv --method hmm,boaw,moments"
 )]
 pub struct Args {
-    /// A folder of class folders, or a CSV manifest with path,label and optionally
-    /// group,fold,start_s,end_s
+    /// A folder of class folders, a CSV manifest with path,label and optionally
+    /// group,fold,start_s,end_s, or an event table
     data: PathBuf,
 
     /// The method of recognition, or several to compare
@@ -40,6 +40,9 @@ pub struct Args {
     #[command(flatten)]
     options: TrainOptions,
 
+    #[command(flatten)]
+    annotations: AnnotationOptions,
+
     #[command(flatten, next_help_heading = "Reading")]
     read: ReadOptions,
 }
@@ -55,8 +58,9 @@ pub fn run(args: Args, terminal: &Terminal) -> anyhow::Result<()> {
     }
     let pipelines: Vec<_> =
         args.method.iter().map(|&method| TrainOptions { method, ..args.options.clone() }).collect();
-    let dataset = Dataset::open(&args.data, &args.read, terminal)?;
-    let inputs = dataset.files().into_iter().chain([&*args.data]);
+    let dataset = Dataset::open_annotated(&args.data, &args.annotations, &args.read, terminal)?;
+    let inputs =
+        dataset.files().into_iter().chain([&*args.data]).chain(args.annotations.effort.as_deref());
     let output = args.output.map(|path| Output::create(path, inputs)).transpose()?;
     let evaluation = evaluate(&dataset, &pipelines, &args.testing, terminal)
         .map_err(|error| error.in_file(&args.data))?;

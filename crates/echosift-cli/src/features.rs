@@ -5,16 +5,19 @@ use std::path::{Path, PathBuf};
 use echosift::io::{
     Cell, Column, Kind, Output, ReadOptions, Recording, find_recordings, write_npy,
 };
-use echosift::recognize::{AnalysisOptions, Cepstra, FeatureKind, export_features};
+use echosift::recognize::{AnalysisOptions, Cepstra, FeatureKind, LineKind, export_features};
 use echosift::signal::Frames;
 use echosift::{Error, Progress};
 
+use crate::lines::Lines;
 use crate::table::TableOutput;
 use crate::terminal::Terminal;
 
 /// Export the features of each frame, with the time of its middle.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  echosift features passage.wav --features lpcc -o passage.npy")]
+#[command(after_help = "Examples:
+  echosift features passage.wav --features lpcc -o passage.npy
+  echosift features passage.wav --features demon -o demon.csv")]
 pub struct Args {
     /// A recording, a folder of them, or - for standard input
     input: PathBuf,
@@ -30,7 +33,7 @@ pub struct Args {
 
     /// The kind of feature
     #[arg(long, value_enum, default_value_t)]
-    features: FeatureKind,
+    features: Export,
 
     #[command(flatten)]
     analysis: AnalysisOptions,
@@ -39,14 +42,56 @@ pub struct Args {
     read: ReadOptions,
 }
 
+/// What can be exported.
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum Export {
+    /// Mel-frequency cepstral coefficients.
+    #[default]
+    Mfcc,
+    /// Cepstral coefficients of linear prediction.
+    Lpcc,
+    /// Narrow lines over the background, in frames of 2 s up to 2 kHz.
+    Lofar,
+    /// The envelope's lines for each minute (--hop), with the shaft rate and the blade count.
+    Demon,
+}
+
+/// Takes a table's row: its time, and the cells after that.
+type WriteRow<'a> = &'a mut dyn FnMut(f64, &[Cell<'_>]) -> echosift::Result<()>;
+
 pub fn run(args: Args, terminal: &Terminal) -> anyhow::Result<()> {
     args.read.validate().map_err(Error::Usage)?;
-    let cepstra = Cepstra::new(args.features, &args.analysis)?;
     let is_array =
         |path: &&Path| path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("npy"));
-    match args.output.as_deref().filter(is_array) {
-        Some(path) => write_arrays(&args, &cepstra, path, terminal),
-        None => write_table(&args, &cepstra, terminal),
+    let array = args.output.as_deref().filter(is_array);
+    if array.is_some() && args.input.is_dir() {
+        return Err(Error::Usage(
+            "an array holds one recording; write a table for a folder".into(),
+        )
+        .into());
+    }
+    let cepstra = |kind| {
+        let cepstra = Cepstra::new(kind, &args.analysis)?;
+        match array {
+            Some(path) => write_arrays(&args, &cepstra, path, terminal),
+            None => write_cepstra(&args, &cepstra, terminal),
+        }
+    };
+    let lines = |kind| {
+        let Args { channel, analysis, read, .. } = &args;
+        let lines = Lines { kind, channel: *channel, analysis, read, terminal };
+        match array {
+            Some(path) => Ok(lines.write_arrays(&args.input, path)?),
+            None => {
+                write_table(&args, lines.columns(), terminal, |path, write| lines.rows(path, write))
+            }
+        }
+    };
+    match args.features {
+        Export::Mfcc => cepstra(FeatureKind::Mfcc),
+        Export::Lpcc => cepstra(FeatureKind::Lpcc),
+        Export::Lofar => lines(LineKind::Lofar),
+        Export::Demon => lines(LineKind::Demon),
     }
 }
 
@@ -80,12 +125,6 @@ fn write_arrays(
     path: &Path,
     terminal: &Terminal,
 ) -> anyhow::Result<()> {
-    if args.input.is_dir() {
-        return Err(Error::Usage(
-            "an array holds one recording; write a table for a folder".into(),
-        )
-        .into());
-    }
     let times_path = path.with_extension("times.npy");
     let (mut output, mut times_output) =
         (Output::create(path, [&args.input])?, Output::create(&times_path, [&args.input])?);
@@ -112,31 +151,42 @@ fn write_arrays(
     Ok(())
 }
 
-fn write_table(args: &Args, cepstra: &Cepstra, terminal: &Terminal) -> anyhow::Result<()> {
-    let (found, many) = (find_recordings(std::slice::from_ref(&args.input)), args.input.is_dir());
-    let mut columns = Vec::from_iter(many.then(|| Column::new("file", Kind::Text)));
-    columns.push(Column::new("time_s", Kind::Seconds));
+fn write_cepstra(args: &Args, cepstra: &Cepstra, terminal: &Terminal) -> anyhow::Result<()> {
+    let mut columns = Vec::new();
     for prefix in &["c", "d", "dd"][..=args.deltas()] {
         columns.extend(
             (0..args.analysis.coefficients)
                 .map(|index| Column::new(format!("{prefix}{index}"), Kind::Number)),
         );
     }
+    write_table(args, columns, terminal, |path, write| {
+        args.export(path, cepstra, terminal, |times, rows| {
+            times.iter().zip(rows.rows()).try_for_each(|(&time, row)| {
+                write(time, &Vec::from_iter(row.iter().map(|&value| Cell::from(value))))
+            })
+        })
+    })
+}
+
+/// Writes the rows that `export` gives for each recording, under `file`, `time_s` and `features`.
+fn write_table(
+    args: &Args,
+    features: Vec<Column>,
+    terminal: &Terminal,
+    export: impl Fn(&Path, WriteRow<'_>) -> echosift::Result<()>,
+) -> anyhow::Result<()> {
+    let (found, many) = (find_recordings(std::slice::from_ref(&args.input)), args.input.is_dir());
+    let mut columns = Vec::from_iter(many.then(|| Column::new("file", Kind::Text)));
+    columns.push(Column::new("time_s", Kind::Seconds));
+    columns.extend(features);
     let mut table = TableOutput::create(args.output.as_deref(), &found.files, columns)?;
     let mut failures: Vec<Error> = found.failures.into_iter().map(Error::from).collect();
     for path in &found.files {
         let (name, mut writing) = (path.display().to_string(), false);
-        let exported = args.export(path, cepstra, terminal, |times, rows| {
+        let exported = export(path, &mut |time, cells| {
             writing = true;
-            let mut cells = Vec::new();
-            for (&time, row) in times.iter().zip(rows.rows()) {
-                cells.clear();
-                cells.extend(many.then(|| Cell::from(&name)));
-                cells.extend(
-                    std::iter::once(time.into()).chain(row.iter().map(|&value| Cell::from(value))),
-                );
-                table.write(&cells)?;
-            }
+            let place = many.then(|| Cell::from(&name)).into_iter().chain([time.into()]);
+            table.write(&Vec::from_iter(place.chain(cells.iter().cloned())))?;
             writing = false;
             Ok(())
         });

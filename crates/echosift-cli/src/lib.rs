@@ -6,6 +6,7 @@ mod detect;
 mod evaluate;
 mod features;
 mod info;
+mod lines;
 mod merge;
 mod score;
 mod simulate;

@@ -3,16 +3,18 @@
 use std::path::PathBuf;
 
 use echosift::io::{Output, ReadOptions};
-use echosift::recognize::{Dataset, Method, Model, TrainOptions};
+use echosift::recognize::{AnnotationOptions, Dataset, Method, Model, TrainOptions};
 
 use crate::terminal::Terminal;
 
 /// Learn to name sounds from labelled recordings.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  echosift train ships/manifest.csv -o ships.model")]
+#[command(after_help = "Examples:
+  echosift train ships/manifest.csv -o ships.model
+  echosift train calls.selections.txt --audio day1.wav --fully-annotated -o calls.model")]
 pub struct Args {
-    /// A folder of class folders, or a CSV manifest with path,label and optionally
-    /// group,fold,start_s,end_s
+    /// A folder of class folders, a CSV manifest with path,label and optionally
+    /// group,fold,start_s,end_s, or an event table
     data: PathBuf,
 
     /// The model file to write
@@ -26,6 +28,9 @@ pub struct Args {
     #[command(flatten)]
     options: TrainOptions,
 
+    #[command(flatten)]
+    annotations: AnnotationOptions,
+
     #[command(flatten, next_help_heading = "Reading")]
     read: ReadOptions,
 }
@@ -33,8 +38,11 @@ pub struct Args {
 pub fn run(args: Args, terminal: &Terminal) -> anyhow::Result<()> {
     let options = TrainOptions { method: args.method, ..args.options };
     options.validate()?;
-    let dataset = Dataset::open(&args.data, &args.read, terminal)?;
-    let output = Output::create(&args.output, dataset.files().into_iter().chain([&*args.data]))?;
+    let dataset = Dataset::open_annotated(&args.data, &args.annotations, &args.read, terminal)?;
+    let output = Output::create(
+        &args.output,
+        dataset.files().into_iter().chain([&*args.data]).chain(args.annotations.effort.as_deref()),
+    )?;
     let model = Model::train(&dataset, &options, terminal)?;
     model.save(output)?;
     terminal.clear();

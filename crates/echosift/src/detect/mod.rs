@@ -5,6 +5,7 @@
 
 mod active;
 mod cutter;
+mod labelled;
 mod level;
 mod memory;
 mod options;
@@ -14,6 +15,8 @@ mod tile;
 
 pub use active::{Chirp, Echoes, SonarOptions, echo_levels};
 pub(crate) use cutter::{Grid, Source, overlap};
+pub use labelled::SharedModel;
+pub(crate) use labelled::candidates;
 pub use level::Calibration;
 pub(crate) use memory::append_checked;
 pub use memory::{Samples, detect_audio, detect_with_columns, mark_audio};
@@ -30,6 +33,9 @@ pub const BACKGROUND: &str = "background";
 
 /// The detector that `options` describe, for samples of `format`.
 pub fn detector(options: &DetectOptions, format: Format) -> Result<Box<dyn Detector>> {
+    if let Some(labelled) = labelled::Labelled::new(options, format)? {
+        return Ok(Box::new(labelled));
+    }
     // The other methods work on spectra, and pick out their band themselves.
     let by_sample = !matches!(options.method, Method::Auto | Method::Energy);
     if options.sonar.is_active() || (by_sample && options.band.is_some()) {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Calibration, SchemeOptions, SonarOptions};
+use super::{Calibration, SchemeOptions, SharedModel, SonarOptions};
 use crate::{Error, Result, Span};
 
 /// A method of detection.
@@ -73,6 +73,15 @@ pub struct DetectOptions {
     #[cfg_attr(feature = "clap", arg(long, value_name = "SECONDS"))]
     pub end: Option<f64>,
 
+    /// Label and rescore each event with this model, and leave out what it takes for background.
+    #[cfg_attr(feature = "clap", arg(long, value_name = "MODEL"))]
+    pub model: Option<PathBuf>,
+
+    /// A model in memory, in place of `model`.
+    #[cfg_attr(feature = "clap", arg(skip))]
+    #[serde(skip)]
+    pub trained: Option<SharedModel>,
+
     /// Keep the events that the model takes for background.
     #[cfg_attr(feature = "clap", arg(long))]
     pub keep_background: bool,
@@ -110,6 +119,8 @@ impl Default for DetectOptions {
             channels: Vec::new(),
             start: None,
             end: None,
+            model: None,
+            trained: None,
             keep_background: false,
             seed: 0,
             calibration: Calibration::default(),
@@ -148,7 +159,7 @@ impl DetectOptions {
 
     /// The files that these options name, on which the events depend too.
     pub fn files(&self) -> Vec<PathBuf> {
-        [&self.sonar.replica, &self.array].into_iter().flatten().cloned().collect()
+        [&self.sonar.replica, &self.array, &self.model].into_iter().flatten().cloned().collect()
     }
 
     /// The frames that `start` and `end` select, before they are cut to a recording's length.

@@ -6,7 +6,9 @@ use echosift_learn::{Boundary, Committee, Item, Kernel, Knn, Svm, SvmOptions, so
 use echosift_signal::Frames;
 use serde::{Deserialize, Serialize};
 
-use super::{Example, ClassifierKind, KernelKind, Method, Multiclass, TrainOptions, Training, Answer};
+use super::{
+    Answer, ClassifierKind, Example, KernelKind, Method, Multiclass, TrainOptions, Training,
+};
 
 /// A trained classifier.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -27,12 +29,26 @@ impl Classifier {
     }
 
     /// The same, where a committee has an expert for each range of columns.
-    pub(super) fn fit_views(rows: &Frames, views: &[Range<usize>], training: &Training<'_>) -> Self {
+    pub(super) fn fit_views(
+        rows: &Frames,
+        views: &[Range<usize>],
+        training: &Training<'_>,
+    ) -> Self {
         let Training { examples, options, .. } = training;
         let labels: Vec<_> = examples.iter().map(|example| example.class).collect();
         let committee = |boundary| {
-            let items = examples.iter().map(|&Example { class, clip, group, .. }| Item { class, clip, group });
-            Self::Committee(Committee::fit(&rows.values, rows.width, views, &Vec::from_iter(items), boundary))
+            let items = examples.iter().map(|&Example { class, clip, group, .. }| Item {
+                class,
+                clip,
+                group,
+            });
+            Self::Committee(Committee::fit(
+                &rows.values,
+                rows.width,
+                views,
+                &Vec::from_iter(items),
+                boundary,
+            ))
         };
         match options.classifier_kind() {
             ClassifierKind::Linear => committee(Boundary::Linear),

@@ -8,9 +8,9 @@ use std::sync::Arc;
 use echosift_io::{Audio, Info, ReadOptions, Recording, read_manifest};
 use rayon::prelude::*;
 
-use crate::detect::Samples;
 use super::texture::quantile;
-use super::{Cutter, Hints};
+use super::{AnnotationOptions, Cutter, Hints};
+use crate::detect::Samples;
 use crate::{Error, Progress, Result};
 
 /// How many unusable files an error names.
@@ -137,8 +137,16 @@ pub struct Dataset {
 }
 
 impl Dataset {
-    /// The clips of a manifest, or of a folder of class folders.
+    /// The clips of a manifest, of a folder of class folders, or of a reviewed event table.
     pub fn open(path: &Path, read: &ReadOptions, progress: &dyn Progress) -> Result<Self> {
+        Self::open_annotated(path, &AnnotationOptions::default(), read, progress)
+    }
+
+    pub(super) fn from_manifest(
+        path: &Path,
+        read: &ReadOptions,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
         let clips = read_manifest(path)?.into_iter().map(|row| {
             let clip = Clip::file(row.path, row.label);
             let group = Some(row.group).filter(|group| *group != clip.name);
@@ -163,8 +171,12 @@ impl Dataset {
             _ => {}
         }
         let headers = read_headers(&clips, read, progress)?;
-        let extents: Vec<_> = clips.iter().map(|clip| clip.extent(&headers)).collect::<Result<_>>()?;
-        let hints = Hints { clip_s: quantile(extents.iter().map(Extent::seconds), 0.5), ..Hints::default() };
+        let extents: Vec<_> =
+            clips.iter().map(|clip| clip.extent(&headers)).collect::<Result<_>>()?;
+        let hints = Hints {
+            clip_s: quantile(extents.iter().map(Extent::seconds), 0.5),
+            ..Hints::default()
+        };
         Ok(Self { clips, extents, classes, read: read.clone(), hints })
     }
 

@@ -112,7 +112,8 @@ impl Describer {
     pub fn new(front_end: FrontEnd) -> Result<Self> {
         let cepstra =
             front_end.cepstra.map(|cepstra| cepstra.transform(front_end.rate)).transpose()?;
-        let texture = front_end.texture.map(|options| Texture::new(front_end.rate, &options)).transpose()?;
+        let texture =
+            front_end.texture.map(|options| Texture::new(front_end.rate, &options)).transpose()?;
         Ok(Self { front_end, cepstra, texture, resamplers: Mutex::default() })
     }
 
@@ -146,14 +147,15 @@ impl Describer {
     /// The features of one prepared channel of `cut`.
     pub fn describe(&self, cut: &Cut, samples: &[f32]) -> Piece {
         let cepstra = self.cepstra.as_ref().map(|transform| transform.of_piece(samples));
-        let texture = self.texture.as_ref().map(|texture| texture.describe(samples, cut.audio.rate));
+        let texture =
+            self.texture.as_ref().map(|texture| texture.describe(samples, cut.audio.rate));
         let silent = samples.iter().all(|sample| *sample == 0.0);
         Piece {
             start_s: cut.start_s,
             end_s: cut.end_s,
             silent,
             texture: texture.unwrap_or_default(),
- cepstra: cepstra.unwrap_or_default(),
+            cepstra: cepstra.unwrap_or_default(),
         }
     }
 

@@ -17,6 +17,8 @@
 //! # Ok::<(), echosift::Error>(())
 //! ```
 
+mod annotations;
+mod background;
 mod cepstra;
 mod classifier;
 mod corpus;
@@ -27,6 +29,7 @@ mod file;
 mod front_end;
 mod hints;
 mod label;
+mod lines;
 mod markov;
 mod markov_start;
 mod model;
@@ -35,6 +38,8 @@ mod recognizer;
 mod texture;
 mod words;
 
+pub use annotations::AnnotationOptions;
+pub(crate) use annotations::knob;
 pub use cepstra::Cepstra;
 pub use classifier::Classifier;
 pub(crate) use corpus::draw_per_class;
@@ -43,7 +48,9 @@ pub use cut::{Cut, Cutter};
 pub use dataset::{Clip, Dataset, Extent, Source};
 pub use export::export_features;
 pub use front_end::{Describer, FrontEnd, Piece};
+pub use hints::Hints;
 pub use label::{ClassifyOptions, Label, UNKNOWN};
+pub use lines::{LineKind, Spectrum, export_lines};
 pub use markov::Markov;
 pub use model::Model;
 pub(crate) use options::check;
@@ -52,6 +59,5 @@ pub use options::{
     Topology, TrainOptions,
 };
 pub use recognizer::{Answer, Example, Pool, Recognizer, Training};
-pub use hints::Hints;
 pub use texture::Textures;
 pub use words::BagOfWords;

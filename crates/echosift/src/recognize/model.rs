@@ -27,8 +27,15 @@ impl Model {
             corpus.recordings.iter().flat_map(|recording| recording.examples(options.noise));
         let (classes, recognizer) = corpus.fit(examples.collect(), options, progress)?;
         let classes = classes.into_iter().map(|class| dataset.classes()[class].clone()).collect();
-        let hints = Hints { band: options.analysis.band.or(dataset.hints().band), ..dataset.hints() };
-        Ok(Self { classes, hints, options: options.clone(), describer: corpus.describer, recognizer })
+        let hints =
+            Hints { band: options.analysis.band.or(dataset.hints().band), ..dataset.hints() };
+        Ok(Self {
+            classes,
+            hints,
+            options: options.clone(),
+            describer: corpus.describer,
+            recognizer,
+        })
     }
 
     /// The names of the classes, sorted.

@@ -6,7 +6,9 @@ use echosift_learn::Scaler;
 use echosift_signal::{Frames, Resampler, Texture, TextureOptions};
 use serde::{Deserialize, Serialize};
 
-use super::{Classifier, ClassifierKind, Dataset, Example, FrontEnd, Piece, TrainOptions, Training};
+use super::{
+    Classifier, ClassifierKind, Dataset, Example, FrontEnd, Piece, TrainOptions, Training,
+};
 use crate::{Progress, Result};
 
 /// The length of a piece: enough for a dozen turns of a large ship's shaft.
@@ -17,10 +19,17 @@ const MOST_PIECES: usize = 8000;
 const RATE_OVER_BAND: f64 = 2.1 / Resampler::PASSBAND;
 
 /// The front end that suits a dataset's rates and lengths.
-pub(super) fn plan(dataset: &Dataset, options: &TrainOptions, progress: &dyn Progress) -> Result<FrontEnd> {
+pub(super) fn plan(
+    dataset: &Dataset,
+    options: &TrainOptions,
+    progress: &dyn Progress,
+) -> Result<FrontEnd> {
     let TrainOptions { topology, emission, states, features, .. } = TrainOptions::default();
-    if (options.topology, options.emission, options.states, options.features) != (topology, emission, states, features) {
-        progress.warn("the options of HMMs and cepstra have no effect on this method; see --method");
+    if (options.topology, options.emission, options.states, options.features)
+        != (topology, emission, states, features)
+    {
+        progress
+            .warn("the options of HMMs and cepstra have no effect on this method; see --method");
     }
     // A clip of a lower rate merely lacks the upper bands, so the few need not limit the many.
     let usual_rate = quantile(dataset.extents().iter().map(|extent| extent.rate), 0.75);
@@ -33,9 +42,11 @@ pub(super) fn plan(dataset: &Dataset, options: &TrainOptions, progress: &dyn Pro
     let usual_s = quantile(dataset.extents().iter().map(|extent| extent.seconds()), 0.75);
     // With a recording or two a class, validation needs several pieces of each.
     let scarce = dataset.clips().len() < 2 * dataset.classes().len();
-    let piece_s = options.piece.unwrap_or(if scarce { (usual_s / 5.0).clamp(2.0, PIECE_S) } else { PIECE_S });
+    let piece_s =
+        options.piece.unwrap_or(if scarce { (usual_s / 5.0).clamp(2.0, PIECE_S) } else { PIECE_S });
     let (low_hz, high_hz) = band.map_or((0.0, rate / 2.0), Into::into);
-    let texture = TextureOptions { low_hz, high_hz: high_hz.min(rate / 2.0), clip_s: usual_s.min(piece_s) };
+    let texture =
+        TextureOptions { low_hz, high_hz: high_hz.min(rate / 2.0), clip_s: usual_s.min(piece_s) };
     Texture::new(rate, &texture)?;
     Ok(FrontEnd { rate, piece_s, cepstra: None, texture: Some(texture) })
 }
@@ -62,13 +73,16 @@ impl Textures {
     pub(super) fn fit(training: &Training<'_>) -> Result<Self> {
         let options = training.front_end.texture.expect("the method's front end has textures");
         let views = Texture::new(training.front_end.rate, &options)?.views();
-        let (names, columns): (_, Vec<Range<usize>>) = views.into_iter().map(|view| (view.name, view.columns)).unzip();
+        let (names, columns): (_, Vec<Range<usize>>) =
+            views.into_iter().map(|view| (view.name, view.columns)).unzip();
         let examples = thinned(training.examples);
         let mut rows = table(examples.iter().map(|example| example.piece));
-        let plain = matches!(training.options.classifier_kind(), ClassifierKind::Knn | ClassifierKind::Svm);
+        let plain =
+            matches!(training.options.classifier_kind(), ClassifierKind::Knn | ClassifierKind::Svm);
         let scaler = plain.then(|| scaler_of_present(&rows));
         scaler.iter().for_each(|scaler| standardise(scaler, &mut rows));
-        let classifier = Classifier::fit_views(&rows, &columns, &Training { examples: &examples, ..*training });
+        let classifier =
+            Classifier::fit_views(&rows, &columns, &Training { examples: &examples, ..*training });
         Ok(Self { views: names, scaler, classifier })
     }
 
@@ -82,7 +96,8 @@ impl Textures {
     pub(super) fn findings(&self, classes: &[String]) -> Vec<String> {
         let Classifier::Committee(committee) = &self.classifier else { return Vec::new() };
         let findings = &committee.findings;
-        let mut shares: Vec<_> = findings.shares.iter().zip(&self.views).filter(|(share, _)| **share >= 0.005).collect();
+        let mut shares: Vec<_> =
+            findings.shares.iter().zip(&self.views).filter(|(share, _)| **share >= 0.005).collect();
         shares.sort_by(|a, b| b.0.total_cmp(a.0));
         let mut lines = vec![match findings.accuracy {
             _ if shares.is_empty() => "Nothing in the sound tells the classes apart.".into(),
@@ -92,8 +107,11 @@ impl Textures {
             ),
             None => "There is too little to leave any out, so the probabilities are not calibrated. The vote:".into(),
         }];
-        lines.extend(shares.iter().map(|(share, view)| format!("  {:3.0}%  {view}", 100.0 * *share)));
-        let blocked: Vec<_> = findings.blocked.iter().map(|&class| classes[class].as_str()).collect();
+        lines.extend(
+            shares.iter().map(|(share, view)| format!("  {:3.0}%  {view}", 100.0 * *share)),
+        );
+        let blocked: Vec<_> =
+            findings.blocked.iter().map(|&class| classes[class].as_str()).collect();
         if !blocked.is_empty() && findings.accuracy.is_some() {
             lines.push(format!(
                 "Blocks of time stood in for the one group of {}, so expect more errors on new recordings.",
@@ -107,7 +125,8 @@ impl Textures {
 /// The examples, with the longest clips thinned evenly if there are too many.
 fn thinned<'a>(examples: &[Example<'a>]) -> Vec<Example<'a>> {
     let clips: Vec<_> = examples.chunk_by(|a, b| a.clip == b.clip).collect();
-    let fits = |most: &usize| clips.iter().map(|clip| clip.len().min(*most)).sum::<usize>() <= MOST_PIECES;
+    let fits =
+        |most: &usize| clips.iter().map(|clip| clip.len().min(*most)).sum::<usize>() <= MOST_PIECES;
     let most = Vec::from_iter(1..=MOST_PIECES).partition_point(fits).max(1);
     let thin = |clip: &&[Example<'a>]| {
         let kept = clip.len().min(most);
@@ -124,7 +143,8 @@ fn table<'a>(pieces: impl Iterator<Item = &'a Piece>) -> Frames {
 /// The mean and deviation of the values of each column that are not missing.
 fn scaler_of_present(rows: &Frames) -> Scaler {
     let column = |column: usize| {
-        let present: Vec<_> = rows.rows().map(|row| row[column]).filter(|value| value.is_finite()).collect();
+        let present: Vec<_> =
+            rows.rows().map(|row| row[column]).filter(|value| value.is_finite()).collect();
         let Scaler { means, deviations } = Scaler::fit(&present, 1);
         (means[0], deviations[0])
     };

@@ -1,0 +1,175 @@
+//! Detection with a model: each event is labelled and rescored in the tile that found it.
+
+use std::fmt;
+use std::sync::Arc;
+
+use echosift_io::{Channel, Event};
+use rayon::prelude::*;
+
+use super::{BACKGROUND, DetectOptions, Detector, Format, Marks, Method, Tile, Tiling, detector};
+use crate::recognize::{Answer, Cutter, Hints, Model, UNKNOWN, knob};
+use crate::{Error, Result, Silent, Span};
+
+/// A model that knows background turns down most false alarms, so the search in front of it may
+/// give this many times as many.
+const LENIENCE: f64 = 100.0;
+/// The most that a model's odds may add to a score or take from it, as a power of ten.
+const SUREST: f64 = 6.0;
+
+/// A model in memory, for [`DetectOptions::trained`].
+#[derive(Clone)]
+pub struct SharedModel(pub Arc<Model>);
+
+impl PartialEq for SharedModel {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl fmt::Debug for SharedModel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "a model of {:?}", self.0.classes())
+    }
+}
+
+/// The search whose events are put to a model that knows background. The band and the durations
+/// that the options leave open are those of the model's examples.
+pub(crate) fn candidates(options: &DetectOptions, hints: Hints, format: Format) -> DetectOptions {
+    let mut search = hinted(options, hints, format);
+    if options.method == Method::Auto {
+        search.false_alarms_per_hour *= knob("LENIENCE", LENIENCE);
+    }
+    search
+}
+
+fn hinted(options: &DetectOptions, hints: Hints, format: Format) -> DetectOptions {
+    let plain = DetectOptions { model: None, trained: None, ..options.clone() };
+    if options.sonar.is_active() || !matches!(options.method, Method::Auto | Method::Energy) {
+        return plain;
+    }
+    let held = hints
+        .band
+        .and_then(|band| Span::try_from((band.low, band.high.min(format.rate / 2.0))).ok());
+    DetectOptions {
+        band: options.band.or(held),
+        duration: options.duration.or(hints.duration),
+        ..plain
+    }
+}
+
+/// A detector with a model behind it.
+pub(super) struct Labelled {
+    search: Box<dyn Detector>,
+    model: Arc<Model>,
+    background: Option<usize>,
+    /// The score that the options ask for, if the search was more lenient than that.
+    threshold: Option<f64>,
+    /// Half a usual clip, in frames.
+    margin: usize,
+}
+
+impl Labelled {
+    /// `None` if the options name no model.
+    pub fn new(options: &DetectOptions, format: Format) -> Result<Option<Self>> {
+        let model = match (&options.trained, &options.model) {
+            (Some(SharedModel(model)), _) => model.clone(),
+            (None, Some(path)) => Arc::new(Model::load(path)?),
+            (None, None) => return Ok(None),
+        };
+        if format.complex {
+            return Err(Error::Data("the samples are complex, and a model needs real ones".into()));
+        }
+        let hints = model.hints();
+        if let Some(band) = hints.band.filter(|band| band.low >= format.rate / 2.0) {
+            return Err(Error::Data(format!(
+                "it holds nothing above {} Hz, and the model's sounds start at {:.0} Hz",
+                format.rate / 2.0,
+                band.low
+            )));
+        }
+        let background = model.classes().iter().position(|class| class == BACKGROUND);
+        let search = if background.is_some() {
+            candidates(options, hints, format)
+        } else {
+            hinted(options, hints, format)
+        };
+        let lenient = search.false_alarms_per_hour > options.false_alarms_per_hour;
+        Ok(Some(Self {
+            search: detector(&search, format)?,
+            threshold: lenient.then(|| -options.false_alarms_per_hour.log10()),
+            margin: (Self::hints(&model).clip_s * format.rate / 2.0).ceil() as usize,
+            background,
+            model,
+        }))
+    }
+
+    /// A model of long recordings still hears an event in no more than one piece.
+    fn hints(model: &Model) -> Hints {
+        Hints { clip_s: model.hints().clip_s.min(model.front_end().piece_s), ..model.hints() }
+    }
+
+    fn listen(&self, tile: &Tile<'_>, event: &Event) -> Result<Answer> {
+        let window =
+            Self::hints(&self.model).window(event.start_s..event.end_s, tile.audio.seconds());
+        let frame = |seconds: f64| (seconds * tile.audio.rate).round() as u64;
+        let start = frame(window.start).min(tile.audio.frames() as u64 - 1);
+        let channel = if let Channel::Number(number) = event.channel { Some(number) } else { None };
+        let sound = Cutter::memory(tile.audio, self.model.front_end().piece_s);
+        self.model.answer(
+            sound.within(start..frame(window.end).max(start + 1)).on_channel(channel),
+            &Silent,
+        )
+    }
+
+    /// The event with its label and new score, unless it is too weak to have been asked for.
+    fn judge(&self, mut event: Event, answer: Answer) -> Option<Event> {
+        let mut nearest = answer.nearest();
+        if let Some(background) = self.background {
+            let chance = answer.probabilities[background];
+            let odds = ((1.0 - chance).max(0.0) / chance).log10().clamp(-SUREST, SUREST);
+            let strength = event.score.unwrap_or(0.0);
+            // Past the threshold, louder is hardly likelier to be of the wanted kind.
+            let score = odds + knob("STRENGTH", 1.0) * strength.asinh();
+            // The wanted classes may outweigh the background together though none does alone.
+            if chance < 0.5 {
+                let wanted = (0..answer.probabilities.len()).filter(|&class| class != background);
+                nearest = wanted
+                    .max_by(|&a, &b| answer.probabilities[a].total_cmp(&answer.probabilities[b]))?;
+            }
+            if self.threshold.is_some_and(|least| {
+                strength < least && (nearest == background || score < least.asinh())
+            }) {
+                return None;
+            }
+            event.score = Some(score);
+        }
+        let class = &self.model.classes()[nearest];
+        let unknown = answer.unknown && Some(nearest) != self.background;
+        event.label = Some(if unknown { UNKNOWN.into() } else { class.clone() });
+        event.nearest = Some(class.clone());
+        event.probability = Some(answer.probabilities[nearest]);
+        Some(event)
+    }
+}
+
+impl Detector for Labelled {
+    fn tiling(&self) -> Tiling {
+        let Tiling { core, before, after } = self.search.tiling();
+        Tiling { core, before: before.max(self.margin), after: after.max(2 * self.margin) }
+    }
+
+    fn columns(&self) -> Vec<&'static str> {
+        [self.search.columns(), vec!["label", "nearest", "probability"]].concat()
+    }
+
+    fn detect(&self, tile: &Tile<'_>) -> Result<Vec<Event>> {
+        let label = |event: Event| {
+            self.listen(tile, &event).map(|answer| self.judge(event, answer)).transpose()
+        };
+        self.search.detect(tile)?.into_par_iter().filter_map(label).collect()
+    }
+
+    fn marks(&self, tile: &Tile<'_>) -> Result<Vec<Marks>> {
+        self.search.marks(tile)
+    }
+}
