@@ -14,6 +14,8 @@
 //! # Ok::<(), echosift_signal::Error>(())
 //! ```
 
+pub mod plan;
+
 mod analytic;
 mod demon;
 mod error;

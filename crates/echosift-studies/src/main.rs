@@ -3,6 +3,7 @@
 
 mod chart;
 mod detection;
+mod detector;
 mod page;
 mod recognition;
 
@@ -14,6 +15,7 @@ enum Study {
     Detection(detection::Args),
     Recognition(recognition::Args),
     RecognitionTiming(recognition::TimingArgs),
+    Detector(detector::Args),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -21,5 +23,6 @@ fn main() -> anyhow::Result<()> {
         Study::Detection(args) => detection::run(args),
         Study::Recognition(args) => recognition::run(args),
         Study::RecognitionTiming(args) => recognition::run_timing(args),
+        Study::Detector(args) => detector::run(&args),
     }
 }

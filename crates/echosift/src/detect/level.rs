@@ -4,7 +4,8 @@ use std::f64::consts::PI;
 use std::ops::Range;
 
 use echosift_io::{Audio, Channel, Event};
-use num_complex::Complex64;
+use echosift_signal::plan;
+use num_complex::{Complex32, Complex64};
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result};
@@ -89,8 +90,7 @@ pub(super) fn power(audio: &Audio, frames: Range<usize>, event: &Event, centre_h
         0.5 - 0.5 * (PI * rising.min(falling).min(1.0)).cos()
     };
 
-    let mut planner = rustfft::FftPlanner::new();
-    let (forward, inverse) = (planner.plan_fft_forward(size), planner.plan_fft_inverse(size));
+    let (forward, inverse) = (plan::forward(size), plan::inverse(size));
     let channel_power = |channel: &Vec<f32>| {
         let sample = |at: usize| match audio.complex {
             true => Complex64::new(channel[2 * at].into(), channel[2 * at + 1].into()),
@@ -102,14 +102,16 @@ pub(super) fn power(audio: &Audio, frames: Range<usize>, event: &Event, centre_h
         };
         let tapered =
             seen.clone().enumerate().map(|(at, frame)| (sample(frame) - offset) * taper(at));
-        let mut buffer: Vec<_> = tapered.collect();
-        buffer.resize(size, Complex64::ZERO);
+        let mut buffer: Vec<_> =
+            tapered.map(|value| Complex32::new(value.re as f32, value.im as f32)).collect();
+        buffer.resize(size, Complex32::ZERO);
         forward.process(&mut buffer);
         for (bin, value) in buffer.iter_mut().enumerate() {
-            *value *= if in_band(bin) { 1.0 / size as f64 } else { 0.0 };
+            *value *= if in_band(bin) { 1.0 / size as f32 } else { 0.0 };
         }
         inverse.process(&mut buffer);
-        buffer[inside.clone()].iter().map(Complex64::norm_sqr).sum::<f64>() / inside.len() as f64
+        buffer[inside.clone()].iter().map(|value| f64::from(value.norm()).powi(2)).sum::<f64>()
+            / inside.len() as f64
     };
     let channels = match event.channel {
         Channel::All => &audio.channels[..],

@@ -4,6 +4,7 @@
 //! cut their stream into [`Tile`]s and hand them to the [`Detector`] that the options choose.
 
 mod active;
+mod auto;
 mod cutter;
 mod labelled;
 mod level;
@@ -26,7 +27,7 @@ pub(crate) use search::{Found, Search};
 pub use tile::{Detector, Format, Tile, Tiling};
 
 use self::schemes::Input;
-use crate::{Error, Result};
+use crate::Result;
 
 /// The label of an event that a model takes for background.
 pub const BACKGROUND: &str = "background";
@@ -47,7 +48,7 @@ pub fn detector(options: &DetectOptions, format: Format) -> Result<Box<dyn Detec
 /// The method that `options` name, with nothing in front of it.
 fn method(options: &DetectOptions, input: Input) -> Result<Box<dyn Detector>> {
     match options.method {
-        Method::Auto => Err(Error::Usage("no detector for auto".into())),
+        Method::Auto => Ok(Box::new(auto::Auto::new(options, input.format)?)),
         Method::GaHmm | Method::RandomHmm | Method::EmVa => schemes::hmm(options, input),
         Method::Energy => schemes::energy(options, input),
         Method::Cfar => schemes::cfar(options, input),

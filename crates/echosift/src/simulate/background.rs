@@ -7,7 +7,6 @@ use std::sync::{Arc, Mutex};
 
 use echosift_io::{Audio, ReadOptions, Recording};
 use rayon::prelude::*;
-use realfft::RealFftPlanner;
 
 use super::Noise;
 use crate::detect::Format;
@@ -103,14 +102,17 @@ impl Background {
 /// The power between two fractional bins of Hann spectra of `size` samples. Each bin counts by its
 /// median over time, which the recording's own passing sounds do not move.
 fn median_power(samples: &[f32], size: usize, bins: Span) -> f64 {
-    let forward = RealFftPlanner::<f64>::new().plan_fft_forward(size);
+    let forward = echosift_signal::plan::real_forward(size);
     let window: Vec<f64> =
         (0..size).map(|at| (PI * at as f64 / size as f64).sin().powi(2)).collect();
     let mean = echosift_simd::sum(samples) / samples.len() as f64;
     let spectra: Vec<_> = (samples.windows(size).step_by(size / 2))
         .map(|frame| {
-            let mut input: Vec<f64> =
-                frame.iter().zip(&window).map(|(&x, w)| (f64::from(x) - mean) * w).collect();
+            let mut input: Vec<f32> = frame
+                .iter()
+                .zip(&window)
+                .map(|(&x, w)| ((f64::from(x) - mean) * w) as f32)
+                .collect();
             let mut spectrum = forward.make_output_vec();
             forward.process(&mut input, &mut spectrum).expect("the plan sized both buffers");
             spectrum
@@ -120,7 +122,7 @@ fn median_power(samples: &[f32], size: usize, bins: Span) -> f64 {
         (bins.low.round() as usize..=(bins.high.round() as usize).min(size / 2)).map(|bin| {
             let inside = bins.high.min(bin as f64 + 0.5) - bins.low.max(bin as f64 - 0.5);
             let mut powers: Vec<f64> =
-                spectra.iter().map(|spectrum| spectrum[bin].norm_sqr()).collect();
+                spectra.iter().map(|spectrum| f64::from(spectrum[bin].norm()).powi(2)).collect();
             inside * *powers.select_nth_unstable_by(spectra.len() / 2, f64::total_cmp).1
         });
     // The median of an exponential variable is ln 2 times its mean.

@@ -9,7 +9,6 @@ use num_complex::Complex32;
 use rand::RngExt;
 use rand_distr::{Exp1, StandardNormal};
 use rayon::prelude::*;
-use realfft::RealFftPlanner;
 use serde::{Deserialize, Serialize};
 
 use crate::{Generator, Span, generator, subseed};
@@ -135,7 +134,7 @@ impl Noise {
     /// Blocks of two hops are drawn as spectra, and joined by sine windows, whose squares add to 1.
     fn coloured(&self, channel: usize, frames: &Range<u64>) -> Vec<f32> {
         let (hop, size) = (BLOCK as usize, 2 * BLOCK as usize);
-        let inverse = RealFftPlanner::<f32>::new().plan_fft_inverse(size);
+        let inverse = echosift_signal::plan::real_inverse(size);
         let unit = Self::LEVEL / (4.0 * size as f64 * self.power_below(0.5)).sqrt();
         let deviations: Vec<f32> = (1..hop)
             .map(|bin| (unit * self.density(bin as f64 / size as f64).sqrt()) as f32)

@@ -25,12 +25,13 @@ fn sounds_alone(scene: &Scene) -> Vec<Vec<f32>> {
 
 /// The mean power within a band, by a plain Fourier transform.
 fn power_in(samples: &[f32], rate: f64, band: Span) -> f64 {
-    let mut input: Vec<f64> = samples.iter().map(|&x| x.into()).collect();
-    let plan = realfft::RealFftPlanner::new().plan_fft_forward(input.len());
+    let mut input = samples.to_vec();
+    let plan = echosift::signal::plan::real_forward(input.len());
     let mut spectrum = plan.make_output_vec();
     plan.process(&mut input, &mut spectrum).unwrap();
     let bin = |hz: f64| (hz / rate * samples.len() as f64).round() as usize;
-    let inside = spectrum[bin(band.low)..bin(band.high)].iter().map(|value| value.norm_sqr());
+    let inside =
+        spectrum[bin(band.low)..bin(band.high)].iter().map(|value| f64::from(value.norm_sqr()));
     2.0 * inside.sum::<f64>() / (samples.len() as f64).powi(2)
 }
 

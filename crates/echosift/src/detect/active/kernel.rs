@@ -5,7 +5,6 @@ use std::f64::consts::{PI, TAU};
 use echosift_io::{Audio, ReadOptions};
 use echosift_signal::{MatchedFilter, Resampler, analytic};
 use num_complex::{Complex32, Complex64};
-use rustfft::FftPlanner;
 
 use super::Chirp;
 use crate::detect::{DetectOptions, Format};
@@ -159,7 +158,7 @@ impl Kernel {
         let size = (2 * self.samples.len()).next_power_of_two().max(256);
         let mut bins = self.samples.clone();
         bins.resize(size, Complex32::ZERO);
-        FftPlanner::new().plan_fft_forward(size).process(&mut bins);
+        echosift_signal::plan::forward(size).process(&mut bins);
         let mut power: Vec<f64> = bins.iter().map(|bin| f64::from(bin.norm()).powi(2)).collect();
         let mut first = 0;
         if self.format.complex {
