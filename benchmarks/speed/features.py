@@ -1,4 +1,4 @@
-"""The rows for MFCC, LPCC and resampling."""
+"""The rows for spectra, MFCC, LPCC and resampling."""
 
 from collections.abc import Callable
 from functools import partial
@@ -90,6 +90,15 @@ mfcc = partial(
 resampling = partial(Row, peers=[Peer("soxr", soxr_resample, None)], rust="resample", outliers=0.01)
 
 ROWS = [
+    Row(
+        "stft",
+        "Power spectrogram, 10 s",
+        clip(10, 48_000, frame=1_024),
+        [Peer("realfft", "realfft", None)],
+        rust="stft",
+        relative=1e-3,
+        absolute=1e-6,
+    ),
     mfcc("mfcc-long", "MFCC, 10 min", clip(600)),
     mfcc("mfcc-short", "MFCC, 2 s", clip(2)),
     Row(

@@ -41,7 +41,7 @@ class Peer:
     """Of a row's peers with one target, the fastest is shown."""
 
     name: str
-    prepare: Contender
+    prepare: str | Contender
     target: float | None
     largest: float = math.inf
     """Beyond this scale the peer does a share of the work, and its time is multiplied up."""

@@ -23,6 +23,8 @@ fn main() -> Result<()> {
         "discrete-viterbi" => hmm::viterbi(&job, hmm::discrete(&job)?),
         "mixture-em" => hmm::em(&job, hmm::mixture(&job)?),
         "mixture-forward" => hmm::forward(&job, hmm::mixture(&job)?),
+        "stft" => signal::stft(&job),
+        "realfft" => signal::realfft(&job),
         "mfcc" => signal::mfcc(&job),
         "lpcc" => signal::lpcc(&job),
         "resample" => signal::resample(&job),

@@ -1,5 +1,6 @@
 //! Cuts a stream into tiles, holding one tile in memory at a time.
 
+use std::cell::Cell;
 use std::ops::Range;
 
 use echosift_io::Audio;
@@ -121,9 +122,24 @@ struct Held {
     start: u64,
 }
 
+thread_local! {
+    /// The buffers of this thread's last run. Fresh memory costs a page fault every 4 kB, which
+    /// takes longer than reading the samples into it.
+    static SPARE: Cell<Vec<Vec<f32>>> = const { Cell::new(Vec::new()) };
+}
+
+impl Drop for Held {
+    fn drop(&mut self) {
+        SPARE.set(std::mem::take(&mut self.audio.channels));
+    }
+}
+
 impl Held {
     fn new(format: Format) -> Self {
-        Self { audio: Audio::empty(format.rate, format.channels, format.complex), start: 0 }
+        let mut channels = SPARE.take();
+        channels.resize(format.channels, Vec::new());
+        channels.iter_mut().for_each(Vec::clear);
+        Self { audio: Audio { rate: format.rate, complex: format.complex, channels }, start: 0 }
     }
 
     fn end(&self) -> u64 {
