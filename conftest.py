@@ -1,0 +1,71 @@
+"""What the Python, command-line and docstring tests share."""
+
+import csv
+import io
+import shutil
+import subprocess
+import wave
+
+import numpy as np
+import pytest
+
+import echosift
+
+
+def run_command(*arguments, status=0, **options):
+    command = ["echosift", *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, timeout=120, **options)
+    done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+    assert done.returncode == status, done.stderr
+    assert "panicked" not in done.stderr
+    done.rows = list(csv.DictReader(io.StringIO(done.stdout)))
+    return done
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch):
+    """Runs the command in an empty folder, and checks its exit status."""
+    monkeypatch.chdir(tmp_path)
+    return run_command
+
+
+@pytest.fixture(scope="session")
+def write_wav():
+    """Writes 16-bit samples with the standard library, as an outside writer."""
+
+    def write(path, samples, rate):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with wave.open(str(path), "wb") as file:
+            file.setparams((samples.size // len(samples), 2, rate, 0, "NONE", ""))
+            file.writeframes(np.round(samples * 32768).astype("<i2").tobytes())
+        return path
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def samples_folder(tmp_path_factory):
+    """sea.wav with three sweeps and its truth, a small fleet, and ships.model trained on it."""
+    folder = tmp_path_factory.mktemp("samples")
+    for line in (
+        "simulate calls -o sea.wav --kinds sweep --count 3 --seconds 30",
+        "simulate fleet -o fleet --classes 3 --vessels 3 --recordings 9 --seconds 8 --rate 8000",
+        "train fleet/manifest.csv -o ships.model",
+    ):
+        run_command(*line.split(), cwd=folder)
+    return folder
+
+
+@pytest.fixture
+def samples(samples_folder, tmp_path, monkeypatch):
+    """Works in a copy of the samples."""
+    shutil.copytree(samples_folder, tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture(autouse=True)
+def docstring_setting(request, doctest_namespace):
+    if isinstance(request.node, pytest.DoctestItem):
+        doctest_namespace["echosift"] = echosift
+        request.getfixturevalue("samples")

@@ -1,0 +1,54 @@
+"""Runs every test, in Rust and in Python: ``python scripts/test.py [--lint]``.
+
+It keeps its own environment in .venv. The browser tests need Chromium on the PATH.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+ENVIRONMENT = ROOT / ".venv"
+PROGRAMS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
+
+LINTS = [
+    "cargo fmt --all --check",
+    "cargo clippy --workspace --all-targets --locked -- -D warnings",
+    "python -m ruff format --check",
+    "python -m ruff check",
+    "python -m mypy",
+]
+TESTS = [
+    "cargo test --workspace --exclude echosift-py --locked",
+    "python -m maturin develop --locked",
+    "python -m pytest",
+]
+
+
+def run(line: str) -> None:
+    print(f"$ {line}", flush=True)
+    program, *arguments = line.split()
+    path = str(PROGRAMS / program) if program == "python" else program
+    if status := subprocess.run([path, *arguments], cwd=ROOT).returncode:
+        sys.exit(status)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--lint", action="store_true", help="check format, lints and types first")
+    lint = parser.parse_args().lint
+
+    if not PROGRAMS.exists():
+        venv.create(ENVIRONMENT, with_pip=True)
+    os.environ["VIRTUAL_ENV"] = str(ENVIRONMENT)
+    os.environ["PATH"] = f"{PROGRAMS}{os.pathsep}{os.environ['PATH']}"
+    run("python -m pip install --quiet --no-compile --requirement tests/requirements.txt")
+    for line in [*(LINTS if lint else []), *TESTS]:
+        run(line)
+
+
+if __name__ == "__main__":
+    main()
