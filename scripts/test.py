@@ -21,8 +21,9 @@ LINTS = [
     "python -m ruff check",
     "python -m mypy",
 ]
+# Selecting the whole workspace gives cargo the features that maturin asks for, so both share a build.
 TESTS = [
-    "cargo test --workspace --exclude echosift-py --locked",
+    "cargo test --workspace --locked",
     "python -m maturin develop --locked",
     "python -m pytest",
 ]

@@ -35,6 +35,7 @@ __all__ = [
     "read_events",
     "score",
     "simulate",
+    "states",
     "survey",
     "write_events",
 ]

@@ -57,6 +57,22 @@ def detect(
         return _native.detect_samples(samples, required_rate(rate), keywords(given), threads)
 
 
+@lists_options("detect")
+def states(
+    samples: ArrayLike, rate: float, *, method: str, threads: int | None = None, **options: Any
+) -> Table:
+    """Each sample's channel, time, state and vote, by any ``method`` but auto.
+
+    >>> scene = echosift.simulate("pulse")
+    >>> marks = echosift.states(scene.samples, scene.rate, method="ga-hmm")
+    >>> len(marks), sorted(set(marks.state))
+    (4500, ['noise', 'signal'])
+    """
+    with with_files({**options, "method": method}) as given:
+        array = as_frames(samples)
+        return _native.mark_samples(array, required_rate(rate), keywords(given), threads)
+
+
 @lists_options("read")
 def classify(
     model: Path | Recognizer,

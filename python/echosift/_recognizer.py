@@ -73,16 +73,24 @@ class Recognizer(Estimator):
         self._keep({"rate": rate, "threads": threads, **options})
 
     def fit(
-        self, X: Path | Iterable[Any], y: ArrayLike | None = None, groups: ArrayLike | None = None
+        self,
+        X: Path | Iterable[Any],
+        y: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        **annotations: Any,
     ) -> Recognizer:
         """Train on clips ``X`` with labels ``y``, or on what ``echosift train`` takes as DATA.
 
         Give ``groups`` where clips share a vessel or a tape: the default method tunes itself with
-        whole groups held out.
+        whole groups held out. With an event table go ``audio``, ``fully_annotated`` and ``effort``.
+        What the training chose is then in ``findings_``.
         """
-        options = keywords({name: getattr(self, name) for name in (*_TRAINING, *_READING)})
+        given = {name: getattr(self, name) for name in (*_TRAINING, *_READING)}
+        options = keywords({**given, **annotations})
         if is_path(X) and y is None and groups is None:
             return self._adopt(*_native.Model.train(X, options, self.threads))
+        for name in annotations:
+            raise TypeError(f"unexpected keyword argument {name!r}")
         if y is None:
             raise ValueError("clips need their labels, y")
         sounds = as_sounds(X, self.rate)  # type: ignore[arg-type]
@@ -98,7 +106,7 @@ class Recognizer(Estimator):
     def _adopt(
         self, model: _native.Model, files: list[Path], classes: NDArray[Any] | None = None
     ) -> Recognizer:
-        self._model, self._files = model, files
+        self._model, self._files, self.findings_ = model, files, model.findings
         self.classes_ = np.array(model.classes) if classes is None else classes
         # The model sorts its classes as text, and NumPy may sort them as numbers.
         place = {name: column for column, name in enumerate(model.classes)}

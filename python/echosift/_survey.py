@@ -58,12 +58,23 @@ def survey(
         raise ValueError("a client runs every shard; give shards, and not shard")
 
     count = _shard_count(client, output) if shards is None else shards
-    named = [*paths, output, model, *(options.get(it) for it in ("model", "replica", "array", "clips"))]
+    named = [
+        *paths,
+        output,
+        model,
+        *(options.get(it) for it in ("model", "replica", "array", "clips")),
+    ]
     folder = None if all(os.path.isabs(path) for path in named if path) else os.getcwd()
     destinations = [(output, (index, count), restart) for index in range(1, count + 1)]
     # A worker that is being killed may still hold a shard's lock when another takes the shard over.
     futures = client.map(
-        _run_shard, destinations, job=job, folder=folder, threads=threads or 1, pure=False, retries=2
+        _run_shard,
+        destinations,
+        job=job,
+        folder=folder,
+        threads=threads or 1,
+        pure=False,
+        retries=2,
     )
     try:
         journals = client.gather(futures)

@@ -63,7 +63,9 @@ class BagOfWords(Estimator):
             if len(rates) > 1:
                 raise ValueError(f"words fit one rate, and the sounds have {sorted(rates)} Hz")
             channels = as_frames(samples).T
-            sounds.append(np.vstack([features.mfcc(it, rate, threads=self.threads) for it in channels]))
+            sounds.append(
+                np.vstack([features.mfcc(it, rate, threads=self.threads) for it in channels])
+            )
         return sounds
 
     def _learn(self, X: Iterable[Any]) -> list[NDArray[np.float32]]:

@@ -1,9 +1,9 @@
-"""Features of sound, a row a frame."""
+"""Features of one channel of sound, a row a frame."""
 
 from __future__ import annotations
 
 import functools
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from . import _native
 from ._arguments import as_floats, as_frames, keywords, lists_options, required_rate
 
-__all__ = ["frame_times", "lpcc", "mfcc"]
+__all__ = ["Demon", "Lofar", "demon", "frame_times", "lofar", "lpcc", "mfcc"]
 
 
 @functools.lru_cache(maxsize=32)
@@ -69,3 +69,63 @@ def frame_times(
     if features not in ("mfcc", "lpcc"):
         raise ValueError(f"features is mfcc or lpcc, not {features!r}")
     return _plan(features == "lpcc", rate, keywords(options)).times(length)
+
+
+class Lofar(NamedTuple):
+    """Spectra in dB over the local background, shaped (times, frequencies)."""
+
+    levels_db: NDArray[np.float32]
+    times_s: NDArray[np.float64]
+    frequencies_hz: NDArray[np.float64]
+
+
+class Demon(NamedTuple):
+    """The envelope's spectra, with each one's shaft rate and blades: NaN where not readable."""
+
+    levels_db: NDArray[np.float32]
+    times_s: NDArray[np.float64]
+    frequencies_hz: NDArray[np.float64]
+    shaft_hz: NDArray[np.float64]
+    blades: NDArray[np.float64]
+
+
+def lofar(
+    samples: ArrayLike,
+    rate: float,
+    *,
+    band: tuple[float, float] | None = None,
+    frame: float | None = None,
+    threads: int | None = None,
+) -> Lofar:
+    """The narrow lines of ship noise within ``band``, in frames of ``frame`` seconds.
+
+    >>> lines = echosift.features.lofar(*echosift.read("sea.wav"), band=(10, 500))
+    >>> lines.levels_db.shape == (len(lines.times_s), len(lines.frequencies_hz))
+    True
+    """
+    column, options = as_frames(_one_channel(samples)), keywords({"band": band, "frame": frame})
+    hertz, times, levels, _ = _native.lines(False, column, required_rate(rate), options, threads)
+    return Lofar(levels, np.array(times), np.array(hertz))
+
+
+def demon(
+    samples: ArrayLike,
+    rate: float,
+    *,
+    band: tuple[float, float] | None = None,
+    frame: float | None = None,
+    hop: float | None = None,
+    threads: int | None = None,
+) -> Demon:
+    """The lines in the envelope of ``band``: a spectrum for each minute, or ``hop`` seconds.
+
+    >>> fleet = echosift.simulate("fleet", classes=2, vessels=1, recordings=2, seconds=40)
+    >>> lines = echosift.features.demon(fleet.clips[0], fleet.rate)
+    >>> bool(abs(lines.shaft_hz[0] / fleet.shaft_hz[0] - 1) < 0.02)
+    True
+    """
+    column = as_frames(_one_channel(samples))
+    options = keywords({"band": band, "frame": frame, "hop": hop})
+    hertz, times, levels, read = _native.lines(True, column, required_rate(rate), options, threads)
+    shaft_hz, blades = np.array([propeller or (np.nan, np.nan) for propeller in read]).T
+    return Demon(levels, np.array(times), np.array(hertz), shaft_hz, blades)

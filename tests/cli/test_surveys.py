@@ -153,7 +153,9 @@ def test_a_damaged_stretch_costs_only_itself(cli, sea):
         ("good.wav --shard 0/4", 2, "1 to N"),
     ],
 )
-def test_a_run_that_analyses_nothing_keeps_the_old_table(cli, write_wav, sea, arguments, status, cause):
+def test_a_run_that_analyses_nothing_keeps_the_old_table(
+    cli, write_wav, sea, arguments, status, cause
+):
     write_wav(Path("good.wav"), sea(10, []), 1000)
     Path("empty.wav").touch()
     Path("a.csv").write_text("earlier")

@@ -136,7 +136,9 @@ def count_events(scene):
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_a_forked_child_has_threads_of_its_own(scene):
     assert count_events(scene) == 2
-    child = multiprocessing.get_context("fork").Process(target=lambda: os._exit(count_events(scene)))
+    child = multiprocessing.get_context("fork").Process(
+        target=lambda: os._exit(count_events(scene))
+    )
     child.start()
     child.join(60)
     child.kill()

@@ -39,7 +39,9 @@ def test_a_killed_worker_changes_nothing(client, tmp_path, write_wav):
     victim = min(client.run(os.getpid).values())
     journals = [tmp_path / f"a.csv.shard-{index}-of-2" for index in (1, 2)]
     with ThreadPoolExecutor() as pool:
-        survey = pool.submit(echosift.survey, tmp_path / "sea", tmp_path / "a.csv", client=client, shards=2)
+        survey = pool.submit(
+            echosift.survey, tmp_path / "sea", tmp_path / "a.csv", client=client, shards=2
+        )
         while not survey.done() and not all(map(batches, journals)):
             time.sleep(0.002)
         os.kill(victim, getattr(signal, "SIGKILL", signal.SIGTERM))

@@ -46,7 +46,9 @@ def test_events_survive_a_table(samples, ending, form):
     events = echosift.detect("sea_20240301T120000Z.wav")
     assert events.start_utc[0] > np.datetime64("2024-03-01T12:00")
     echosift.write_events(form(events), f"a{ending}")
-    pd.testing.assert_frame_equal(pd.DataFrame(echosift.read_events(f"a{ending}")), pd.DataFrame(events))
+    pd.testing.assert_frame_equal(
+        pd.DataFrame(echosift.read_events(f"a{ending}")), pd.DataFrame(events)
+    )
 
 
 def test_scoring_takes_any_form_of_table():
@@ -59,7 +61,9 @@ def test_scoring_takes_any_form_of_table():
 
 def test_a_replica_and_a_geometry_may_be_arrays(cli):
     cli("simulate", "tank", "-o", "tank.wav")
-    expected = frame(cli("detect", "tank.wav", "--replica", "tank.replica.wav", "--method", "cfar").stdout)
+    expected = frame(
+        cli("detect", "tank.wav", "--replica", "tank.replica.wav", "--method", "cfar").stdout
+    )
     tank = echosift.simulate("tank")
     echoes = echosift.detect(tank.samples, tank.rate, replica=tank.replica, method="cfar")
     assert echoes.range_m.tolist() == expected.range_m.tolist() != []

@@ -11,7 +11,9 @@ ROOT = Path(__file__).parents[2]
 
 
 def test_the_stubs_match_the_module():
-    subprocess.run([sys.executable, "-m", "mypy.stubtest", "echosift._native"], check=True, cwd=ROOT)
+    subprocess.run(
+        [sys.executable, "-m", "mypy.stubtest", "echosift._native"], check=True, cwd=ROOT
+    )
 
 
 @pytest.mark.parametrize(

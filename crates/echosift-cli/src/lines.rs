@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use echosift::io::{Cell, Column, Kind, Output, ReadOptions, Recording, write_npy};
-use echosift::recognize::{AnalysisOptions, LineKind, Spectrum, export_lines};
+use echosift::recognize::{AnalysisOptions, Cutter, LineKind, Spectrum, export_lines};
 use echosift::signal::Propeller;
 use echosift::{Progress, Result};
 
@@ -94,7 +94,8 @@ impl Lines<'_> {
             }
             take(spectrum)
         };
-        export_lines(recording, self.channel, self.kind, self.analysis, self.terminal, tell)
+        let cut = |seconds| Cutter::file(recording, seconds);
+        export_lines(cut, self.channel, self.kind, self.analysis, self.terminal, tell)
             .map_err(|error| error.in_file(path))
     }
 }

@@ -84,29 +84,8 @@ pub fn save(
 }
 
 fn write_states(path: &Path, inputs: &[PathBuf], all: &[Marks]) -> Result<()> {
-    let columns = [
-        ("channel", Kind::Text),
-        ("time_s", Kind::Seconds),
-        ("state", Kind::Text),
-        ("vote", Kind::Number),
-    ];
-    let columns = columns.map(|(name, kind)| Column::new(name, kind));
-    let mut table = TableOutput::create(Some(path), inputs, columns.into())?;
-    for marks in all {
-        let channel = match marks.channel {
-            Channel::Number(number) => number.to_string(),
-            Channel::All => "all".into(),
-        };
-        for (at, state) in marks.states.iter().enumerate() {
-            let (time_s, vote) = (marks.time_s(at), marks.votes.get(at).copied());
-            table.write(&[
-                channel.as_str().into(),
-                time_s.into(),
-                state.name().into(),
-                vote.into(),
-            ])?;
-        }
-    }
+    let mut table = TableOutput::create(Some(path), inputs, Marks::columns())?;
+    all.iter().flat_map(Marks::rows).try_for_each(|row| table.write(&row))?;
     table.finish()
 }
 

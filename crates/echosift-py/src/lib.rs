@@ -22,7 +22,7 @@ mod _native {
     use pyo3::prelude::*;
 
     #[pymodule_export]
-    use super::features::Cepstra;
+    use super::features::{Cepstra, lines};
     #[pymodule_export]
     use super::job::EchosiftWarning;
     #[pymodule_export]
@@ -34,7 +34,7 @@ mod _native {
     #[pymodule_export]
     use super::simulate::{simulate_fleet, simulate_scene};
     #[pymodule_export]
-    use super::survey::{detect_samples, merge, run_survey, save_survey};
+    use super::survey::{detect_samples, mark_samples, merge, run_survey, save_survey};
     #[pymodule_export]
     use super::tables::{convert_events, read_events, score};
 

@@ -77,13 +77,14 @@ impl Model {
         threads: Option<isize>,
     ) -> PyResult<(Self, Vec<PathBuf>)> {
         let mut keywords = Keywords::parse(keywords)?;
-        let (options, read): (TrainOptions, ReadOptions) = (keywords.take()?, keywords.finish()?);
+        let (options, annotations): (TrainOptions, _) = (keywords.take()?, keywords.take()?);
+        let read: ReadOptions = keywords.finish()?;
         let data = data.into_clips()?;
         job::run(py, threads, |progress| -> Result<_> {
             options.validate()?;
             let dataset = match data {
                 Ok(clips) => Dataset::new(clips, &read, progress),
-                Err(path) => Dataset::open(&path, &read, progress),
+                Err(path) => Dataset::open_annotated(&path, &annotations, &read, progress),
             }?;
             let model = recognize::Model::train(&dataset, &options, progress)?;
             Ok((Self(model), dataset.files().into_iter().map(PathBuf::from).collect()))
@@ -93,6 +94,11 @@ impl Model {
     #[getter]
     fn classes(&self) -> &[String] {
         self.0.classes()
+    }
+
+    #[getter]
+    fn findings(&self) -> Vec<String> {
+        self.0.findings()
     }
 
     /// The options that it was trained with, as JSON.
@@ -190,10 +196,10 @@ pub fn evaluate(
 ) -> PyResult<String> {
     let mut keywords = Keywords::parse(keywords)?;
     let (training, options): (TrainOptions, EvaluateOptions) = (keywords.take()?, keywords.take()?);
-    let read: ReadOptions = keywords.finish()?;
+    let (annotations, read) = (keywords.take()?, keywords.finish()?);
     let evaluation = job::run(py, threads, |progress| {
         training.validate()?;
-        let dataset = Dataset::open(&data, &read, progress)?;
+        let dataset = Dataset::open_annotated(&data, &annotations, &read, progress)?;
         echosift::evaluate::evaluate(&dataset, &[training], &options, progress)
     })?;
     Ok(json(&evaluation))

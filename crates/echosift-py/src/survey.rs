@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use echosift::detect::{DetectOptions, detect_with_columns};
+use echosift::detect::{DetectOptions, Marks, detect_with_columns, mark_audio};
 use echosift::recognize::Label;
 use echosift::survey::{Batch, Destination, Outcome, Settings, Shard, Survey, Task};
 use echosift::{Error, Result};
@@ -25,6 +25,20 @@ pub fn detect_samples<'py>(
     let (events, columns) =
         job::run(py, threads, |progress| detect_with_columns(&samples, &options, progress))?;
     events_table(py, &events, &columns)
+}
+
+/// A table of each sample's state and vote.
+#[pyfunction]
+pub fn mark_samples<'py>(
+    py: Python<'py>,
+    samples: Array<'py>,
+    rate: f64,
+    keywords: &str,
+    threads: Option<isize>,
+) -> PyResult<Bound<'py, PyAny>> {
+    let (samples, options) = (samples.at(rate), options::<DetectOptions>(keywords)?);
+    let marks = job::run(py, threads, |progress| mark_audio(&samples, &options, progress))?;
+    table(py, &Marks::columns(), marks.iter().flat_map(Marks::rows))
 }
 
 /// The settings of a classification with `model`, or without one of a detection.

@@ -5,6 +5,8 @@ use std::fmt::Write;
 
 use jiff::Timestamp;
 
+use crate::Channel;
+
 /// What a column holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -75,6 +77,10 @@ cell_from! {
     f64 => Cell::Number,
     f32 => Cell::Single,
     Timestamp => Cell::Time,
+    Channel => |channel| match channel {
+        Channel::All => "all".into(),
+        Channel::Number(number) => Cell::from(number),
+    },
 }
 
 impl<'a, T: Into<Cell<'a>>> From<Option<T>> for Cell<'a> {

@@ -12,10 +12,7 @@ type Field = (&'static str, Kind, for<'a> fn(&'a Event) -> Cell<'a>);
 /// Every field of an event, in the order of the columns. Each table has the first [`FIXED`].
 const FIELDS: [Field; 18] = [
     ("file", Kind::Text, |event| (&event.file).into()),
-    ("channel", Kind::Text, |event| match event.channel {
-        Channel::All => "all".into(),
-        Channel::Number(number) => number.into(),
-    }),
+    ("channel", Kind::Text, |event| event.channel.into()),
     ("start_s", Kind::Seconds, |event| event.start_s.into()),
     ("end_s", Kind::Seconds, |event| event.end_s.into()),
     ("low_hz", Kind::Number, |event| event.low_hz.into()),

@@ -51,7 +51,7 @@ impl Cepstra {
     }
 
     /// Plans for a sample rate.
-    pub(super) fn transform(&self, rate: f64) -> Result<Transform> {
+    pub fn transform(&self, rate: f64) -> Result<Transform> {
         Ok(match self {
             Self::Mfcc(options) => Transform::Mfcc(Box::new(Mfcc::new(rate, options)?)),
             Self::Lpcc(options) => Transform::Lpcc(Lpcc::new(rate, options)?),
@@ -60,12 +60,15 @@ impl Cepstra {
 }
 
 /// [`Cepstra`] planned for a sample rate.
-pub(super) enum Transform {
+pub enum Transform {
+    /// Mel-frequency cepstra.
     Mfcc(Box<Mfcc>),
+    /// Cepstra of linear prediction.
     Lpcc(Lpcc),
 }
 
 impl Transform {
+    /// The features, frame by frame.
     pub fn plan(&self) -> &dyn FrameFeatures {
         match self {
             Self::Mfcc(mfcc) => &**mfcc,

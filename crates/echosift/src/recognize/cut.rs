@@ -87,6 +87,14 @@ impl<'a> Cutter<'a> {
         self.rate
     }
 
+    /// The channels of the source.
+    pub fn channels(&self) -> usize {
+        match &self.input {
+            Input::File(recording) => recording.info().channels,
+            Input::Memory(samples) => samples.format().channels,
+        }
+    }
+
     /// Reads until `frames` frames are at hand or the sound ends.
     fn look_ahead(&mut self, frames: u64) -> Result<()> {
         let first = self.left.start + self.ahead.frames() as u64;

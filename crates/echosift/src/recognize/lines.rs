@@ -1,6 +1,5 @@
 //! A recording's LOFAR and DEMON spectra, for other tools.
 
-use echosift_io::Recording;
 use echosift_signal::{
     Demon, DemonOptions, FeatureStream, FrameFeatures, Lofar, LofarOptions, Propeller,
 };
@@ -34,9 +33,10 @@ pub struct Spectrum<'a> {
     pub propeller: Option<Propeller>,
 }
 
-/// Streams the spectra of one channel, counted from 1, to `take`. A step is a frame of audio.
-pub fn export_lines(
-    recording: Recording,
+/// Streams the spectra of one channel, counted from 1, to `take`. `cut` gives the sound in pieces
+/// of so many seconds. A step is a frame of audio.
+pub fn export_lines<'a>(
+    cut: impl FnOnce(f64) -> Cutter<'a>,
     channel: usize,
     kind: LineKind,
     options: &AnalysisOptions,
@@ -48,12 +48,12 @@ pub fn export_lines(
         kind == LineKind::Demon || options.hop.is_none(),
         "LOFAR frames overlap by half, so it takes no --hop",
     )])?;
-    let (rate, channels) = (recording.info().rate, recording.info().channels);
+    let stretch_s = options.hop.unwrap_or(STRETCH_S);
+    let cuts = cut(stretch_s).on_channel(Some(channel));
+    let (rate, channels) = (cuts.rate(), cuts.channels());
     if !(1..=channels).contains(&channel) {
         return Err(Error::Data(format!("there is no channel {channel} among its {channels}")));
     }
-    let stretch_s = options.hop.unwrap_or(STRETCH_S);
-    let cuts = Cutter::file(recording, stretch_s).on_channel(Some(channel));
     let axis = |bin_hz: f64, bins: std::ops::Range<usize>| {
         Vec::from_iter(bins.map(|bin| bin as f64 * bin_hz))
     };

@@ -40,7 +40,7 @@ mod words;
 
 pub use annotations::AnnotationOptions;
 pub(crate) use annotations::knob;
-pub use cepstra::Cepstra;
+pub use cepstra::{Cepstra, Transform};
 pub use classifier::Classifier;
 pub(crate) use corpus::draw_per_class;
 pub use corpus::{Corpus, Described};

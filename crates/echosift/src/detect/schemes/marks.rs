@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use echosift_hmm::{Discrete, Hmm};
-use echosift_io::{Channel, Event};
+use echosift_io::{Cell, Channel, Column, Event, Kind};
 use serde::Serialize;
 
 /// What a scheme takes a sample for.
@@ -58,6 +58,25 @@ pub(super) struct Joining {
 }
 
 impl Marks {
+    /// The columns of a table of states.
+    pub fn columns() -> Vec<Column> {
+        let columns = [
+            ("channel", Kind::Text),
+            ("time_s", Kind::Seconds),
+            ("state", Kind::Text),
+            ("vote", Kind::Number),
+        ];
+        columns.map(|(name, kind)| Column::new(name, kind)).into()
+    }
+
+    /// A row of that table for each sample.
+    pub fn rows(&self) -> impl Iterator<Item = [Cell<'static>; 4]> {
+        self.states.iter().enumerate().map(|(at, state)| {
+            let vote = self.votes.get(at).copied();
+            [self.channel.into(), self.time_s(at).into(), state.name().into(), vote.into()]
+        })
+    }
+
     /// Marks of a threshold, which has neither votes nor models.
     pub(super) fn plain(channel: Channel, start_s: f64, rate: f64, cells: f64) -> Self {
         let (states, votes, models, ratios) = Default::default();
