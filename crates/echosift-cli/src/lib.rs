@@ -8,6 +8,7 @@ mod features;
 mod info;
 mod lines;
 mod merge;
+mod report;
 mod score;
 mod simulate;
 mod states;
@@ -45,6 +46,7 @@ enum Command {
     Features(features::Args),
     Score(score::Args),
     Simulate(simulate::Args),
+    Report(report::Args),
     Merge(merge::Args),
 }
 
@@ -54,6 +56,7 @@ impl Command {
             Self::Info(args) => info::run(args, terminal),
             Self::Detect(args) => detect::run(*args, terminal),
             Self::Merge(args) => merge::run(args, terminal),
+            Self::Report(args) => report::run(args, terminal),
             Self::Train(args) => train::run(args, terminal),
             Self::Classify(args) => classify::run(args, terminal),
             Self::Evaluate(args) => evaluate::run(args, terminal),

@@ -1,0 +1,319 @@
+//! Levels on a grid of time and frequency, from sound of any length in bounded memory.
+//!
+//! Each column is the mean of the frames whose middles lie in it, so no sound is passed over
+//! however long the input. A column depends on its own samples alone, and runs of them go to threads.
+
+use std::ops::Range;
+
+use echosift::signal::{Frames, Framing, Stft, StftOptions, Window};
+use echosift::{Progress, Result};
+use rayon::prelude::*;
+
+use crate::scale::Scale;
+use crate::source::Source;
+
+/// The level of digital silence.
+pub(crate) const SILENCE_DB: f32 = -300.0;
+/// About how many values are transformed at a time, over all channels.
+const BLOCK_VALUES: usize = 1 << 19;
+/// The columns of one thread's run.
+const RUN_COLUMNS: usize = 64;
+/// The runs that are held before they are added up.
+const RUNS_AT_ONCE: usize = 256;
+
+/// A stretch of a source with no gap, and where it lies on the axis of time.
+#[derive(Clone)]
+pub(crate) struct Part<'a> {
+    pub source: &'a Source<'a>,
+    pub frames: Range<u64>,
+    pub start_s: f64,
+}
+
+impl<'a> Part<'a> {
+    pub fn whole(source: &'a Source<'a>, start_s: f64) -> Self {
+        Self { source, frames: 0..source.frames, start_s }
+    }
+
+    pub fn length(&self) -> u64 {
+        self.frames.end - self.frames.start
+    }
+
+    pub fn end_s(&self) -> f64 {
+        self.start_s + self.length() as f64 / self.source.format.rate
+    }
+}
+
+/// The cells of a picture, and the analysis that fills them.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Grid {
+    pub time: Scale,
+    pub columns: usize,
+    pub band: Scale,
+    pub rows: usize,
+    /// What zero stands for in complex samples.
+    pub centre_hz: f64,
+    pub frame_s: f64,
+}
+
+impl Grid {
+    /// A grid whose frames blur as many cells in time as in frequency, but resolve no more than a
+    /// row. A Hann frame of length `L` blurs over about `L / 2` and `1.5 / L`.
+    pub fn new(time: Scale, columns: usize, band: Scale, rows: usize, centre_hz: f64) -> Self {
+        let column_s = time.width() / columns as f64;
+        // A logarithmic axis is served by the rows a quarter of the way up.
+        let row_hz = band.at(0.25 + 1.0 / rows as f64) - band.at(0.25);
+        let frame_s = (3.0 * column_s / row_hz).sqrt().min(1.0 / row_hz);
+        Self { time, columns, band, rows, centre_hz, frame_s }
+    }
+}
+
+/// Levels in decibels, a column at a time from the lowest row up. NaN is where there is no sound.
+#[derive(Clone, Debug)]
+pub(crate) struct Gram {
+    pub rows: usize,
+    pub levels: Vec<f32>,
+}
+
+/// How one part's frames become rows.
+struct Analysis {
+    stft: Stft,
+    bins: Range<usize>,
+    /// The edges of the rows, in bins from the first of `bins`.
+    edges: Vec<f64>,
+    /// From a bin's power to power a hertz.
+    gain: f32,
+}
+
+impl Analysis {
+    fn new(part: &Part<'_>, grid: &Grid) -> Self {
+        let format = part.source.format;
+        let rate = format.rate;
+        let longest = part.length().min(Framing::LONGEST as u64) as usize;
+        let length = ((grid.frame_s * rate).round() as usize).max(8).min(longest);
+        let per_column = grid.time.width() * rate / grid.columns as f64;
+        let framing = Framing::new(length, (per_column as usize).min(length / 2).max(1));
+        // Padding draws the spectrum between the bins, where the rows are finer than they.
+        let row_hz = grid.band.at(1.0 / grid.rows as f64) - grid.band.low;
+        let stft = Stft::with(StftOptions {
+            pad_to: ((0.5 * rate / row_hz) as usize).min(2 * length).min(Framing::LONGEST),
+            complex: format.complex,
+            remove_dc: true,
+            ..StftOptions::new(framing, Window::Hann)
+        });
+        let zero_hz = if format.complex { grid.centre_hz } else { 0.0 };
+        let bin_hz = rate / stft.fft_length() as f64;
+        let [low, high] = [grid.band.low - bin_hz, grid.band.high + bin_hz].map(|hz| hz - zero_hz);
+        let bins = stft.bins_within(low, high, rate);
+        let first_hz = zero_hz + stft.frequency(bins.start, rate);
+        let edge = |row| (grid.band.at(row as f64 / grid.rows as f64) - first_hz) / bin_hz;
+        let sides = if format.complex { 1.0 } else { 2.0 };
+        let gain = (sides / (rate * stft.noise_gain()).max(f64::MIN_POSITIVE)) as f32;
+        Self { stft, bins, edges: (0..=grid.rows).map(edge).collect(), gain }
+    }
+
+    fn framing(&self) -> Framing {
+        self.stft.framing()
+    }
+
+    fn frames(&self, samples: &[f32]) -> Frames {
+        self.stft.power(samples, self.bins.clone())
+    }
+
+    /// Each row's mean over its bins, or the value between two bins if it is finer than they.
+    fn rows<'a>(&'a self, bins: &'a [f32]) -> impl Iterator<Item = f32> + 'a {
+        let last = bins.len() as f64 - 1.0;
+        self.edges.windows(2).map(move |edges| {
+            let middle = (edges[0] + edges[1]) / 2.0;
+            if bins.is_empty() || !(-0.5..last + 1.0).contains(&middle) {
+                return f32::NAN;
+            }
+            let inside = edges[0].ceil() as usize..(edges[1].ceil() as usize).min(bins.len());
+            if inside.len() > 1 {
+                return self.gain * bins[inside.clone()].iter().sum::<f32>() / inside.len() as f32;
+            }
+            let middle = middle.clamp(0.0, last);
+            let (below, above) = (bins[middle as usize], bins[middle.ceil() as usize]);
+            self.gain * (below + middle.fract() as f32 * (above - below))
+        })
+    }
+}
+
+/// What one part adds to one column: the sum over its frames, for each panel's rows in turn.
+struct Sum {
+    column: usize,
+    frames: usize,
+    rows: Vec<f32>,
+}
+
+/// The spectral density of `parts`, in dB re full scale squared a hertz. Each of the `panels` lists
+/// the channels whose power it averages.
+pub(crate) fn grams(
+    parts: &[Part<'_>],
+    panels: &[Vec<usize>],
+    grid: &Grid,
+    progress: &dyn Progress,
+) -> Result<Vec<Gram>> {
+    let mut runs = Vec::new();
+    for part in parts {
+        let column = |seconds| (grid.time.share(seconds) * grid.columns as f64).min(grid.columns as f64);
+        let columns = column(part.start_s) as usize..column(part.end_s()).ceil() as usize;
+        let starts = columns.clone().step_by(RUN_COLUMNS);
+        runs.extend(starts.map(|first| (part, first..columns.end.min(first + RUN_COLUMNS))));
+    }
+    progress.begin("drawing", runs.iter().map(|(_, columns)| columns.len() as u64).sum());
+
+    let height = panels.len() * grid.rows;
+    let mut totals = vec![(0.0, 0); grid.columns * height];
+    for batch in runs.chunks(RUNS_AT_ONCE) {
+        let sum_run = |(part, columns): &(&Part<'_>, Range<usize>)| {
+            let sums = sum_columns(part, columns.clone(), panels, grid, progress);
+            if parts.len() > 1 {
+                part.source.close();
+            }
+            sums
+        };
+        let sums: Vec<Vec<Sum>> = batch.par_iter().map(sum_run).collect::<Result<_>>()?;
+        for sum in sums.iter().flatten() {
+            let cells = totals[sum.column * height..].iter_mut().zip(&sum.rows);
+            for ((total, frames), &value) in cells.filter(|(_, value)| !value.is_nan()) {
+                *total += f64::from(value);
+                *frames += sum.frames;
+            }
+        }
+    }
+    let level = |&(total, frames): &(f64, usize)| {
+        (10.0 * ((total / frames as f64) as f32).log10()).clamp(SILENCE_DB, -SILENCE_DB)
+    };
+    let panel = |panel: usize| {
+        let columns = totals.chunks(height).map(|column| &column[panel * grid.rows..][..grid.rows]);
+        Gram { rows: grid.rows, levels: columns.flatten().map(level).collect() }
+    };
+    Ok((0..panels.len()).map(panel).collect())
+}
+
+fn sum_columns(
+    part: &Part<'_>,
+    columns: Range<usize>,
+    panels: &[Vec<usize>],
+    grid: &Grid,
+    progress: &dyn Progress,
+) -> Result<Vec<Sum>> {
+    let analysis = Analysis::new(part, grid);
+    let (framing, width) = (analysis.framing(), analysis.bins.len());
+    let count = framing.count(part.length() as usize);
+    let first_frame = |column: usize| {
+        let seconds = grid.time.at(column as f64 / grid.columns as f64) - part.start_s;
+        let start = seconds * part.source.format.rate - framing.centre(0);
+        ((start / framing.hop() as f64).ceil() as usize).min(count)
+    };
+    // A column that holds no frame's middle, at a part's end or under a long frame, takes the next.
+    let frames_of = |column: usize| {
+        let first = first_frame(column).min(count - 1);
+        first..first_frame(column + 1).max(first + 1)
+    };
+    let all = frames_of(columns.start).start..frames_of(columns.end - 1).end;
+    let channels = panels.concat();
+    let step = (BLOCK_VALUES / (framing.length() * channels.len())).max(1).next_multiple_of(8);
+
+    let mut sums = Vec::new();
+    let (mut held, mut held_from) = (part.source.empty(channels.len()), framing.start(all.start));
+    let mut bins = vec![vec![0.0; width]; panels.len()];
+    let mut columns = columns.peekable();
+    for first in all.clone().step_by(step) {
+        let block = first..all.end.min(first + step);
+        let span = framing.span(block.clone());
+        let unread = held_from + held.frames()..span.end;
+        let stale = (span.start - held_from) * held.values_per_frame();
+        held.channels.iter_mut().for_each(|values| drop(values.drain(..stale)));
+        held_from = span.start;
+        let in_source = |frame: usize| part.frames.start + frame as u64;
+        part.source.append(in_source(unread.start)..in_source(unread.end), &channels, &mut held)?;
+
+        let mut samples = held.channels.iter();
+        let mut panel_frames = |panel: &Vec<usize>| {
+            let each = samples.by_ref().take(panel.len()).map(|samples| analysis.frames(samples).values);
+            each.reduce(|mut sum, values| {
+                add(&mut sum, &values);
+                sum
+            })
+        };
+        let frames: Vec<Vec<f32>> = panels.iter().filter_map(&mut panel_frames).collect();
+        while let Some(&column) = columns.peek() {
+            let own = frames_of(column);
+            for frame in own.start.max(block.start)..own.end.min(block.end) {
+                for (sum, frames) in bins.iter_mut().zip(&frames) {
+                    add(sum, &frames[(frame - block.start) * width..]);
+                }
+            }
+            if own.end > block.end {
+                break;
+            }
+            let means = bins.iter().zip(panels).flat_map(|(bins, panel)| {
+                analysis.rows(bins).map(|sum| sum / panel.len() as f32)
+            });
+            sums.push(Sum { column, frames: own.len(), rows: means.collect() });
+            bins.iter_mut().for_each(|sum| sum.fill(0.0));
+            columns.next();
+            progress.advance(1);
+        }
+        progress.step(0)?;
+    }
+    Ok(sums)
+}
+
+fn add(sum: &mut [f32], values: &[f32]) {
+    sum.iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
+}
+
+#[cfg(test)]
+mod tests {
+    use echosift::Silent;
+    use echosift::io::Audio;
+
+    use super::*;
+
+    /// 20 s at 2 kHz, silent but for an offset and a tone of 300 Hz from 10 to 15 s.
+    fn tone(offset: f32) -> Audio {
+        let sample = |n: usize| {
+            let wave = (std::f64::consts::TAU * 0.15 * n as f64).sin() as f32;
+            offset + if (20_000..30_000).contains(&n) { 0.5 * wave } else { 0.0 }
+        };
+        Audio::real(2000.0, vec![(0..40_000).map(sample).collect()])
+    }
+
+    fn gram_of(audio: &Audio, columns: usize, band: Scale, centre_hz: f64) -> Gram {
+        let grid = Grid::new(Scale::linear(0.0, 20.0), columns, band, 100, centre_hz);
+        let source = Source::memory(audio);
+        grams(&[Part::whole(&source, 0.0)], &[vec![0]], &grid, &Silent).unwrap().remove(0)
+    }
+
+    fn power(column: &[f32], row_hz: f32) -> f32 {
+        column.iter().map(|level| 10_f32.powf(level / 10.0) * row_hz).sum()
+    }
+
+    #[test]
+    fn a_tone_has_its_power_at_its_time_and_frequency_whatever_the_offset() {
+        for (columns, offset) in [(4, 0.0), (400, 0.0), (400, 3.0), (4000, 3.0)] {
+            let gram = gram_of(&tone(offset), columns, Scale::linear(5.0, 1005.0), 0.0);
+            let column = |share: f64| &gram.levels[(share * columns as f64) as usize * 100..][..100];
+            let loudest = (0..100).max_by(|&a, &b| column(0.6)[a].total_cmp(&column(0.6)[b]));
+            assert_eq!(loudest, Some(29));
+            let found = power(&column(0.6)[..99], 10.0);
+            assert!((found / 0.125 - 1.0).abs() < 0.15, "{found} in {columns} columns");
+            assert!(power(&column(0.1)[..99], 10.0) < 1e-9);
+        }
+    }
+
+    #[test]
+    fn complex_samples_keep_their_side_of_the_centre() {
+        let pair = |n: usize| {
+            let (sin, cos) = (std::f64::consts::TAU * -0.105 * n as f64).sin_cos();
+            [cos as f32, sin as f32]
+        };
+        let channels = vec![(0..40_000).flat_map(pair).collect()];
+        let audio = Audio { rate: 2000.0, complex: true, channels };
+        let gram = gram_of(&audio, 10, Scale::linear(9000.0, 11_000.0), 10_000.0);
+        let loudest = (0..100).max_by(|&a, &b| gram.levels[a].total_cmp(&gram.levels[b]));
+        assert_eq!(loudest, Some(39));
+    }
+}

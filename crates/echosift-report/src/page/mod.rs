@@ -1,0 +1,139 @@
+//! The report: one HTML file that needs no server and no network.
+//!
+//! [`events`] and [`evaluation`] each turn a result into the data of a page. The [`gallery`] adds
+//! a [`card`] for as many rows as fit, and [`html`] packs both with the sources under `web/`.
+
+mod card;
+mod evaluation;
+mod events;
+mod gallery;
+mod html;
+mod listen;
+mod timeline;
+
+use std::fmt;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use echosift::io::ReadOptions;
+use echosift::{Error, Progress, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::Palette;
+
+/// How to make a report.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, clap::Args)]
+#[command(about = None, long_about = None)]
+#[serde(default)]
+pub struct ReportOptions {
+    /// The folder of the recordings, or the only one, if the results do not lead to them.
+    #[arg(long, value_name = "FOLDER")]
+    pub audio: Option<PathBuf>,
+
+    /// The stretches that were analysed [default: the effort table beside the results]
+    #[arg(long, value_name = "EFFORT.csv")]
+    pub effort: Option<PathBuf>,
+
+    /// The page's heading [default: the name of the results]
+    #[arg(long, value_name = "TEXT")]
+    pub title: Option<String>,
+
+    /// The most rows that get a picture and sound.
+    #[arg(long, value_name = "N", default_value_t = Self::default().pictures)]
+    pub pictures: usize,
+
+    /// Add no more pictures and sounds once the page is this large.
+    #[arg(long, value_name = "MB", default_value_t = Self::default().megabytes)]
+    pub megabytes: f64,
+
+    /// The colours of the spectrograms.
+    #[arg(long, value_enum, default_value_t, alias = "colors")]
+    pub colours: Palette,
+
+    /// The frequency that zero stands for in complex baseband samples.
+    #[arg(long, value_name = "HZ", default_value_t)]
+    pub centre_frequency: f64,
+
+    /// How to read the recordings.
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub read: ReadOptions,
+}
+
+impl Default for ReportOptions {
+    fn default() -> Self {
+        Self {
+            audio: None,
+            effort: None,
+            title: None,
+            pictures: 2000,
+            megabytes: 40.0,
+            colours: Palette::default(),
+            centre_frequency: 0.0,
+            read: ReadOptions::default(),
+        }
+    }
+}
+
+impl ReportOptions {
+    /// Fails on options that are wrong whatever the results.
+    pub fn validate(&self) -> Result<()> {
+        Error::require(&[
+            (self.megabytes > 0.0 && self.megabytes <= 500.0, "--megabytes must be above 0, and at most 500"),
+            (self.centre_frequency.is_finite(), "--centre-frequency must be finite"),
+        ])?;
+        self.read.validate().map_err(Error::Usage)
+    }
+}
+
+/// What a report holds.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Written {
+    /// The page.
+    pub path: PathBuf,
+    /// Its events, or the recordings of its evaluation.
+    pub rows: usize,
+    /// How many of them have a picture and sound.
+    pub pictures: usize,
+    /// Its size.
+    pub bytes: usize,
+}
+
+impl fmt::Display for Written {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { path, rows, pictures, bytes } = self;
+        let (megabytes, plural) = (*bytes as f64 / 1e6, if *rows == 1 { "" } else { "s" });
+        write!(f, "Wrote {} ({megabytes:.1} MB): {rows} row{plural}, ", path.display())?;
+        write!(f, "{pictures} with a picture and sound. Open it in a browser.")
+    }
+}
+
+/// Writes the report on `results`: a table of events or labels, or the JSON of an evaluation.
+///
+/// A recording that is missing or damaged gets a warning, and costs only its own pictures.
+pub fn report(
+    results: &Path,
+    output: &Path,
+    options: &ReportOptions,
+    progress: &dyn Progress,
+) -> Result<Written> {
+    options.validate()?;
+    let is_page = |end: &std::ffi::OsStr| ["html", "htm"].iter().any(|it| end.eq_ignore_ascii_case(it));
+    Error::require(&[(output.extension().is_some_and(is_page), "a report's name must end in .html")])?;
+    let page = match is_evaluation(results)? {
+        true => evaluation::page(results, options)?,
+        false => events::page(results, options, progress)?,
+    };
+    let name = results.file_name().unwrap_or_default().to_string_lossy();
+    html::write(page, options.title.as_deref().unwrap_or(&name), output, options, progress)
+}
+
+/// Tells by the content, since `evaluate --json` can be sent to a file of any name.
+fn is_evaluation(results: &Path) -> Result<bool> {
+    let mut head = Vec::new();
+    let read = File::open(results).and_then(|file| file.take(4096).read_to_end(&mut head));
+    read.map_err(|cause| echosift::io::Error::system(results, cause))?;
+    let head = String::from_utf8_lossy(&head);
+    Ok(head.trim_start().starts_with('{') && head.contains("\"balanced_accuracy\""))
+}

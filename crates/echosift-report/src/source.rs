@@ -1,0 +1,115 @@
+//! Sound that can be read at any place from any thread, whether in a file or in memory.
+
+use std::f32::consts::FRAC_PI_2;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+use echosift::detect::{Format, Samples};
+use echosift::io::{Audio, Clock, ReadOptions, Recording};
+use echosift::signal::Resampler;
+use echosift::{Error, Result};
+
+/// Samples, over all of a file's channels, that are decoded at a time.
+const BLOCK_SAMPLES: usize = 1 << 18;
+
+enum Store<'a> {
+    File {
+        path: PathBuf,
+        options: &'a ReadOptions,
+        /// Readers that are not in use. Opening can cost a pass over the file, as with MP3.
+        idle: Mutex<Vec<Recording>>,
+    },
+    Memory(&'a dyn Samples),
+}
+
+/// One recording.
+pub(crate) struct Source<'a> {
+    pub format: Format,
+    pub frames: u64,
+    pub clock: Option<Clock>,
+    store: Store<'a>,
+}
+
+impl<'a> Source<'a> {
+    pub fn file(path: &Path, options: &'a ReadOptions) -> Result<Self> {
+        let recording = Recording::open(path, options)?;
+        let info = recording.info();
+        let format = Format { rate: info.rate, channels: info.channels, complex: info.complex };
+        let pipe = || Error::Data("a pipe cannot be read here; save it first".into()).in_file(path);
+        let (frames, clock) = (info.frames.ok_or_else(pipe)?, info.clock.clone());
+        let store = Store::File { path: path.into(), options, idle: vec![recording].into() };
+        Ok(Self { format, frames, clock, store })
+    }
+
+    pub fn memory(samples: &'a dyn Samples) -> Self {
+        let (format, frames) = (samples.format(), samples.frames() as u64);
+        Self { format, frames, clock: None, store: Store::Memory(samples) }
+    }
+
+    pub fn seconds(&self) -> f64 {
+        self.frames as f64 / self.format.rate
+    }
+
+    /// The frequencies that it can hold. `centre_hz` is what zero stands for in complex samples.
+    pub fn band(&self, centre_hz: f64) -> (f64, f64) {
+        let half = self.format.rate / 2.0;
+        if self.format.complex { (centre_hz - half, centre_hz + half) } else { (0.0, half) }
+    }
+
+    /// Lets go of the file until it is next read.
+    pub fn close(&self) {
+        if let Store::File { idle, .. } = &self.store {
+            idle.lock().expect("no holder panics").clear();
+        }
+    }
+
+    /// No frames yet, of so many of its channels.
+    pub fn empty(&self, channels: usize) -> Audio {
+        Audio::empty(self.format.rate, channels, self.format.complex)
+    }
+
+    /// Appends some frames of `channels`, counted from 0, to the buffers of `into`.
+    pub fn append(&self, frames: Range<u64>, channels: &[usize], into: &mut Audio) -> Result<()> {
+        let frames = frames.start.min(self.frames)..frames.end.min(self.frames);
+        let (path, options, idle) = match &self.store {
+            Store::File { path, options, idle } => (path, options, idle),
+            Store::Memory(samples) => {
+                for (&channel, values) in channels.iter().zip(&mut into.channels) {
+                    let held = values.len();
+                    samples.append(channel, frames.start as usize..frames.end as usize, values);
+                    if !values[held..].iter().fold(true, |all, value| all & value.is_finite()) {
+                        let number = channel + 1;
+                        return Err(Error::Data(format!("channel {number} holds a NaN or an infinity")));
+                    }
+                }
+                return Ok(());
+            }
+        };
+        let spare = idle.lock().expect("no holder panics").pop();
+        let mut recording = spare.map_or_else(|| Recording::open(path, options), Ok)?;
+        recording.seek(frames.start)?;
+        let mut block = self.empty(self.format.channels);
+        let step = BLOCK_SAMPLES / self.format.channels;
+        for first in frames.clone().step_by(step) {
+            let wanted = step.min((frames.end - first) as usize);
+            block.channels.iter_mut().for_each(Vec::clear);
+            if recording.read(wanted, &mut block)? < wanted || Format::of(&block) != self.format {
+                return Err(Error::Data("it changed while it was read".into()).in_file(path));
+            }
+            for (&channel, values) in channels.iter().zip(&mut into.channels) {
+                values.extend_from_slice(&block.channels[channel]);
+            }
+        }
+        idle.lock().expect("no holder panics").push(recording);
+        Ok(())
+    }
+}
+
+/// Complex baseband as real samples at twice the rate, with the bottom of its band moved to 0 Hz.
+pub(crate) fn to_real(pairs: &[f32]) -> Vec<f32> {
+    let doubled = Resampler::new(1.0, 2.0).expect("doubling is allowed").apply_complex(pairs);
+    let turns = [0.0, 1.0, 2.0, 3.0].map(|quarter: f32| (quarter * FRAC_PI_2).sin_cos());
+    let pairs = doubled.as_chunks::<2>().0.iter().zip(turns.iter().cycle());
+    pairs.map(|([re, im], (sin, cos))| re * cos - im * sin).collect()
+}
