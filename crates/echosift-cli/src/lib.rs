@@ -8,6 +8,7 @@ mod features;
 mod info;
 mod lines;
 mod merge;
+mod plot;
 mod report;
 mod score;
 mod simulate;
@@ -46,6 +47,7 @@ enum Command {
     Features(features::Args),
     Score(score::Args),
     Simulate(simulate::Args),
+    Plot(Box<plot::Args>),
     Report(report::Args),
     Merge(merge::Args),
 }
@@ -56,6 +58,7 @@ impl Command {
             Self::Info(args) => info::run(args, terminal),
             Self::Detect(args) => detect::run(*args, terminal),
             Self::Merge(args) => merge::run(args, terminal),
+            Self::Plot(args) => plot::run(*args, terminal),
             Self::Report(args) => report::run(args, terminal),
             Self::Train(args) => train::run(args, terminal),
             Self::Classify(args) => classify::run(args, terminal),

@@ -1,6 +1,7 @@
 //! Progress bars, warnings and notes, all on standard error.
 
 use std::io::Write;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use echosift::Progress;
@@ -13,13 +14,14 @@ const PATIENCE: Duration = Duration::from_millis(300);
 pub struct Terminal {
     bar: ProgressBar,
     started: Instant,
+    failed: AtomicBool,
 }
 
 impl Terminal {
     pub fn new() -> Self {
         let style = ProgressStyle::with_template("{msg} {wide_bar} {percent:>3}%, {eta} left");
         let bar = ProgressBar::hidden().with_style(style.expect("the template is valid"));
-        Self { bar, started: Instant::now() }
+        Self { bar, started: Instant::now(), failed: AtomicBool::new(false) }
     }
 
     /// Prints a line above the bar.
@@ -27,6 +29,11 @@ impl Terminal {
         // A file's name must not steer the terminal, nor a closed standard error end the job.
         let message = message.replace(|it: char| it.is_control() && it != '\n', " ");
         let _ = self.bar.suspend(|| writeln!(std::io::stderr(), "{message}"));
+    }
+
+    /// Whether some input was reported to have failed.
+    pub fn saw_failure(&self) -> bool {
+        self.failed.load(Ordering::Relaxed)
     }
 
     /// Takes the bar off the screen until the next stage.
@@ -65,6 +72,7 @@ impl Progress for Terminal {
     }
 
     fn fail(&self, message: &str) {
+        self.failed.store(true, Ordering::Relaxed);
         self.note(&format!("error: {message}"));
     }
 }

@@ -59,6 +59,13 @@ impl Background {
         Self { levels, live }
     }
 
+    /// How far apart its loud and quiet frequencies are.
+    pub fn span_db(&self) -> f32 {
+        let mut levels: Vec<f32> =
+            self.levels[..self.live].iter().copied().filter(is_sound).collect();
+        quantile(&mut levels, 0.98) - quantile(&mut levels, 0.1)
+    }
+
     /// Turns levels into decibels over the background.
     pub fn remove(&self, gram: &mut Gram) {
         for column in gram.levels.chunks_mut(gram.rows) {
@@ -71,7 +78,8 @@ impl Background {
 
     /// Some of the levels of the rows that carry sound.
     pub fn sample(&self, gram: &Gram) -> Vec<f32> {
-        let columns = gram.levels.chunks(gram.rows).step_by(gram.levels.len().div_ceil(SAMPLED_CELLS));
+        let columns =
+            gram.levels.chunks(gram.rows).step_by(gram.levels.len().div_ceil(SAMPLED_CELLS));
         columns.flat_map(|column| &column[..self.live]).copied().filter(is_sound).collect()
     }
 }
@@ -102,7 +110,8 @@ impl Gram {
 
     /// The picture, with time to the right and frequency up.
     pub fn png(&self, [low, high]: Limits, palette: Palette, shades: u8) -> Vec<u8> {
-        let rows = (0..self.rows).rev().flat_map(|row| self.levels[row..].iter().step_by(self.rows));
+        let rows =
+            (0..self.rows).rev().flat_map(|row| self.levels[row..].iter().step_by(self.rows));
         palette.png(rows.map(|level| (level - low) / (high - low)), self.columns(), shades)
     }
 }
@@ -128,7 +137,8 @@ mod tests {
 
     #[test]
     fn the_empty_band_above_a_cut_off_takes_no_colours() {
-        let mut gram = gram(|column, row| column as f32 / 5.0 - if row < 60 { 60.0 } else { 150.0 });
+        let mut gram =
+            gram(|column, row| column as f32 / 5.0 - if row < 60 { 60.0 } else { 150.0 });
         let background = Background::of(&gram);
         assert!(absolute_limits(&mut background.sample(&gram))[0] >= -60.0);
         background.remove(&mut gram);

@@ -5,10 +5,10 @@
 
 use std::ops::Range;
 
-use echosift::signal::{Frames, Framing, Stft, StftOptions, Window};
 use echosift::{Progress, Result};
 use rayon::prelude::*;
 
+use crate::analysis::Analysis;
 use crate::scale::Scale;
 use crate::source::Source;
 
@@ -43,6 +43,15 @@ impl<'a> Part<'a> {
     }
 }
 
+/// What a cell holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Measure {
+    /// Spectral density, in dB re full scale squared a hertz.
+    Density,
+    /// The level of the highest line over its neighbours, as in LOFAR.
+    Lines,
+}
+
 /// The cells of a picture, and the analysis that fills them.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Grid {
@@ -53,6 +62,7 @@ pub(crate) struct Grid {
     /// What zero stands for in complex samples.
     pub centre_hz: f64,
     pub frame_s: f64,
+    pub measure: Measure,
 }
 
 impl Grid {
@@ -63,7 +73,7 @@ impl Grid {
         // A logarithmic axis is served by the rows a quarter of the way up.
         let row_hz = band.at(0.25 + 1.0 / rows as f64) - band.at(0.25);
         let frame_s = (3.0 * column_s / row_hz).sqrt().min(1.0 / row_hz);
-        Self { time, columns, band, rows, centre_hz, frame_s }
+        Self { time, columns, band, rows, centre_hz, frame_s, measure: Measure::Density }
     }
 }
 
@@ -74,70 +84,6 @@ pub(crate) struct Gram {
     pub levels: Vec<f32>,
 }
 
-/// How one part's frames become rows.
-struct Analysis {
-    stft: Stft,
-    bins: Range<usize>,
-    /// The edges of the rows, in bins from the first of `bins`.
-    edges: Vec<f64>,
-    /// From a bin's power to power a hertz.
-    gain: f32,
-}
-
-impl Analysis {
-    fn new(part: &Part<'_>, grid: &Grid) -> Self {
-        let format = part.source.format;
-        let rate = format.rate;
-        let longest = part.length().min(Framing::LONGEST as u64) as usize;
-        let length = ((grid.frame_s * rate).round() as usize).max(8).min(longest);
-        let per_column = grid.time.width() * rate / grid.columns as f64;
-        let framing = Framing::new(length, (per_column as usize).min(length / 2).max(1));
-        // Padding draws the spectrum between the bins, where the rows are finer than they.
-        let row_hz = grid.band.at(1.0 / grid.rows as f64) - grid.band.low;
-        let stft = Stft::with(StftOptions {
-            pad_to: ((0.5 * rate / row_hz) as usize).min(2 * length).min(Framing::LONGEST),
-            complex: format.complex,
-            remove_dc: true,
-            ..StftOptions::new(framing, Window::Hann)
-        });
-        let zero_hz = if format.complex { grid.centre_hz } else { 0.0 };
-        let bin_hz = rate / stft.fft_length() as f64;
-        let [low, high] = [grid.band.low - bin_hz, grid.band.high + bin_hz].map(|hz| hz - zero_hz);
-        let bins = stft.bins_within(low, high, rate);
-        let first_hz = zero_hz + stft.frequency(bins.start, rate);
-        let edge = |row| (grid.band.at(row as f64 / grid.rows as f64) - first_hz) / bin_hz;
-        let sides = if format.complex { 1.0 } else { 2.0 };
-        let gain = (sides / (rate * stft.noise_gain()).max(f64::MIN_POSITIVE)) as f32;
-        Self { stft, bins, edges: (0..=grid.rows).map(edge).collect(), gain }
-    }
-
-    fn framing(&self) -> Framing {
-        self.stft.framing()
-    }
-
-    fn frames(&self, samples: &[f32]) -> Frames {
-        self.stft.power(samples, self.bins.clone())
-    }
-
-    /// Each row's mean over its bins, or the value between two bins if it is finer than they.
-    fn rows<'a>(&'a self, bins: &'a [f32]) -> impl Iterator<Item = f32> + 'a {
-        let last = bins.len() as f64 - 1.0;
-        self.edges.windows(2).map(move |edges| {
-            let middle = (edges[0] + edges[1]) / 2.0;
-            if bins.is_empty() || !(-0.5..last + 1.0).contains(&middle) {
-                return f32::NAN;
-            }
-            let inside = edges[0].ceil() as usize..(edges[1].ceil() as usize).min(bins.len());
-            if inside.len() > 1 {
-                return self.gain * bins[inside.clone()].iter().sum::<f32>() / inside.len() as f32;
-            }
-            let middle = middle.clamp(0.0, last);
-            let (below, above) = (bins[middle as usize], bins[middle.ceil() as usize]);
-            self.gain * (below + middle.fract() as f32 * (above - below))
-        })
-    }
-}
-
 /// What one part adds to one column: the sum over its frames, for each panel's rows in turn.
 struct Sum {
     column: usize,
@@ -145,8 +91,7 @@ struct Sum {
     rows: Vec<f32>,
 }
 
-/// The spectral density of `parts`, in dB re full scale squared a hertz. Each of the `panels` lists
-/// the channels whose power it averages.
+/// The levels of `parts` on a grid. Each of the `panels` lists the channels that it averages.
 pub(crate) fn grams(
     parts: &[Part<'_>],
     panels: &[Vec<usize>],
@@ -155,7 +100,8 @@ pub(crate) fn grams(
 ) -> Result<Vec<Gram>> {
     let mut runs = Vec::new();
     for part in parts {
-        let column = |seconds| (grid.time.share(seconds) * grid.columns as f64).min(grid.columns as f64);
+        let column =
+            |seconds| (grid.time.share(seconds) * grid.columns as f64).min(grid.columns as f64);
         let columns = column(part.start_s) as usize..column(part.end_s()).ceil() as usize;
         let starts = columns.clone().step_by(RUN_COLUMNS);
         runs.extend(starts.map(|first| (part, first..columns.end.min(first + RUN_COLUMNS))));
@@ -182,7 +128,9 @@ pub(crate) fn grams(
         }
     }
     let level = |&(total, frames): &(f64, usize)| {
-        (10.0 * ((total / frames as f64) as f32).log10()).clamp(SILENCE_DB, -SILENCE_DB)
+        let mean = (total / frames as f64) as f32;
+        let level = if grid.measure == Measure::Lines { mean } else { 10.0 * mean.log10() };
+        level.clamp(SILENCE_DB, -SILENCE_DB)
     };
     let panel = |panel: usize| {
         let columns = totals.chunks(height).map(|column| &column[panel * grid.rows..][..grid.rows]);
@@ -198,8 +146,8 @@ fn sum_columns(
     grid: &Grid,
     progress: &dyn Progress,
 ) -> Result<Vec<Sum>> {
-    let analysis = Analysis::new(part, grid);
-    let (framing, width) = (analysis.framing(), analysis.bins.len());
+    let analysis = Analysis::new(part, grid)?;
+    let (framing, width) = (analysis.framing, analysis.bins);
     let count = framing.count(part.length() as usize);
     let first_frame = |column: usize| {
         let seconds = grid.time.at(column as f64 / grid.columns as f64) - part.start_s;
@@ -231,7 +179,7 @@ fn sum_columns(
 
         let mut samples = held.channels.iter();
         let mut panel_frames = |panel: &Vec<usize>| {
-            let each = samples.by_ref().take(panel.len()).map(|samples| analysis.frames(samples).values);
+            let each = samples.by_ref().take(panel.len()).map(|samples| analysis.frames(samples));
             each.reduce(|mut sum, values| {
                 add(&mut sum, &values);
                 sum
@@ -248,9 +196,10 @@ fn sum_columns(
             if own.end > block.end {
                 break;
             }
-            let means = bins.iter().zip(panels).flat_map(|(bins, panel)| {
-                analysis.rows(bins).map(|sum| sum / panel.len() as f32)
-            });
+            let means = bins
+                .iter()
+                .zip(panels)
+                .flat_map(|(bins, panel)| analysis.rows(bins).map(|sum| sum / panel.len() as f32));
             sums.push(Sum { column, frames: own.len(), rows: means.collect() });
             bins.iter_mut().for_each(|sum| sum.fill(0.0));
             columns.next();
@@ -295,7 +244,8 @@ mod tests {
     fn a_tone_has_its_power_at_its_time_and_frequency_whatever_the_offset() {
         for (columns, offset) in [(4, 0.0), (400, 0.0), (400, 3.0), (4000, 3.0)] {
             let gram = gram_of(&tone(offset), columns, Scale::linear(5.0, 1005.0), 0.0);
-            let column = |share: f64| &gram.levels[(share * columns as f64) as usize * 100..][..100];
+            let column =
+                |share: f64| &gram.levels[(share * columns as f64) as usize * 100..][..100];
             let loudest = (0..100).max_by(|&a, &b| column(0.6)[a].total_cmp(&column(0.6)[b]));
             assert_eq!(loudest, Some(29));
             let found = power(&column(0.6)[..99], 10.0);

@@ -24,7 +24,12 @@ const NO_DATA: [u8; 3] = [0xd5, 0xd9, 0xde];
 
 impl Palette {
     /// A PNG of `shares` from 0 to 1, row by row from the top, in so many `shades`. NaN is no data.
-    pub(crate) fn png(self, shares: impl Iterator<Item = f32>, width: usize, shades: u8) -> Vec<u8> {
+    pub(crate) fn png(
+        self,
+        shares: impl Iterator<Item = f32>,
+        width: usize,
+        shades: u8,
+    ) -> Vec<u8> {
         let gradient = match self {
             Self::Magma => colorous::MAGMA,
             Self::Viridis => colorous::VIRIDIS,
@@ -32,7 +37,8 @@ impl Palette {
             Self::Grey => colorous::GREYS,
         };
         let last = f32::from(shades - 1);
-        let colour = |shade| gradient.eval_continuous((f32::from(shade) / last).into()).into_array();
+        let colour =
+            |shade| gradient.eval_continuous((f32::from(shade) / last).into()).into_array();
         let colours: Vec<u8> = (0..shades).map(colour).chain([NO_DATA]).flatten().collect();
         let shade = |share: f32| match share.is_nan() {
             true => shades,
@@ -41,12 +47,14 @@ impl Palette {
         let pixels: Vec<u8> = shares.map(shade).collect();
 
         let mut bytes = Vec::new();
-        let mut encoder = png::Encoder::new(&mut bytes, width as u32, (pixels.len() / width) as u32);
+        let mut encoder =
+            png::Encoder::new(&mut bytes, width as u32, (pixels.len() / width) as u32);
         encoder.set_color(png::ColorType::Indexed);
         encoder.set_palette(colours);
         encoder.set_deflate_compression(png::DeflateCompression::Level(2));
         encoder.set_filter(png::Filter::Up);
-        let written = encoder.write_header().and_then(|mut writer| writer.write_image_data(&pixels));
+        let written =
+            encoder.write_header().and_then(|mut writer| writer.write_image_data(&pixels));
         written.expect("the pixels fill whole rows, and memory takes any bytes");
         bytes
     }

@@ -53,8 +53,7 @@ impl<'a> Source<'a> {
 
     /// The frequencies that it can hold. `centre_hz` is what zero stands for in complex samples.
     pub fn band(&self, centre_hz: f64) -> (f64, f64) {
-        let half = self.format.rate / 2.0;
-        if self.format.complex { (centre_hz - half, centre_hz + half) } else { (0.0, half) }
+        self.format.frequencies(centre_hz).into()
     }
 
     /// Lets go of the file until it is next read.
@@ -80,7 +79,9 @@ impl<'a> Source<'a> {
                     samples.append(channel, frames.start as usize..frames.end as usize, values);
                     if !values[held..].iter().fold(true, |all, value| all & value.is_finite()) {
                         let number = channel + 1;
-                        return Err(Error::Data(format!("channel {number} holds a NaN or an infinity")));
+                        return Err(Error::Data(format!(
+                            "channel {number} holds a NaN or an infinity"
+                        )));
                     }
                 }
                 return Ok(());

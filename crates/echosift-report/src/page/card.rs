@@ -67,13 +67,16 @@ impl Card {
         let whole = source.band(options.centre_frequency);
         let own = own_band(event, whole, source.format.complex)?;
         // A row with no band stands for all that is heard, and its spectrum's shape matters.
-        let is_clip = own.is_none() && (event.probability.is_some() || event.end_s - event.start_s >= 0.9 * seconds);
+        let is_clip = own.is_none()
+            && (event.probability.is_some() || event.end_s - event.start_s >= 0.9 * seconds);
         let band = match own {
             Some((low, high)) => {
                 let margin = (0.5 * (high - low)).max(0.25 * (high - whole.0));
                 Scale::linear((low - margin).max(whole.0), (high + margin).min(whole.1))
             }
-            None if is_clip && !source.format.complex => Scale { low: whole.1 / 400.0, high: whole.1, log: true },
+            None if is_clip && !source.format.complex => {
+                Scale { low: whole.1 / 400.0, high: whole.1, log: true }
+            }
             None => Scale::linear(whole.0, whole.1),
         };
         let hearing = Hearing::new(own, band, whole, event.peak_hz);
@@ -92,7 +95,9 @@ impl Card {
         let channels = channels(event, source, end - first)?;
         let mut audio = source.empty(channels.len());
         source.append(first..end, &channels, &mut audio)?;
-        if let Some(next) = (end > source.frames).then(next).flatten().filter(|next| next.format == source.format) {
+        if let Some(next) =
+            (end > source.frames).then(next).flatten().filter(|next| next.format == source.format)
+        {
             next.append(0..end - source.frames, &channels, &mut audio)?;
         }
         let start_s = first as f64 / rate;
@@ -136,7 +141,9 @@ fn channels(event: &Event, source: &Source<'_>, frames: u64) -> Result<Vec<usize
     let all = source.format.channels;
     match event.channel {
         Channel::Number(number) if (1..=all).contains(&number) => Ok(vec![number - 1]),
-        Channel::Number(number) => Err(Error::Data(format!("a row is on channel {number}, and it has {all}"))),
+        Channel::Number(number) => {
+            Err(Error::Data(format!("a row is on channel {number}, and it has {all}")))
+        }
         Channel::All => {
             let count = ((MOST_FRAMES / frames as f64) as usize).clamp(1, all.min(MOST_CHANNELS));
             Ok((0..count).map(|index| index * all / count).collect())
@@ -145,7 +152,12 @@ fn channels(event: &Event, source: &Source<'_>, frames: u64) -> Result<Vec<usize
 }
 
 /// The spectrogram and its limits: over the background and suited to the `event`, or as it is.
-fn picture(audio: &Audio, start_s: f64, grid: &Grid, event: Option<&Event>) -> Result<(Gram, Limits)> {
+fn picture(
+    audio: &Audio,
+    start_s: f64,
+    grid: &Grid,
+    event: Option<&Event>,
+) -> Result<(Gram, Limits)> {
     let source = Source::memory(audio);
     let panel = (0..audio.channels.len()).collect();
     let mut gram = grams(&[Part::whole(&source, start_s)], &[panel], grid, &Silent)?.remove(0);

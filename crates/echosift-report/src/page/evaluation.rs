@@ -32,13 +32,18 @@ pub(super) fn page(results: &Path, options: &ReportOptions) -> Result<Page> {
     let mut wanted = Vec::new();
     for (row, (outcome, &recording)) in outcomes.iter().zip(&places).enumerate() {
         let shown = examples.entry(&outcome.truth).or_default();
-        if recordings.found[recording].is_err() || (is_right(outcome) && *shown == EXAMPLES_A_CLASS) {
+        if recordings.found[recording].is_err() || (is_right(outcome) && *shown == EXAMPLES_A_CLASS)
+        {
             continue;
         }
         *shown += usize::from(is_right(outcome));
         let (start_s, end_s) = (outcome.answer.start_s, outcome.answer.end_s);
         let probability = Some(outcome.answer.probability);
-        wanted.push(Wanted { row, recording, event: Event { start_s, end_s, probability, ..Event::default() } });
+        wanted.push(Wanted {
+            row,
+            recording,
+            event: Event { start_s, end_s, probability, ..Event::default() },
+        });
     }
     wanted.truncate(options.pictures);
     Ok(Page {

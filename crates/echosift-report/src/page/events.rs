@@ -41,16 +41,25 @@ struct Data<'a> {
     timeline: Timeline,
 }
 
-pub(super) fn page(results: &Path, options: &ReportOptions, progress: &dyn Progress) -> Result<Page> {
+pub(super) fn page(
+    results: &Path,
+    options: &ReportOptions,
+    progress: &dyn Progress,
+) -> Result<Page> {
     let mut events = read_events(results)?;
     if events.len() > MOST_ROWS {
-        let cause = format!("a report holds at most {MOST_ROWS} rows, and it has {}; split it", events.len());
+        let cause = format!(
+            "a report holds at most {MOST_ROWS} rows, and it has {}; split it",
+            events.len()
+        );
         return Err(Error::Data(cause).in_file(results));
     }
-    let effort = options.effort.clone().or_else(|| Some(effort_path(results)).filter(|path| path.is_file()));
+    let effort =
+        options.effort.clone().or_else(|| Some(effort_path(results)).filter(|path| path.is_file()));
     let stretches = effort.as_deref().map(read_stretches).transpose()?;
     let analysed = stretches.iter().flatten().filter(|stretch| stretch.analysed);
-    let names = analysed.map(|stretch| &*stretch.file).chain(events.iter().map(|event| &*event.file));
+    let names =
+        analysed.map(|stretch| &*stretch.file).chain(events.iter().map(|event| &*event.file));
     let mut recordings = Recordings::find(names, results, options.audio.as_deref());
     let places: Vec<usize> = events.iter().map(|event| recordings.place(&event.file)).collect();
     let timeline = Timeline::new(&events, &places, stretches, &mut recordings, options, progress)?;
@@ -65,7 +74,8 @@ pub(super) fn page(results: &Path, options: &ReportOptions, progress: &dyn Progr
     let mut ranking: Vec<usize> = (0..events.len()).collect();
     ranking.sort_by(|&a, &b| score[b].unwrap_or(f64::MIN).total_cmp(&score[a].unwrap_or(f64::MIN)));
     let table = csv(&events).map_err(|cause| echosift::io::Error::system(results, cause))?;
-    let label: Vec<&str> = events.iter().map(|event| event.label.as_deref().unwrap_or("")).collect();
+    let label: Vec<&str> =
+        events.iter().map(|event| event.label.as_deref().unwrap_or("")).collect();
     let verdict: Vec<_> = events.iter().map(|event| event.verdict).collect();
     let identity = serde_json::to_vec(&(xxh3_64(table.as_bytes()), &label, &verdict));
     let data = Data {
@@ -85,8 +95,10 @@ pub(super) fn page(results: &Path, options: &ReportOptions, progress: &dyn Progr
 
     // Rows that await a verdict go first, so a report on a reviewed table moves on to new ones.
     let found = ranking.iter().filter(|&&row| recordings.found[places[row]].is_ok());
-    let (open, judged): (Vec<usize>, Vec<usize>) = found.partition(|&&row| events[row].verdict.is_none());
-    let rows = best_and_spread(open.len()).map(|rank| open[rank]).chain(judged).take(options.pictures);
+    let (open, judged): (Vec<usize>, Vec<usize>) =
+        found.partition(|&&row| events[row].verdict.is_none());
+    let rows =
+        best_and_spread(open.len()).map(|rank| open[rank]).chain(judged).take(options.pictures);
     let wanted = rows.map(|row| Wanted { row, recording: places[row], event: events[row].clone() });
     Ok(Page {
         layout: EVENTS,
@@ -101,7 +113,10 @@ pub(super) fn page(results: &Path, options: &ReportOptions, progress: &dyn Progr
 /// The column that ranks the rows, and its values. A table of labels has only probabilities.
 fn scores(events: &[Event]) -> (Option<&'static str>, Vec<Option<f64>>) {
     let column = |value: fn(&Event) -> Option<f64>| events.iter().map(value).collect::<Vec<_>>();
-    let columns = [("score", column(|event| event.score)), ("probability", column(|event| event.probability))];
+    let columns = [
+        ("score", column(|event| event.score)),
+        ("probability", column(|event| event.probability)),
+    ];
     let filled = columns.into_iter().find(|(_, values)| values.iter().any(Option::is_some));
     filled.map_or((None, vec![None; events.len()]), |(name, values)| (Some(name), values))
 }
@@ -134,7 +149,11 @@ fn best_and_spread(count: usize) -> impl Iterator<Item = usize> {
     const GOLDEN: f64 = 0.618_033_988_749_895;
     let mut left: BTreeSet<usize> = (0..count).collect();
     (1..).map_while(move |turn: usize| {
-        let share = if turn.is_multiple_of(SPREAD_EVERY) { ((turn / SPREAD_EVERY) as f64 * GOLDEN).fract() } else { 0.0 };
+        let share = if turn.is_multiple_of(SPREAD_EVERY) {
+            ((turn / SPREAD_EVERY) as f64 * GOLDEN).fract()
+        } else {
+            0.0
+        };
         let rank = *left.range((share * count as f64) as usize..).next().or(left.first())?;
         left.take(&rank)
     })
@@ -149,7 +168,9 @@ mod tests {
         let mut all: Vec<usize> = best_and_spread(10_000).collect();
         let first = &all[..200];
         assert!((0..150).all(|rank| first.contains(&rank)));
-        assert!((1..10).all(|tenth| first.iter().filter(|rank| *rank / 1000 == tenth).count() >= 4));
+        assert!(
+            (1..10).all(|tenth| first.iter().filter(|rank| *rank / 1000 == tenth).count() >= 4)
+        );
         all.sort_unstable();
         assert!(all.into_iter().eq(0..10_000));
     }

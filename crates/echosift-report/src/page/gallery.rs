@@ -30,7 +30,11 @@ pub(super) struct Recordings {
 }
 
 impl Recordings {
-    pub fn find<'a>(names: impl Iterator<Item = &'a str>, table: &Path, audio: Option<&Path>) -> Self {
+    pub fn find<'a>(
+        names: impl Iterator<Item = &'a str>,
+        table: &Path,
+        audio: Option<&Path>,
+    ) -> Self {
         let (mut places, mut distinct) = (HashMap::new(), Vec::new());
         for name in names {
             if !places.contains_key(name) {
@@ -43,9 +47,12 @@ impl Recordings {
             let path = match only {
                 Some(only) if distinct.len() == 1 || name.is_empty() => only.into(),
                 None if name.is_empty() => {
-                    return Err("the table does not name its recording; give it with --audio".into());
+                    return Err(
+                        "the table does not name its recording; give it with --audio".into()
+                    );
                 }
-                _ => locate(name, table, only.and_then(Path::parent).or(audio)).map_err(|error| error.cause())?,
+                _ => locate(name, table, only.and_then(Path::parent).or(audio))
+                    .map_err(|error| error.cause())?,
             };
             std::path::absolute(path).map_err(|cause| cause.to_string())
         };
@@ -93,7 +100,9 @@ impl Gallery {
     ) -> Result<Self> {
         let mut gallery = Self::default();
         let missing = recordings.found.iter().enumerate();
-        gallery.faults.extend(missing.filter_map(|(place, path)| Some((place, path.clone().err()?))));
+        gallery
+            .faults
+            .extend(missing.filter_map(|(place, path)| Some((place, path.clone().err()?))));
         let size = if wanted.len() <= FEW { Size::LARGE } else { Size::SMALL };
         progress.begin("drawing", wanted.len() as u64);
         'full: for batch in wanted.chunks(BATCH) {
@@ -111,7 +120,8 @@ impl Gallery {
         }
         gallery.faults.values().take(NAMED_FAULTS).for_each(|cause| progress.warn(cause));
         if let more @ 1.. = gallery.faults.len().saturating_sub(NAMED_FAULTS) {
-            progress.warn(&format!("{more} more recordings could not be shown; the report lists them"));
+            progress
+                .warn(&format!("{more} more recordings could not be shown; the report lists them"));
         }
         Ok(gallery)
     }

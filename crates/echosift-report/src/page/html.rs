@@ -28,7 +28,14 @@ pub(super) struct Layout {
 
 pub(super) const EVENTS: Layout = Layout {
     body: web!("events.html"),
-    script: web!("verdicts.js", "table.js", "overview.js", "precision.js", "filters.js", "events.js"),
+    script: web!(
+        "verdicts.js",
+        "table.js",
+        "overview.js",
+        "precision.js",
+        "filters.js",
+        "events.js"
+    ),
 };
 pub(super) const EVALUATION: Layout =
     Layout { body: web!("evaluation.html"), script: web!("evaluation.js") };
@@ -68,9 +75,12 @@ pub(super) fn write(
     let inputs = page.inputs.iter().map(PathBuf::as_path).chain(page.recordings.paths());
     let mut output = Output::create(path, inputs)?;
     let mut text = format!("{HEAD}<style>\n{STYLE}</style>\n</head>\n<body>\n{}", page.layout.body);
-    let block = |id: &str, base64: &str| format!("<script type=\"text/plain\" id=\"{id}\">{base64}</script>\n");
+    let block = |id: &str, base64: &str| {
+        format!("<script type=\"text/plain\" id=\"{id}\">{base64}</script>\n")
+    };
     text += &block("data", &page.data);
-    let script = format!("<script type=\"module\">\n{SHARED_SCRIPT}{}</script>\n", page.layout.script);
+    let script =
+        format!("<script type=\"module\">\n{SHARED_SCRIPT}{}</script>\n", page.layout.script);
 
     let room = ((options.megabytes * 1e6) as usize).saturating_sub(text.len() + script.len());
     let gallery = Gallery::fill(&page.wanted, &page.recordings, room, options, progress)?;
@@ -90,5 +100,10 @@ pub(super) fn write(
 
     output.write_all(text.as_bytes()).map_err(|cause| echosift::io::Error::system(path, cause))?;
     output.finish()?;
-    Ok(Written { path: path.into(), rows: page.rows, pictures: gallery.cards.len(), bytes: text.len() })
+    Ok(Written {
+        path: path.into(),
+        rows: page.rows,
+        pictures: gallery.cards.len(),
+        bytes: text.len(),
+    })
 }

@@ -43,13 +43,21 @@ pub(super) struct Hearing {
 
 impl Hearing {
     /// For an event with its `own` band and peak, shown on `shown`, in a recording of `whole`.
-    pub fn new(own: Option<(f64, f64)>, shown: Scale, whole: (f64, f64), peak_hz: Option<f64>) -> Self {
+    pub fn new(
+        own: Option<(f64, f64)>,
+        shown: Scale,
+        whole: (f64, f64),
+        peak_hz: Option<f64>,
+    ) -> Self {
         let (shift_hz, top) = (whole.0, whole.1 - whole.0);
-        let (low, high) = own.map_or((0.0, top / 2.0), |(low, high)| (low - shift_hz, high - shift_hz));
-        let peak = peak_hz.map(|hz| hz - shift_hz).filter(|hz| (low.max(high / 8.0)..=high).contains(hz));
+        let (low, high) =
+            own.map_or((0.0, top / 2.0), |(low, high)| (low - shift_hz, high - shift_hz));
+        let peak =
+            peak_hz.map(|hz| hz - shift_hz).filter(|hz| (low.max(high / 8.0)..=high).contains(hz));
         let focus = peak.unwrap_or((low.max(high / 8.0) * high).sqrt());
         // Whole octaves, so that the page can say the change in a word.
-        let octaves = (EASY_HZ.0 / focus).log2().ceil().max(0.0) + (EASY_HZ.1 / focus).log2().floor().min(0.0);
+        let octaves = (EASY_HZ.0 / focus).log2().ceil().max(0.0)
+            + (EASY_HZ.1 / focus).log2().floor().min(0.0);
         let speed = octaves.clamp(-20.0, 12.0).exp2();
         let bottom = (shown.low - shift_hz).max(low / 2.0).max(20.0 / speed).min(top / 2.0);
         Self { speed, shift_hz, kept_hz: (bottom, (shown.high - shift_hz).min(HIGHEST_HZ / speed)) }
@@ -66,11 +74,14 @@ impl Hearing {
         let longest = PLAYING_S.1 * self.speed;
         let from = (onset_s - 0.1 * longest).min(time.high - longest).max(time.low);
         let time = [from, time.high.min(from + longest)];
-        let frame = |seconds: f64| (((seconds - start_s) * audio.rate) as usize).min(audio.frames() - 1);
+        let frame =
+            |seconds: f64| (((seconds - start_s) * audio.rate) as usize).min(audio.frames() - 1);
         let excerpt = audio.excerpt(frame(time[0])..frame(time[1]) + 1);
 
         let real_rate = audio.rate * audio.values_per_frame() as f64;
-        let needed = (2.0 * self.kept_hz.1 / Resampler::PASSBAND).min(real_rate).max(LOWEST_RATE / self.speed);
+        let needed = (2.0 * self.kept_hz.1 / Resampler::PASSBAND)
+            .min(real_rate)
+            .max(LOWEST_RATE / self.speed);
         // Eighths of an octave would save little, and a simple ratio is quick to plan.
         let octave = real_rate * (needed / real_rate).log2().ceil().exp2();
         let rate = if 0.75 * octave >= needed { 0.75 * octave } else { octave };
@@ -90,7 +101,9 @@ impl Hearing {
 
         let played_rate = rate * self.speed;
         let gain = 0.7 / peak.max(f32::MIN_POSITIVE);
-        let fade = |at: usize| (at.min(samples.len() - 1 - at) as f32 / (FADE_S * played_rate) as f32).min(1.0);
+        let fade = |at: usize| {
+            (at.min(samples.len() - 1 - at) as f32 / (FADE_S * played_rate) as f32).min(1.0)
+        };
         let codes = samples.iter().enumerate().map(|(at, sample)| mu_law(sample * gain * fade(at)));
         let wav = mu_law_wav(codes.collect(), played_rate.round() as u32);
         Ok(Sound { time, speed: self.speed, shift_hz: self.shift_hz, wav })
@@ -128,8 +141,21 @@ fn mu_law_wav(mut codes: Vec<u8>, rate: u32) -> Vec<u8> {
     const ONE_BYTE_OF_EIGHT_BITS: [u8; 4] = [1, 0, 8, 0];
     // A chunk's length must be even.
     codes.resize(codes.len().next_multiple_of(2), mu_law(0.0));
-    let [file, format, rate, data] = [codes.len() as u32 + 36, 16, rate, codes.len() as u32].map(u32::to_le_bytes);
-    let header = [*b"RIFF", file, *b"WAVE", *b"fmt ", format, MU_LAW_MONO, rate, rate, ONE_BYTE_OF_EIGHT_BITS, *b"data", data];
+    let [file, format, rate, data] =
+        [codes.len() as u32 + 36, 16, rate, codes.len() as u32].map(u32::to_le_bytes);
+    let header = [
+        *b"RIFF",
+        file,
+        *b"WAVE",
+        *b"fmt ",
+        format,
+        MU_LAW_MONO,
+        rate,
+        rate,
+        ONE_BYTE_OF_EIGHT_BITS,
+        *b"data",
+        data,
+    ];
     [header.as_flattened(), &codes].concat()
 }
 
@@ -143,7 +169,10 @@ mod tests {
             let band = (0.9 * hz, 1.1 * hz);
             Hearing::new(Some(band), Scale::linear(0.0, 2.0 * hz), (0.0, 288e3), None).speed
         };
-        assert_eq!([20.0, 150.0, 1000.0, 8000.0, 100e3].map(speed), [16.0, 2.0, 1.0, 1.0, 1.0 / 16.0]);
+        assert_eq!(
+            [20.0, 150.0, 1000.0, 8000.0, 100e3].map(speed),
+            [16.0, 2.0, 1.0, 1.0, 1.0 / 16.0]
+        );
     }
 
     #[test]

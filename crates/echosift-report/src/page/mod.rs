@@ -80,7 +80,10 @@ impl ReportOptions {
     /// Fails on options that are wrong whatever the results.
     pub fn validate(&self) -> Result<()> {
         Error::require(&[
-            (self.megabytes > 0.0 && self.megabytes <= 500.0, "--megabytes must be above 0, and at most 500"),
+            (
+                self.megabytes > 0.0 && self.megabytes <= 500.0,
+                "--megabytes must be above 0, and at most 500",
+            ),
             (self.centre_frequency.is_finite(), "--centre-frequency must be finite"),
         ])?;
         self.read.validate().map_err(Error::Usage)
@@ -119,8 +122,12 @@ pub fn report(
     progress: &dyn Progress,
 ) -> Result<Written> {
     options.validate()?;
-    let is_page = |end: &std::ffi::OsStr| ["html", "htm"].iter().any(|it| end.eq_ignore_ascii_case(it));
-    Error::require(&[(output.extension().is_some_and(is_page), "a report's name must end in .html")])?;
+    let is_page =
+        |end: &std::ffi::OsStr| ["html", "htm"].iter().any(|it| end.eq_ignore_ascii_case(it));
+    Error::require(&[(
+        output.extension().is_some_and(is_page),
+        "a report's name must end in .html",
+    )])?;
     let page = match is_evaluation(results)? {
         true => evaluation::page(results, options)?,
         false => events::page(results, options, progress)?,

@@ -34,7 +34,8 @@ pub(super) fn read_stretches(path: &Path) -> Result<Vec<Stretch>> {
     const REQUIRED: [&[&str]; 3] = [&["file", "path"], &["start_s", "start"], &["end_s", "end"]];
     let table = Table::read(path, &REQUIRED)?;
     let [file, start, end] = REQUIRED.map(|names| table.column(names));
-    let [utc, zone, outcome, note] = ["start_utc", "zone", "outcome", "note"].map(|name| table.column(&[name]));
+    let [utc, zone, outcome, note] =
+        ["start_utc", "zone", "outcome", "note"].map(|name| table.column(&[name]));
     let mut stretches = Vec::new();
     for row in table.rows() {
         let (start_s, end_s) = (row.number(start)?.unwrap_or(0.0), row.number(end)?.unwrap_or(0.0));
@@ -46,7 +47,8 @@ pub(super) fn read_stretches(path: &Path) -> Result<Vec<Stretch>> {
             start_utc: row.text(utc).and_then(|text| text.parse().ok()),
             zone_assumed: row.text(zone) == Some("assumed"),
             surveyed: outcome.is_some(),
-            failure: (row.text(outcome) == Some("failed")).then(|| row.text(note).unwrap_or_default().into()),
+            failure: (row.text(outcome) == Some("failed"))
+                .then(|| row.text(note).unwrap_or_default().into()),
         });
     }
     Ok(stretches)
@@ -98,7 +100,11 @@ impl Timeline {
         progress: &dyn Progress,
     ) -> Result<Self> {
         let rows = effort.iter().flatten();
-        let analysed: Vec<_> = rows.clone().filter(|row| row.analysed).map(|row| (row, recordings.place(&row.file))).collect();
+        let analysed: Vec<_> = rows
+            .clone()
+            .filter(|row| row.analysed)
+            .map(|row| (row, recordings.place(&row.file)))
+            .collect();
         let mut extents = vec![Extent::default(); recordings.names.len()];
         for &(row, place) in &analysed {
             let Extent { epoch_s: known, seconds, .. } = extents[place];
@@ -111,9 +117,12 @@ impl Timeline {
         }
         progress.begin("reading headers", extents.len() as u64);
         extents.par_iter_mut().enumerate().try_for_each(|(place, extent)| {
-            if let Some(source) = (!extent.surveyed).then(|| recordings.open(place, options).ok()).flatten() {
+            if let Some(source) =
+                (!extent.surveyed).then(|| recordings.open(place, options).ok()).flatten()
+            {
                 let clock = source.clock.as_ref();
-                extent.epoch_s = extent.epoch_s.or(clock.map(|clock| epoch_s(clock.stretches[0].start)));
+                extent.epoch_s =
+                    extent.epoch_s.or(clock.map(|clock| epoch_s(clock.stretches[0].start)));
                 extent.zone_assumed |= clock.is_some_and(|clock| clock.zone_assumed);
                 extent.seconds = source.seconds();
             }
@@ -129,7 +138,8 @@ impl Timeline {
         }
         link(&extents, recordings);
 
-        let dated = 2 * extents.iter().filter(|extent| extent.epoch_s.is_some()).count() > extents.len();
+        let dated =
+            2 * extents.iter().filter(|extent| extent.epoch_s.is_some()).count() > extents.len();
         let mut joined = 0.0;
         let mut origin = |extent: &Extent| {
             joined += extent.seconds;
@@ -140,17 +150,33 @@ impl Timeline {
             own.filter(|_| dated).map(epoch_s).or(origins[place].map(|origin| origin + seconds))
         };
         let listened: Vec<(Option<f64>, f64, usize)> = match effort {
-            Some(_) => analysed.iter().map(|&(row, place)| (at(row.start_utc, place, row.start_s), row.end_s - row.start_s, place)).collect(),
-            None => extents.iter().enumerate().map(|(place, extent)| (origins[place], extent.seconds, place)).collect(),
+            Some(_) => analysed
+                .iter()
+                .map(|&(row, place)| {
+                    (at(row.start_utc, place, row.start_s), row.end_s - row.start_s, place)
+                })
+                .collect(),
+            None => extents
+                .iter()
+                .enumerate()
+                .map(|(place, extent)| (origins[place], extent.seconds, place))
+                .collect(),
         };
         let failures = rows.filter_map(|row| Some((row.file.clone(), row.failure.clone()?)));
         Ok(Self {
             dated,
             zone_assumed: extents.iter().any(|extent| extent.zone_assumed),
-            time: events.iter().zip(places).map(|(event, &place)| at(event.start_utc, place, event.start_s)).collect(),
+            time: events
+                .iter()
+                .zip(places)
+                .map(|(event, &place)| at(event.start_utc, place, event.start_s))
+                .collect(),
             effort_known: effort.is_some(),
             seconds: listened.iter().map(|(_, seconds, _)| seconds).sum(),
-            stretches: listened.iter().filter_map(|&(start, seconds, place)| Some((start?, start? + seconds, place))).collect(),
+            stretches: listened
+                .iter()
+                .filter_map(|&(start, seconds, place)| Some((start?, start? + seconds, place)))
+                .collect(),
             names: recordings.names.clone(),
             failed: failures.clone().count(),
             failures: failures.take(NAMED_FAILURES).collect(),
@@ -161,7 +187,10 @@ impl Timeline {
 /// Notes each recording that starts where the one listed before it ends.
 fn link(extents: &[Extent], recordings: &mut Recordings) {
     for (place, pair) in extents.windows(2).enumerate() {
-        let gap = pair[0].epoch_s.zip(pair[1].epoch_s).map(|(first, second)| second - first - pair[0].seconds);
+        let gap = pair[0]
+            .epoch_s
+            .zip(pair[1].epoch_s)
+            .map(|(first, second)| second - first - pair[0].seconds);
         if gap.is_some_and(|gap| gap.abs() < SEAM_S.min(0.1 * pair[0].seconds)) {
             recordings.next.insert(place, place + 1);
         }

@@ -1,0 +1,84 @@
+//! Figures for papers and notebooks.
+//!
+//! A [`scene`] lays recordings along one axis of time, and [`marks`] puts events on it. Each kind
+//! of plot has a module that measures the scene and hands the result to a [`drawing`].
+
+mod axis;
+mod drawing;
+mod echo;
+mod figure;
+mod lines;
+mod marks;
+mod options;
+mod scene;
+mod spectrogram;
+mod waterfall;
+mod waveform;
+
+use std::path::{Path, PathBuf};
+
+use echosift::detect::Samples;
+use echosift::io::{Event, find_recordings, read};
+use echosift::{Error, Progress, Result};
+
+pub use self::figure::{Figure, ImageFormat};
+use self::marks::Marks;
+pub use self::options::{Contrast, Kind, PlotOptions, Size};
+use self::scene::{Input, Scene};
+
+/// What is plotted.
+#[derive(Clone, Copy)]
+pub enum Sound<'a> {
+    /// Recordings, or folders of them; or `-` alone, for standard input.
+    Files(&'a [PathBuf]),
+    /// Samples in memory.
+    Memory(&'a dyn Samples),
+}
+
+/// What is drawn over the sound, besides the tables that the options name.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Boxes {
+    /// Detections.
+    pub events: Vec<Event>,
+    /// What is known to be there.
+    pub annotations: Vec<Event>,
+}
+
+/// Draws a figure. Among several files, one that cannot be opened is reported and left out.
+pub fn plot(
+    sound: Sound<'_>,
+    boxes: &Boxes,
+    options: &PlotOptions,
+    progress: &dyn Progress,
+) -> Result<Figure> {
+    options.validate()?;
+    let piped;
+    let inputs = match sound {
+        Sound::Files([only]) if only == Path::new("-") => {
+            piped = read(only, &options.read)?;
+            vec![Input::memory(&piped)?]
+        }
+        Sound::Files(paths) => Input::open(find_recordings(paths), options, progress)?,
+        Sound::Memory(samples) => vec![Input::memory(samples)?],
+    };
+    let draw = || {
+        let kind = options.kind_for(inputs.len());
+        let scene = Scene::new(&inputs, kind, options, progress)?;
+        let marks = || Marks::gather(&scene, boxes, options.detects(), progress);
+        match kind {
+            Kind::Spectrogram | Kind::Ltsa => spectrogram::draw(&scene, &marks()?, kind, progress),
+            Kind::Waveform => waveform::draw(&scene, boxes, progress),
+            Kind::Echo => echo::draw(&scene, &marks()?),
+            Kind::Lofar => lines::lofar(&scene, progress),
+            Kind::Demon => lines::demon(&scene, progress),
+        }
+    };
+    let name_input = |error: Error| match &inputs[..] {
+        [Input { path: Some(path), .. }] => error.in_file(path),
+        _ => error,
+    };
+    let drawing = draw().map_err(name_input)?;
+    let tables =
+        options.events.iter().chain(&options.truth).cloned().chain(options.detection.files());
+    Ok(drawing.finish(inputs.iter().filter_map(|input| input.path.clone()).chain(tables).collect()))
+}
