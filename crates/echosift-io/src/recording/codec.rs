@@ -75,6 +75,10 @@ pub(super) fn open<C: Container + 'static>(
         .map_err(failure)?;
     let channels = parameters.channels.as_ref().map_or(0, |channels| channels.count());
     let channels = check_channels(channels as u64).map_err(invalid)?;
+    // Symphonia's samples differ from libvorbis's by as much as the signal beyond two channels.
+    if parameters.codec == CODEC_ID_VORBIS && channels > 2 {
+        refuse!("Vorbis with more than two channels is not supported; convert it to WAV or FLAC");
+    }
     let rate = f64::from(parameters.sample_rate.unwrap_or(0));
     let source = Decoded {
         container,
@@ -82,7 +86,7 @@ pub(super) fn open<C: Container + 'static>(
         track: track.id,
         origin: times.start,
         packets: None,
-        planes: planes(parameters.codec == CODEC_ID_VORBIS, channels),
+
         block: vec![Vec::new(); channels],
         block_start: 0,
     };
@@ -92,17 +96,6 @@ pub(super) fn open<C: Container + 'static>(
     Ok(opened)
 }
 
-/// Symphonia sorts Vorbis channels by loudspeaker. An array's must stay in their stored order.
-fn planes(vorbis: bool, channels: usize) -> Vec<usize> {
-    match channels {
-        3 | 5 if vorbis => [0, 2, 1, 3, 4][..channels].into(),
-        6 if vorbis => vec![0, 2, 1, 4, 5, 3],
-        7 if vorbis => vec![0, 2, 1, 5, 6, 4, 3],
-        8 if vorbis => vec![0, 2, 1, 6, 7, 4, 5, 3],
-        _ => (0..channels).collect(),
-    }
-}
-
 struct Decoded<C> {
     container: C,
     decoder: Box<dyn AudioDecoder>,
@@ -110,8 +103,7 @@ struct Decoded<C> {
     /// The time of frame 0.
     origin: i64,
     packets: Option<Packets>,
-    /// The place of each stored channel in `block`.
-    planes: Vec<usize>,
+
     /// The packet that was decoded last, and its time.
     block: Vec<Vec<f32>>,
     block_start: i64,
@@ -178,8 +170,8 @@ impl<C: Container> Source for Decoded<C> {
             }
             let skipped = (time - self.block_start) as usize;
             let count = (self.block[0].len() - skipped).min(frames - done);
-            for (channel, plane) in into.iter_mut().zip(&self.planes) {
-                channel.extend_from_slice(&self.block[*plane][skipped..skipped + count]);
+            for (channel, block) in into.iter_mut().zip(&self.block) {
+                channel.extend_from_slice(&block[skipped..skipped + count]);
             }
             done += count;
         }

@@ -32,9 +32,9 @@ fn damage_inside_flac_does_not_shift_the_times_after_it() {
 }
 
 #[test]
-fn vorbis_channels_stay_in_their_stored_order() {
-    let found = read(fixture("six.ogg"), &ReadOptions::default()).unwrap();
-    assert_close(&found.excerpt(500..1500), &tone(2000, 6).excerpt(500..1500), 0.2);
+fn vorbis_that_would_decode_wrongly_is_refused() {
+    let path = fixture("six.ogg");
+    assert_fails(read(&path, &ReadOptions::default()), &path, "more than two channels");
 }
 
 #[test]
