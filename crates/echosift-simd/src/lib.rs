@@ -33,13 +33,21 @@ pub mod prelude {
 }
 
 /// Replaces each value with its exponential, as [`vector::exp`] defines it.
+#[expect(
+    clippy::redundant_closure,
+    reason = "a bare function is called through a shim that does not inline"
+)]
 pub fn exp_in_place(values: &mut [f32]) {
-    dispatch!(Level::new(), simd => vector::map_in_place(simd, values, vector::exp));
+    dispatch!(Level::new(), simd => vector::map_in_place(simd, values, #[inline(always)] |x| vector::exp(x)));
 }
 
 /// Replaces each value with its natural logarithm, as [`vector::ln`] defines it.
+#[expect(
+    clippy::redundant_closure,
+    reason = "a bare function is called through a shim that does not inline"
+)]
 pub fn ln_in_place(values: &mut [f32]) {
-    dispatch!(Level::new(), simd => vector::map_in_place(simd, values, vector::ln));
+    dispatch!(Level::new(), simd => vector::map_in_place(simd, values, #[inline(always)] |x| vector::ln(x)));
 }
 
 /// `sum(a[i] * b[i])`. Panics if the lengths differ.

@@ -67,7 +67,8 @@ pub fn load_padded<S: Simd>(simd: S, values: &[f32]) -> f32x8<S> {
     f32x8::from_fn(simd, |lane| values.get(lane).copied().unwrap_or(0.0))
 }
 
-/// Applies `function`, which should be `#[inline(always)]`, to all values, eight at a time.
+/// Applies `function` to all values, eight at a time. Pass a closure marked `#[inline(always)]`:
+/// anything else is compiled without the vector instructions, and is many times slower.
 #[inline(always)]
 pub fn map_in_place<S: Simd>(simd: S, values: &mut [f32], function: impl Fn(f32x8<S>) -> f32x8<S>) {
     let (chunks, rest) = values.as_chunks_mut::<8>();
