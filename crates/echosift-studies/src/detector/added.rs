@@ -196,11 +196,15 @@ pub fn run(args: &Args, seed: u64) -> anyhow::Result<()> {
     }
     // Unbroken song is no background.
     backgrounds.retain(|(name, _)| !name.contains("20090225_231000"));
+    let mut own = Vec::new();
+    for (name, audio) in &backgrounds {
+        own.extend(named(detect(audio, &DetectOptions::default())?, name));
+    }
     println!(
-        "| Sound | With hints | Band only | {} | Limit | One event: hints, none |",
+        "| Sound | With hints | Band only | {} | Limit | Whole, with hints | Whole, with none |",
         NAMES.join(" | ")
     );
-    println!("|---|---|---|---|---|---|---|---|");
+    println!("|---|---|---|---|---|---|---|---|---|");
     for &kind in &args.kinds {
         let mixed = trials(&backgrounds, args, kind, ENERGIES, seed)?;
         let truth: Vec<Event> = mixed.iter().flat_map(|trial| trial.truth.clone()).collect();
@@ -239,13 +243,13 @@ pub fn run(args: &Args, seed: u64) -> anyhow::Result<()> {
             Span { low: limit + 6.0, high: limit + 6.0 },
             subseed(seed, 1),
         )?;
-        let whole = |options: &DetectOptions| -> anyhow::Result<f64> {
+        let whole = |options: &DetectOptions, own: &[Event]| -> anyhow::Result<String> {
             let events = detect_all(&clear, options)?;
             let sounds = || clear.iter().flat_map(|trial| &trial.truth);
             let right = |sound: &&Event| {
                 let found = on(&events, sound);
                 let ok = matches!(found[..], [event] if overlap(event, sound) >= 0.6);
-                if !ok && std::env::var("SHOW").is_ok() {
+                if !ok && on(own, sound).is_empty() && std::env::var("SHOW").is_ok() {
                     let show = |e: &Event| {
                         format!(
                             "[{:.3} {:.3} {:.0}-{:.0} s{:.0}]",
@@ -267,14 +271,19 @@ pub fn run(args: &Args, seed: u64) -> anyhow::Result<()> {
                 }
                 ok
             };
-            Ok(sounds().filter(right).count() as f64 / sounds().count() as f64)
+            let apart = || sounds().filter(|sound| on(own, sound).is_empty());
+            let all = sounds().filter(right).count() as f64 / sounds().count() as f64;
+            Ok(format!(
+                "{all:.2} ({:.2})",
+                apart().filter(right).count() as f64 / apart().count() as f64
+            ))
         };
         println!(
-            "| {} | {with_hints:.3} | {band_only:.3} | {} | {limit:.1} dB | {:.2}, {:.2} |",
+            "| {} | {with_hints:.3} | {band_only:.3} | {} | {limit:.1} dB | {} | {} |",
             kind.label(),
             others.map(|precision| format!("{precision:.3}")).join(" | "),
-            whole(&hinted)?,
-            whole(&DetectOptions::default())?,
+            whole(&hinted, &own)?,
+            whole(&DetectOptions::default(), &own)?,
         );
     }
     Ok(())

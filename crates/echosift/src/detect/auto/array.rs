@@ -2,11 +2,11 @@
 
 use std::f64::consts::TAU;
 
-use num_complex::Complex32;
+use num_complex::{Complex32, Complex64};
 
 use super::geometry::{Component, Geometry};
 use super::piece::{Extent, Hearing, Region};
-use super::scene::{Excerpt, Scene, View};
+use super::scene::{Excerpt, Scene, View, narrow};
 use super::tracks::strongest;
 
 /// A channel hears a sound if noise would match it as well only once in `exp` of this.
@@ -125,7 +125,7 @@ impl Array {
             // Of matches that are about as good, as a tone's are at every delay, take the nearest.
             let merit = |(lag, value): (usize, &Complex32)| {
                 let distance = (lag.abs_diff(reach) as f32 / reach as f32).sqrt();
-                value.norm() * (1.0 - 0.1 * distance) - 2.0 * distance
+                value.norm_sqr().sqrt() * (1.0 - 0.1 * distance) - 2.0 * distance
             };
             let best =
                 strongest(&matches[..=2 * reach].iter().enumerate().map(merit).collect::<Vec<_>>());
@@ -141,29 +141,26 @@ impl Array {
     /// correlation's envelope, then the nearest crest of its carrier.
     fn refine(&self, cross: &[Complex32], mut lag: f64, zero: f64) -> f64 {
         let size = cross.len();
-        let frequency = |bin: usize| ((bin + size / 2) % size) as f64 / size as f64 - 0.5;
-        let floor = 1e-4 * cross.iter().map(Complex32::norm_sqr).fold(0.0, f32::max);
-        let held: Vec<(f64, Complex32)> = cross
-            .iter()
-            .enumerate()
-            .filter(|(_, bin)| bin.norm_sqr() >= floor)
-            .map(|(bin, &value)| (frequency(bin), value))
-            .collect();
+        let frequency = |bin: usize| (bin ^ (size / 2)) as f64 / size as f64 - 0.5;
         let at = |lag: f64| -> Complex32 {
-            held.iter()
-                .map(|(frequency, bin)| {
-                    bin * Complex32::cis((TAU * (frequency * lag).fract()) as f32)
-                })
-                .sum()
+            let (turn, mut phase) =
+                (Complex64::cis(TAU * lag / size as f64), Complex64::cis(-TAU * lag / 2.0));
+            let rising = cross[size / 2..].iter().chain(&cross[..size / 2]);
+            rising.fold(Complex32::ZERO, |sum, bin| {
+                let term = bin * narrow(phase);
+                phase *= turn;
+                sum + term
+            })
         };
         let [before, here, after] =
             [-0.5, 0.0, 0.5].map(|offset| f64::from(at(lag + offset).norm()));
         if before + after < 1.999 * here {
             lag += (0.25 * (before - after) / (before - 2.0 * here + after)).clamp(-0.75, 0.75);
         }
-        let weight = |bin: &Complex32| f64::from(bin.norm_sqr());
-        let centroid = held.iter().map(|(frequency, bin)| frequency * weight(bin)).sum::<f64>()
-            / held.iter().map(|(_, bin)| weight(bin)).sum::<f64>();
+        let weights = cross.iter().map(|bin| f64::from(bin.norm_sqr()));
+        let centroid =
+            weights.clone().enumerate().map(|(bin, weight)| frequency(bin) * weight).sum::<f64>()
+                / weights.sum::<f64>();
         let (shift, delay) = (self.bottom + 0.5, lag - zero);
         // Complex samples that were not placed on their carrier say nothing by their phase.
         if self.bottom < 0.0 {
@@ -190,7 +187,7 @@ impl Array {
         bins.sort_by(|&a, &b| power[b].total_cmp(&power[a]));
         let floor = 1e-2 * power[bins[0]];
         let component = |bin: usize| Component {
-            frequency: self.bottom + ((bin + size / 2) % size) as f64 / size as f64,
+            frequency: self.bottom + (bin ^ (size / 2)) as f64 / size as f64,
             channels: spectra.iter().map(|spectrum| spectrum[bin]).collect(),
         };
         bins.into_iter()

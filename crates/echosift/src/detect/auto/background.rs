@@ -158,7 +158,7 @@ fn spectrum(blocks: &Blocks, rows: &[usize]) -> Vec<f32> {
     let frames = rows.len() * blocks.frames_per_block;
     let rows: Vec<&[f32]> = rows.iter().map(|&row| blocks.row(row)).collect();
     let censor = Censor::new(blocks.frames_per_block as f64);
-    let side = SMOOTHING.min(blocks.bins / 4);
+    let side = SMOOTHING.min(blocks.bins / 3);
     let mirrored = |row: &[f32]| -> Vec<f32> {
         let (below, above) = (row[1..=side].iter().rev(), row.iter().rev().skip(1).take(side));
         below.chain(row).chain(above).copied().collect()
@@ -167,7 +167,8 @@ fn spectrum(blocks: &Blocks, rows: &[usize]) -> Vec<f32> {
     if frames < FRAMES_FOR_LINES {
         let rows: Vec<Vec<f32>> = rows.into_iter().map(mirrored).collect();
         let cells: Vec<&[f32]> = rows.iter().flat_map(|row| row.windows(blocks.bins)).collect();
-        level = censor.column_means(&cells);
+        level = Censor { least_share: super::knob("SHARE", 0.65) as f32, ..censor }
+            .column_means(&cells);
         // Dividing by a noisy estimate raises the mean, and a sum over many channels would show it.
         let bias =
             1.0 + super::knob("BIAS", 5.0) as f32 / (cells.len() * blocks.frames_per_block) as f32;
@@ -199,10 +200,13 @@ struct Censor {
     start: f32,
     cut: f32,
     correction: f32,
+    /// An estimate that keeps a smaller share of the values was caught by a few tiny ones, and is raised.
+    least_share: f32,
 }
 
 impl Censor {
     const ROUNDS: usize = 3;
+    const MOST_ROUNDS: usize = 24;
     /// Keeps reciprocals finite. Samples are scaled to a peak of 1, so no real power is so small.
     const TINY: f32 = 1e-25;
 
@@ -214,6 +218,7 @@ impl Censor {
             start: (shape / (shape - 1.0)) as f32,
             cut: cut as f32,
             correction: correction as f32,
+            least_share: 0.15,
         }
     }
 
@@ -265,14 +270,20 @@ fn column_means<S: Simd>(simd: S, censor: &Censor, rows: &[&[f32]], means: &mut 
             reciprocals += one / *value;
         }
         let mut mean = one / reciprocals * (censor.start * rows.len() as f32);
-        for _ in 0..Censor::ROUNDS {
+        let mut rounds = 0;
+        for _ in 0..Censor::MOST_ROUNDS {
             let (cut, mut sum, mut count) = (mean * censor.cut, zero, zero);
             for &value in &column {
                 let kept = value.simd_lt(cut);
                 sum += kept.select(value, zero);
                 count += kept.select(one, zero);
             }
-            mean = sum / count * censor.correction;
+            let starved = count.simd_lt(censor.least_share * rows.len() as f32);
+            mean = starved.select(mean * 3.0, sum / count * censor.correction);
+            rounds = if starved.any_true() { 0 } else { rounds + 1 };
+            if rounds == Censor::ROUNDS {
+                break;
+            }
         }
         mean.store_slice(&mut means[first..first + 8]);
     }

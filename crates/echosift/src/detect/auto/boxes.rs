@@ -89,6 +89,9 @@ pub(super) struct BoxScan {
     origin: usize,
     /// For each shape, in order of time.
     hits: Vec<Vec<Hit>>,
+    /// For each shape, how many rows and bins apart its hits are kept. It grows when they are too many.
+    spacings: Vec<u32>,
+    most_hits: usize,
     /// Sums over consecutive runs of `1 << MAP_TIER` frames, from frame `map_start`.
     map: Vec<f32>,
     map_start: usize,
@@ -119,6 +122,8 @@ impl BoxScan {
             size,
             channels,
             hits: vec![Vec::new(); shapes.len()],
+            spacings: vec![1; shapes.len()],
+            most_hits: budget.most_hits,
             shapes,
             tiers,
             origin,
@@ -177,7 +182,13 @@ impl BoxScan {
         let end = self.tiers[tier].rows.len();
         for first in batches.into_iter().map(|batch| start + batch * BATCH) {
             for shape in shapes.clone() {
-                (first..end.min(first + BATCH)).for_each(|index| self.consider(tier, shape, index));
+                let Shape { bins, threshold, .. } = self.shapes[shape];
+                for index in first..(end + 1).saturating_sub(bins).min(first + BATCH) {
+                    let rows = &self.tiers[tier].rows;
+                    if sum(rows, index, bins) >= threshold {
+                        self.consider(tier, shape, index);
+                    }
+                }
             }
         }
     }
@@ -185,11 +196,11 @@ impl BoxScan {
     /// Keeps the box that starts at a tier's value, if it is a hit that no shorter or neighbouring
     /// box describes better.
     fn consider(&mut self, tier: usize, shape: usize, index: usize) {
-        let Shape { frames, bins, threshold, .. } = self.shapes[shape];
+        let Shape { frames, bins, .. } = self.shapes[shape];
         let rows = &self.tiers[tier].rows;
         let bin = index & (self.size - 1);
-        let sum = |rows: &[f32], start: usize| rows[start..start + bins].iter().sum::<f32>();
-        if bin + bins > self.size || sum(rows, index) < threshold {
+        let sum = |rows: &[f32], start: usize| sum(rows, start, bins);
+        if bin + bins > self.size {
             return;
         }
         let total = sum(rows, index);
@@ -205,7 +216,7 @@ impl BoxScan {
             let source = &self.tiers[tier - 1];
             let halves = (0..3)
                 .map(|half| sum(&source.rows, (2 * row + half - source.first) * self.size + bin));
-            if halves.fold(0.0, f32::max) - cells / 2.0 > 0.85 * (total - cells) {
+            if halves.fold(0.0, f32::max) - cells / 2.0 > 0.8 * (total - cells) {
                 return;
             }
         }
@@ -219,15 +230,34 @@ impl BoxScan {
             usual: 1.0,
             unrest: 0.0,
         };
-        let recent = self.hits[shape]
-            .iter_mut()
-            .rev()
-            .take_while(|other| other.frame + step as u32 >= frame);
-        match recent.take(64).find(|other| other.bin.abs_diff(hit.bin) <= 2 * bins as u32) {
+        self.keep(hit);
+        if self.hits[shape].len() > self.most_hits && self.spacings[shape] < 1 << 10 {
+            self.spacings[shape] *= 2;
+            std::mem::take(&mut self.hits[shape]).into_iter().for_each(|hit| self.keep(hit));
+        }
+    }
+
+    /// Adds a hit, unless it shares a patch of the spectrogram with a stronger one of its shape.
+    fn keep(&mut self, hit: Hit) {
+        let shape = usize::from(hit.shape);
+        let (spacing, step) = (self.spacings[shape], self.shapes[shape].frames.div_ceil(2) as u32);
+        let (rows, bins) = (
+            (2 * step).ilog2() + spacing.ilog2(),
+            (4 * spacing).min(self.size as u32 / 4).max(2).ilog2(),
+        );
+        let origin = self.origin as u64;
+        let row = |hit: &Hit| (u64::from(hit.frame) + origin) >> rows;
+        let recent = self.hits[shape].iter_mut().rev().take_while(|other| row(other) == row(&hit));
+        match recent.take(32).find(|other| other.bin >> bins == hit.bin >> bins) {
             Some(other) if other.power < hit.power => *other = hit,
             Some(_) => {}
             None => self.hits[shape].push(hit),
         }
+    }
+
+    /// Whether hits were so many that some were left out.
+    pub fn thinned(&self) -> bool {
+        self.spacings.iter().any(|&spacing| spacing > 1)
     }
 
     /// The hits that also stand out from their surroundings.
@@ -255,7 +285,7 @@ impl BoxScan {
                 .map
                 .get(first * self.size..(first + rows) * self.size)?
                 .chunks_exact(self.size);
-            let total: f32 = sums.flat_map(|sums| &sums[shape.bins_of(hit)]).sum();
+            let total: f32 = sums.map(|sums| sum(sums, hit.bin as usize, shape.bins)).sum();
             Some(total / ((rows << MAP_TIER) * shape.bins) as f32)
         };
         // What is much louder than the background is another sound, and no guide to the background.
@@ -271,6 +301,12 @@ impl BoxScan {
         let spread = 1.48 * quantile(&mut flanks, 0.5) / hit.usual;
         hit.unrest = (spread * spread - 2.0 * variance).max(0.0);
     }
+}
+
+/// The sum of one value, or of three.
+#[inline(always)]
+fn sum(rows: &[f32], start: usize, bins: usize) -> f32 {
+    if bins == 1 { rows[start] } else { rows[start] + rows[start + 1] + rows[start + 2] }
 }
 
 /// Row `i` of `sums` becomes the sum of rows `i * stride` and `(i + 1) * stride` of `halves`.

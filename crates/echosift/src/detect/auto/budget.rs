@@ -27,6 +27,8 @@ pub(super) struct Budget {
     pub samples_per_hour: f64,
     /// The lengths asked for, in samples.
     pub duration: Option<Extent>,
+    /// The most hits kept of one shape in one view.
+    pub most_hits: usize,
     /// The most bins in which tracks are sought.
     pub track_bins: usize,
     /// The frames and the bins behind the estimate of the background.

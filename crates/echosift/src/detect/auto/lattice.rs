@@ -3,6 +3,8 @@
 //! The forward algorithm sums the likelihood ratio against noise over every path. Transitions reach
 //! only a few neighbours and are the same in every bin, so a step is a stencil with lanes across bins.
 
+use std::ops::{Add, Mul};
+
 use echosift_simd::prelude::*;
 
 /// The slopes, in bins a frame. A fraction is shared between the two nearest bins.
@@ -23,6 +25,10 @@ const CEILING: f32 = 12.0;
 pub(super) struct Emission {
     /// Stretches the mean power of several channels to the spread of one's.
     stretch: f32,
+    snr: f32,
+    ceiling: f32,
+    allow: f32,
+    clip: f32,
     scale: f32,
 }
 
@@ -31,6 +37,10 @@ impl Emission {
         let count = channels as f64;
         let unscaled = Self {
             stretch: if channels == 1 { 1.0 } else { 1.2 * count.sqrt() as f32 },
+            snr: super::knob("SNR", 2.5) as f32,
+            ceiling: super::knob("CEIL", 25.0) as f32,
+            allow: super::knob("ALLOW", 0.25) as f32,
+            clip: super::knob("CLIP", 30.0) as f32,
             scale: 1.0,
         };
         // Whatever the curve, a mean of 1 in noise makes the forward sum a martingale.
@@ -38,54 +48,74 @@ impl Emission {
             (0..400).map(|step| (f64::from(step) + 0.5) / 400.0 * (1.0 + 20.0 / count.sqrt()));
         let (total, weighted) = powers.fold((0.0, 0.0), |(total, weighted), power| {
             let density = ((count - 1.0) * power.ln() - count * (power - 1.0)).exp();
-            (total + density, weighted + density * f64::from(unscaled.ratio(power as f32)))
+            (
+                total + density,
+                weighted
+                    + density
+                        * f64::from(
+                            unscaled.ratio(
+                                (1.0 + (power as f32 - 1.0) * unscaled.stretch)
+                                    .clamp(0.0, unscaled.ceiling),
+                            ),
+                        ),
+            )
         });
         Self { scale: (total / weighted) as f32, ..unscaled }
     }
 
     /// The first terms of `I0(2 sqrt(SNR power))`, which is the ratio for a steady tone.
     #[inline(always)]
-    fn ratio(self, power: f32) -> f32 {
-        let x = SNR * (1.0 + (power - 1.0) * self.stretch).clamp(0.0, CEILING);
-        self.scale * (1.0 + x * (1.0 + x * (0.25 + x * (1.0 / 36.0 + x * (1.0 / 576.0)))))
+    fn ratio<T>(self, power: T) -> T
+    where
+        T: Copy + Mul<Output = T> + Mul<f32, Output = T> + Add<f32, Output = T>,
+    {
+        let x = power * self.snr;
+        (x * (x * (x * (x * (1.0 / 576.0) + 1.0 / 36.0) + 0.25) + 1.0) + 1.0) * self.scale
     }
 
     /// Turns a frame's powers into likelihood ratios. A track must stand out from the bins around
     /// it, so that a knock, which raises them all, is no evidence.
-    pub fn apply(self, frame: &mut [f32], levels: &mut Vec<f32>) {
-        dispatch!(Level::new(), simd => apply(simd, self, frame, levels));
+    pub fn apply(self, frame: &mut [f32], scratch: &mut Vec<f32>) {
+        dispatch!(Level::new(), simd => apply(simd, self, frame, scratch));
     }
 }
 
+/// The level around a cell is the mean of five groups of eight bins, less the five bins at the cell.
 #[simd]
-fn apply<S: Simd>(simd: S, emission: Emission, frame: &mut [f32], levels: &mut Vec<f32>) {
-    let groups = frame.as_chunks_mut::<8>().0;
-    let count = groups.len();
-    levels.clear();
-    levels.resize(2 * count + 4, 0.0);
-    let (sums, gains) = levels.split_at_mut(count + 4);
-    for (sum, [a, b, c, d, e, f, g, h]) in sums[2..].iter_mut().zip(groups.iter()) {
-        *sum = ((a + e) + (c + g)) + ((b + f) + (d + h));
+fn apply<S: Simd>(simd: S, emission: Emission, frame: &mut [f32], scratch: &mut Vec<f32>) {
+    let (bins, groups) = (frame.len(), frame.len() / 8);
+    scratch.resize(bins + 4 + groups, 0.0);
+    let (clipped, sums) = scratch.split_at_mut(bins + 4);
+    for (index, (group, sum)) in frame.as_chunks().0.iter().zip(sums.iter_mut()).enumerate() {
+        let group = f32x8::load_array_ref(simd, group).min(emission.clip);
+        group.store_slice(&mut clipped[2 + 8 * index..][..8]);
+        *sum = ((group[0] + group[4]) + (group[2] + group[6]))
+            + ((group[1] + group[5]) + (group[3] + group[7]));
     }
-    (sums[0], sums[1], sums[count + 2], sums[count + 3]) =
-        (sums[5], sums[4], sums[count - 1], sums[count - 2]);
-    let allowed = 8.0 * (1.0 + super::knob("ALLOW", 0.25) as f32 / emission.stretch);
-    let (low, high) =
-        (|a: f32, b: f32| if a < b { a } else { b }, |a: f32, b: f32| if a < b { b } else { a });
-    for (index, gain) in gains.iter_mut().enumerate() {
-        let [a, b, c, d, e] =
-            [sums[index], sums[index + 1], sums[index + 2], sums[index + 3], sums[index + 4]];
-        let (second, third) = (high(low(a, b), low(c, d)), low(high(a, b), high(c, d)));
-        let median = high(low(second, third), low(high(second, third), e));
-        *gain = allowed / high(median, allowed);
+    clipped[bins + 2..].fill(0.0);
+    let span = groups.min(5);
+    let allowed = (8 * span - 5) as f32 * (1.0 + emission.allow / emission.stretch);
+    for (index, group) in frame.as_chunks_mut().0.iter_mut().enumerate() {
+        let around: f32 = sums[index.saturating_sub(2).min(groups - span)..][..span].iter().sum();
+        let near: &[f32; 12] =
+            clipped[8 * index..].first_chunk().expect("there are two more on each side");
+        let mut level = f32x8::splat(simd, around);
+        for shift in 0..5 {
+            level -= f32x8::from_slice(simd, &near[shift..shift + 8]);
+        }
+        let power =
+            f32x8::load_array_ref(simd, group) * (allowed * emission.stretch) / level.max(allowed);
+        emission
+            .ratio((power + (1.0 - emission.stretch)).max(0.0).min(emission.ceiling))
+            .store_array(group);
     }
-    let _ = simd;
-    for (group, gain) in groups.iter_mut().zip(gains) {
-        *group = group.map(
-            #[inline(always)]
-            |power| emission.ratio(power * *gain),
-        );
-    }
+}
+
+/// A slope's whole bins, rounded down, and the fraction left.
+#[inline(always)]
+fn parts(slope: f32) -> (isize, f32) {
+    let whole = (slope + MARGIN as f32) as isize - MARGIN as isize;
+    (whole, slope - whole as f32)
 }
 
 /// The forward sums of every state at one frame.
@@ -150,11 +180,9 @@ impl Lattice {
 
     /// The likeliest (bin, slope) one frame before a state, given that frame's sums.
     pub fn source(&self, sums: &[f32], bin: isize, slope: usize) -> (usize, usize) {
-        let (whole, fraction) = (SLOPES[slope].floor(), SLOPES[slope] - SLOPES[slope].floor());
+        let (whole, fraction) = parts(SLOPES[slope]);
         let mut best = (-1.0, 0, slope);
-        for (from, share) in
-            [(bin - whole as isize, 1.0 - fraction), (bin - whole as isize - 1, fraction)]
-        {
+        for (from, share) in [(bin - whole, 1.0 - fraction), (bin - whole - 1, fraction)] {
             let from = from.clamp(0, self.bins as isize - 1) as usize;
             for other in slope.saturating_sub(1)..SLOPES.len().min(slope + 2) {
                 let turn = if other == slope { 1.0 - 2.0 * TURN } else { TURN };
@@ -190,8 +218,8 @@ fn step<S: Simd>(simd: S, lattice: &mut Lattice, ratios: &[f32], scale: f32, bir
     // Never quite zero, since subnormal numbers are slow.
     let birth = birth / COUNT as f32 + 1e-20;
     for (slope, speed) in SLOPES.into_iter().enumerate() {
-        let fraction = speed - speed.floor();
-        let start = (slope * pitch + MARGIN).wrapping_add_signed(-speed.floor() as isize);
+        let (whole, fraction) = parts(speed);
+        let start = (slope * pitch + MARGIN).wrapping_add_signed(-whole);
         let sources = turned[start..][..bins]
             .as_chunks()
             .0

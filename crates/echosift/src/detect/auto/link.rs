@@ -122,8 +122,12 @@ impl Linker {
             skirt[second] |= self.is_skirt(region(first), region(second))
         });
         pairs.retain(|&(first, second)| !skirt[first] && !skirt[second]);
-        for &(first, second) in &pairs {
-            if touch(region(first), region(second)) {
+        let mut touching = pairs.clone();
+        touching.retain(|&(first, second)| touch(region(first), region(second)));
+        touching.sort_by_key(|&(_, second)| second);
+        for (first, second) in touching {
+            let mains = [first, second].map(|piece| region(sounds.of(piece).main));
+            if !is_valley([region(first), region(second)], mains) {
                 sounds.join(first, second);
             }
         }
@@ -136,16 +140,27 @@ impl Linker {
                 }
             }
         }
-        let roots = |sounds: &Sounds| -> Vec<usize> {
+        let roots = |sounds: &Sounds, skirt: &[bool]| -> Vec<usize> {
             all.iter()
                 .copied()
                 .filter(|&piece| sounds.parents[piece] == piece && !skirt[piece])
                 .collect()
         };
         if let Some(asked) = self.duration {
-            join_trains(&roots(&sounds), &mut sounds, asked);
+            let parts: Vec<usize> = roots(&sounds, &skirt);
+            join_trains(&parts, &mut sounds, asked, self.longest / 2.0)
+                .into_iter()
+                .for_each(|root| skirt[root] = true);
         }
-        roots(&sounds).into_iter().map(|root| sounds.sounds[root].clone()).collect()
+        let mut members: Vec<(usize, &Region)> =
+            all.iter().map(|&piece| (sounds.root(piece), region(piece))).collect();
+        members.retain(|&(root, _)| !skirt[root]);
+        members.sort_by_key(|&(root, _)| root);
+        let sound = |members: &[(usize, &Region)]| Sound {
+            band: main_band(members),
+            ..sounds.sounds[members[0].0].clone()
+        };
+        members.chunk_by(|a, b| a.0 == b.0).map(sound).collect()
     }
 
     /// Whether `weak` is only what was left around `strong` when that was taken out.
@@ -209,10 +224,54 @@ impl Linker {
     }
 }
 
+/// The band of a sound's pieces, but for a stray few that a long sound has picked up.
+fn main_band(members: &[(usize, &Region)]) -> Extent {
+    const STRAY: f64 = 0.03;
+    let edge = |edge: fn(Extent) -> f64| {
+        let mut edges: Vec<_> =
+            members.iter().map(|(_, part)| (edge(part.band()), part.energy().sqrt())).collect();
+        edges.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let mut spare = STRAY * edges.iter().map(|(_, weight)| weight).sum::<f64>();
+        let inner = edges.iter().find(|(_, weight)| {
+            spare -= weight;
+            spare < 0.0
+        });
+        inner.unwrap_or(&edges[0]).0
+    };
+    Extent::new(edge(|band| band.low), -edge(|band| -band.high))
+}
+
+/// Whether two pieces that touch are only where two sounds, with these main pieces, fade into each
+/// other. A contour that fades and returns is still one.
+fn is_valley(pieces: [&Region; 2], mains: [&Region; 2]) -> bool {
+    let lowest = |regions: [&Region; 2]| regions[0].power.min(regions[1].power) - 1.0;
+    let apart = mains[0].time.gap(mains[1].time) > 0.0;
+    apart
+        && lowest(mains) > knob("VALLEY", 4.0) * lowest(pieces)
+        && !mains.iter().chain(&pieces).all(|part| part.is_track())
+}
+
 /// Whether two pieces are parts of one sound. A click that crosses a whistle is not.
 fn touch(first: &Region, second: &Region) -> bool {
     let (narrow, wide) = if first.width < second.width { (first, second) } else { (second, first) };
-    if wide.width > 4.0 * narrow.width && narrow.time.width() > 3.0 * wide.time.width() {
+    let (short, long) =
+        if first.time.width() < second.time.width() { (first, second) } else { (second, first) };
+    let shared = -first.time.gap(second.time);
+    if wide.width > 4.0 * narrow.width {
+        let within = shared > 0.7 * narrow.time.width();
+        let end_to_end =
+            shared < 0.3 * short.time.width() && 3.0 * short.time.width() > long.time.width();
+        if !within && !end_to_end {
+            return false;
+        }
+    }
+    // A clear sound is no part of a faint one that began well before it or far outlasts it.
+    let begun =
+        short.time.low - long.time.low > short.time.width() && shared > 0.5 * short.time.width();
+    if short.power > 2.0 * long.power
+        && short.energy() > 0.2 * long.energy()
+        && (begun || long.time.width() > 6.0 * short.time.width())
+    {
         return false;
     }
     // Taking out the first blurred its surroundings by a cell. Faint sounds also break up by
@@ -220,8 +279,7 @@ fn touch(first: &Region, second: &Region) -> bool {
     let (grain, faintest) = (first.grain as f64, first.power.min(second.power));
     let alike = faintest > 10.0 && faintest > 0.2 * first.power.max(second.power);
     let blur = if alike && !first.is_track() && !second.is_track() { 0.25 } else { 1.5 };
-    let (shorter, longer) =
-        (first.time.width().min(second.time.width()), first.time.width().max(second.time.width()));
+    let (shorter, longer) = (short.time.width(), long.time.width());
     let bridge = if faintest < 10.0 {
         knob("BRIDGE", 0.3) * longer.min(3.0 * shorter)
     } else {
@@ -237,18 +295,61 @@ fn touch(first: &Region, second: &Region) -> bool {
     gap <= blur * grain + bridge && band_gap <= 2.0 * blur / grain + 0.3 * narrow.width + sweep
 }
 
-/// Joins sounds that are shorter than asked for with their like nearby.
-fn join_trains(roots: &[usize], sounds: &mut Sounds, asked: Extent) {
-    let pulses = sounds.sounds.clone();
+/// Joins sounds that are shorter than asked for with their like nearby. Returns the roots of the
+/// trains that are only a stretch of a crowd of pulses, such as the snaps of shrimp.
+fn join_trains(
+    roots: &[usize],
+    sounds: &mut Sounds,
+    asked: Extent,
+    surroundings: f64,
+) -> Vec<usize> {
+    let (pieces, parts) = (sounds.pieces, sounds.sounds.clone());
+    let alike = |a: &Sound, b: &Sound| {
+        let widths = pieces[a.main].region.width / pieces[b.main].region.width;
+        a.band.likeness(b.band) > 0.25 && (0.2..5.0).contains(&widths)
+    };
     let reach = knob("GAP", 0.5) * asked.low;
-    for (first, second) in neighbours(roots, |root| pulses[root].time, |_| reach / 2.0) {
-        let (a, b) = (&pulses[first], &pulses[second]);
+    for (first, second) in neighbours(roots, |root| parts[root].time, |_| reach / 2.0) {
+        let (a, b) = (&parts[first], &parts[second]);
         let together = sounds.of(first).time.union(sounds.of(second).time).width();
         if a.time.width().min(b.time.width()) < asked.low
-            && a.band.likeness(b.band) > 0.25
+            && alike(a, b)
             && together <= 1.25 * asked.high
         {
             sounds.join(first, second);
         }
     }
+
+    let mut pulses: Vec<(usize, &Sound)> =
+        roots.iter().map(|&root| (sounds.root(root), &parts[root])).collect();
+    pulses.sort_by(|a, b| a.1.time.low.total_cmp(&b.1.time.low));
+    let mut trains = pulses.clone();
+    trains.sort_by_key(|&(train, _)| train);
+    let by_chance = |members: &&[(usize, &Sound)]| {
+        let train = &sounds.sounds[members[0].0];
+        let filled: f64 = members.iter().map(|(_, pulse)| pulse.time.width()).sum();
+        if members.len() < 2 || filled > 0.5 * train.time.width() || is_regular(members) {
+            return false;
+        }
+        let before = |time: f64| pulses.partition_point(|(_, pulse)| pulse.time.low < time);
+        let around =
+            &pulses[before(train.time.low - surroundings)..before(train.time.high + surroundings)];
+        let others = around
+            .iter()
+            .filter(|(root, pulse)| *root != members[0].0 && alike(pulse, &parts[members[0].0]));
+        let expected =
+            others.count() as f64 * (train.time.width() + 2.0 * reach) / (2.0 * surroundings);
+        expected > 0.5 && (members.len() as f64) < 2.0 * expected + 4.0 * expected.sqrt()
+    };
+    trains.chunk_by(|a, b| a.0 == b.0).filter(by_chance).map(|members| members[0].0).collect()
+}
+
+/// Whether most pulses come about as long after the last as that came after the one before.
+fn is_regular(pulses: &[(usize, &Sound)]) -> bool {
+    let steady = |three: &&[(usize, &Sound)]| {
+        let [a, b, c] = [0, 1, 2].map(|index| three[index].1.time.middle());
+        ((c - b) - (b - a)).abs() < 0.1 * (c - a)
+    };
+    let count = pulses.windows(3).filter(steady).count();
+    count >= 4 && 5 * count >= 2 * pulses.len()
 }

@@ -20,8 +20,10 @@ mod outline;
 mod piece;
 mod plan;
 mod pursuit;
+mod rank;
 mod scan;
 mod scene;
+mod taken;
 mod tracks;
 mod whiten;
 
@@ -217,6 +219,7 @@ impl Auto {
                 3600.0 * baseband.rate
             },
             duration,
+            most_hits: (scene.len() / 4096).max(256),
             track_bins: if every_octave { usize::MAX } else { TRACK_BINS },
             background_cells: (baseband.background_frames, baseband.bins.len()),
         }
@@ -313,9 +316,8 @@ impl Detector for Auto {
         }
         let t1 = t0.elapsed();
         let budget = self.budget(tile, &scene, &baseband);
-        let sightings = scan::scan(&scene, &budget);
         let t2 = t0.elapsed();
-        let pieces = pursuit::pursue(&mut scene, &sightings, &budget, &array);
+        let (pieces, tracks) = pursuit::pursue(&mut scene, &budget, &array);
         let t3 = t0.elapsed();
         let linker = Linker {
             longest,
@@ -323,7 +325,9 @@ impl Detector for Auto {
             ringing: baseband.bins.len() as f64 / 2.0,
             bottom,
         };
-        let sounds = linker.link(&pieces);
+        let mut sounds = linker.link(&pieces);
+        rank::rank(&mut sounds, &tracks);
+
         if knob("DEBUG", 0.0) > 0.0 {
             eprintln!(
                 "whiten {t1:?} scan {:?} pursue {:?} link {:?} pieces {} sounds {}",

@@ -40,6 +40,10 @@ impl Extent {
         Self::new(self.low.clamp(bounds.low, bounds.high), self.high.clamp(bounds.low, bounds.high))
     }
 
+    pub fn holds(self, value: f64) -> bool {
+        (self.low..=self.high).contains(&value)
+    }
+
     pub fn union(self, other: Self) -> Self {
         Self::new(self.low.min(other.low), self.high.max(other.high))
     }
@@ -143,6 +147,24 @@ pub(super) struct Piece {
     /// Minus the natural logarithm of how often noise would give its like in an hour.
     pub surprise: f64,
     pub hearing: Hearing,
+}
+
+/// A track as it was first traced, before any sound was taken out.
+pub(super) struct Traced {
+    pub contour: Contour,
+    /// The evidence at each of the contour's steps.
+    pub shares: Vec<f32>,
+    /// As for a box.
+    pub trials: f64,
+}
+
+impl Traced {
+    pub fn time(&self) -> Extent {
+        Extent::new(
+            self.contour.start,
+            self.contour.start + self.contour.step * self.shares.len() as f64,
+        )
+    }
 }
 
 /// How a piece reached an array.

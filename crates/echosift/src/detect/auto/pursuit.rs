@@ -12,21 +12,22 @@ use super::array::Array;
 use super::boxes::Hit;
 use super::budget::Budget;
 use super::outline::{outline_box, outline_track};
-use super::piece::{Piece, Region};
-use super::scan::{Lens, Sightings};
+use super::piece::{Piece, Region, Traced};
+use super::scan::{Lens, Sightings, scan};
 use super::scene::Scene;
+use super::taken::Taken;
 use super::tracks::{Seed, Tracer, Track};
 
-/// How many pieces one sighting may give. Its other parts have sightings of their own.
-const TURNS: u8 = 3;
+/// How often a box is followed. Its other parts have sightings of their own.
+const TURNS: u8 = 4;
+const MOST_SCANS: usize = 3;
 
-#[derive(Clone, Copy)]
 enum Clue {
     Box(Hit),
-    Track(Seed),
+    /// The seeds along a track that have not been followed yet.
+    Track(Vec<Seed>),
 }
 
-#[derive(Clone, Copy)]
 struct Lead {
     /// The excess power in standard deviations of noise, which is greatest for the shape that fits.
     clarity: f32,
@@ -65,31 +66,78 @@ enum Outcome {
     Found(Region, f64),
 }
 
+/// Adds the leads of one lens, and the tracks among them.
+fn open_leads(
+    scene: &Scene,
+    sightings: &Sightings,
+    index: u32,
+    leads: &mut Vec<Lead>,
+    traced: &mut Vec<Traced>,
+) {
+    let Sightings { lens, hits, seeds, .. } = sightings;
+    let lead = |clarity, clue| Lead { clarity, lens: index, turns: TURNS, clue };
+    leads.extend(
+        hits.iter().map(|hit| lead(box_clarity(lens, hit, hit.power.into()), Clue::Box(*hit))),
+    );
+    let mut running: Vec<(Track, usize)> = Vec::new();
+    let mut tracer = Tracer::new(scene, lens);
+    for seed in seeds {
+        running.retain(|(track, _)| track.frames().end > seed.frame);
+        if let Some((_, known)) = running.iter().find(|(track, _)| track.passes(seed, 6))
+            && let Clue::Track(seeds) = &mut leads[*known].clue
+        {
+            seeds.push(*seed);
+            continue;
+        }
+        let track = tracer.trace(seed);
+        traced.push(Traced {
+            contour: track.contour(&lens.resolution),
+            shares: track.shares(),
+            trials: lens.track_trials,
+        });
+        leads.push(lead(track_clarity(lens, &track), Clue::Track(vec![*seed])));
+        running.push((track, leads.len() - 1));
+    }
+}
+
+/// All the pieces of sound in a scene, in the order in which they were taken out of it.
 pub(super) fn pursue(
+    scene: &mut Scene,
+    budget: &Budget,
+    array: &Array,
+) -> (Vec<Piece>, Vec<Traced>) {
+    let (mut pieces, mut traced) = (Vec::new(), Vec::new());
+    for _ in 0..MOST_SCANS {
+        let t0 = std::time::Instant::now();
+        let sightings = scan(scene, budget);
+        let t1 = t0.elapsed();
+        let found = follow(scene, &sightings, budget, array, &mut traced);
+        if super::knob("DEBUG", 0.0) > 0.0 {
+            eprintln!("scan {t1:?} follow {:?} found {}", t0.elapsed() - t1, found.len());
+        }
+        // Only where sounds are packed can one have lost all its hits to stronger neighbours.
+        let packed =
+            found.len() > 2 * budget.most_hits && sightings.iter().any(|each| each.thinned);
+        pieces.extend(found);
+        if !packed {
+            break;
+        }
+    }
+    (pieces, traced)
+}
+
+fn follow(
     scene: &mut Scene,
     sightings: &[Sightings],
     budget: &Budget,
     array: &Array,
+    traced: &mut Vec<Traced>,
 ) -> Vec<Piece> {
-    let mut leads = BinaryHeap::new();
-    for (index, Sightings { lens, hits, seeds }) in sightings.iter().enumerate() {
-        let lead = |clarity, clue| Lead { clarity, lens: index as u32, turns: TURNS, clue };
-        leads.extend(
-            hits.iter().map(|hit| lead(box_clarity(lens, hit, hit.power.into()), Clue::Box(*hit))),
-        );
-        let mut tracks: Vec<(Track, f32)> = Vec::new();
-        for seed in seeds {
-            tracks.retain(|(track, _)| track.frames().end > seed.frame);
-            let known =
-                tracks.iter().position(|(track, _)| track.passes(seed)).unwrap_or_else(|| {
-                    let track = tracer(scene, lens, budget).trace(seed);
-                    let clarity = track_clarity(lens, &track);
-                    tracks.push((track, clarity));
-                    tracks.len() - 1
-                });
-            leads.push(lead(tracks[known].1, Clue::Track(*seed)));
-        }
+    let mut leads = Vec::new();
+    for (index, sightings) in (0..).zip(sightings) {
+        open_leads(scene, sightings, index, &mut leads, traced);
     }
+    let mut leads = BinaryHeap::from(leads);
     if super::knob("DEBUG", 0.0) > 0.0 {
         eprintln!(
             "leads {} seeds {}",
@@ -98,13 +146,24 @@ pub(super) fn pursue(
         );
     }
 
-    let mut pieces = Vec::new();
-    while let Some(lead) = leads.pop() {
+    let mut taken = Taken::default();
+    while let Some(mut lead) = leads.pop() {
         let lens = &sightings[lead.lens as usize].lens;
-        let rival = leads.peek().map_or(0.0, |rival| rival.clarity);
-        let outcome = match &lead.clue {
+        let rival = leads.peek().filter(|_| lead.turns > 1).map_or(0.0, |rival| rival.clarity);
+        lead.turns = lead.turns.saturating_sub(1);
+        let outcome = match &mut lead.clue {
+            Clue::Box(hit) if is_taken(&taken, lens, hit) => Outcome::Explained,
             Clue::Box(hit) => follow_box(scene, lens, budget, hit, rival),
-            Clue::Track(seed) => follow_track(scene, lens, budget, seed, rival),
+            Clue::Track(seeds) => {
+                seeds.retain(|seed| {
+                    let (time, band) = (
+                        lens.resolution.time(seed.frame..seed.frame + 1),
+                        lens.resolution.band(seed.bin..seed.bin + 1),
+                    );
+                    taken.power_in(time, band) < ACCOUNTED * f64::from(seed.power - 1.0).max(1.0)
+                });
+                follow_track(scene, lens, budget, seeds, rival)
+            }
         };
         match outcome {
             Outcome::Explained => {}
@@ -114,7 +173,7 @@ pub(super) fn pursue(
                 if super::knob("DEBUG", 0.0) > 1.0 {
                     let r = budget.samples_per_hour / 3600.0;
                     let (t, b) = (region.time, region.band());
-                    let what = match lead.clue {
+                    let what = match &lead.clue {
                         Clue::Box(h) => format!(
                             "box {}x{}",
                             lens.shapes[h.shape as usize].frames,
@@ -137,14 +196,24 @@ pub(super) fn pursue(
                         region.grain
                     );
                 }
-                pieces.push(Piece { region, surprise, hearing });
-                if lead.turns > 1 {
-                    leads.push(Lead { turns: lead.turns - 1, ..lead });
+                taken.push(Piece { region, surprise, hearing });
+                if lead.turns > 0 || matches!(lead.clue, Clue::Track(_)) {
+                    leads.push(lead);
                 }
             }
         }
     }
-    pieces
+    taken.pieces
+}
+
+/// A sighting is dropped if taken regions account for this share of its power.
+const ACCOUNTED: f64 = 0.5;
+
+fn is_taken(taken: &Taken, lens: &Lens, hit: &Hit) -> bool {
+    let shape = &lens.shapes[usize::from(hit.shape)];
+    let (time, band) =
+        (lens.resolution.time(shape.frames_of(hit)), lens.resolution.band(shape.bins_of(hit)));
+    taken.power_in(time, band) >= ACCOUNTED * f64::from(hit.power - 1.0)
 }
 
 /// A lead keeps its turn until it has faded to this share of the next.
@@ -166,24 +235,36 @@ fn follow_box(scene: &Scene, lens: &Lens, budget: &Budget, hit: &Hit, rival: f32
     Outcome::Found(outline_box(scene, &lens.view, time, band, hit.usual.into()), surprise)
 }
 
-fn follow_track(scene: &Scene, lens: &Lens, budget: &Budget, seed: &Seed, rival: f32) -> Outcome {
-    if lens.power(scene, seed.frame..seed.frame + 1, seed.bin..seed.bin + 1)[0] < 0.25 * seed.power
-    {
-        return Outcome::Explained;
+fn follow_track(
+    scene: &Scene,
+    lens: &Lens,
+    budget: &Budget,
+    seeds: &mut Vec<Seed>,
+    rival: f32,
+) -> Outcome {
+    let mut tracer = Tracer::new(scene, lens);
+    while !seeds.is_empty() {
+        let seed = seeds.remove(seeds.len() / 2);
+        if lens.power(scene, seed.frame..seed.frame + 1, seed.bin..seed.bin + 1)[0]
+            < 0.25 * seed.power
+        {
+            continue;
+        }
+        let track = tracer.trace(&seed);
+        let (surprise, clarity) = (track.evidence - lens.track_trials, track_clarity(lens, &track));
+        if surprise < budget.threshold {
+            seeds.retain(|seed| !track.passes(seed, 4));
+        } else if clarity < FADED * rival {
+            seeds.insert(seeds.len().div_ceil(2), seed);
+            return Outcome::Faded(clarity);
+        } else {
+            return Outcome::Found(
+                outline_track(scene, &lens.view, &lens.resolution, &track),
+                surprise,
+            );
+        }
     }
-    let track = tracer(scene, lens, budget).trace(seed);
-    let (surprise, clarity) = (track.evidence - lens.track_trials, track_clarity(lens, &track));
-    if surprise < budget.threshold {
-        return Outcome::Explained;
-    }
-    if clarity < FADED * rival {
-        return Outcome::Faded(clarity);
-    }
-    Outcome::Found(outline_track(scene, &lens.view, &lens.resolution, &track), surprise)
-}
-
-fn tracer<'a>(scene: &'a Scene, lens: &'a Lens, budget: &Budget) -> Tracer<'a> {
-    Tracer { scene, lens, reach: 2 * budget.longest / lens.resolution.hop() }
+    Outcome::Explained
 }
 
 fn box_clarity(lens: &Lens, hit: &Hit, power: f64) -> f32 {

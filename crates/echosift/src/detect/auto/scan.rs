@@ -47,6 +47,8 @@ pub(super) struct Sightings {
     pub lens: Lens,
     pub hits: Vec<Hit>,
     pub seeds: Vec<Seed>,
+    /// Whether some hits were left out.
+    pub thinned: bool,
 }
 
 pub(super) fn scan(scene: &Scene, budget: &Budget) -> Vec<Sightings> {
@@ -103,9 +105,10 @@ fn look(
             tracks.push(&power, size);
         }
     }
-    let hits;
+    let (hits, thinned);
+    thinned = boxes.thinned();
     (lens.shapes, hits) = boxes.finish(budget.threshold);
-    Sightings { lens, hits, seeds: tracks.map_or_else(Vec::new, |tracks| tracks.seeds) }
+    Sightings { lens, hits, thinned, seeds: tracks.map_or_else(Vec::new, |tracks| tracks.seeds) }
 }
 
 /// Where the channels share their noise, its mean over them varies more than the tests expect.

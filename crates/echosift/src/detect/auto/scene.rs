@@ -65,11 +65,13 @@ impl Resolution {
     }
 }
 
-/// A transform of one length, and a window for it.
+/// A transform of one length, and windows for it.
 pub(super) struct Transform {
     pub forward: Arc<dyn Fft<f32>>,
     pub inverse: Arc<dyn Fft<f32>>,
+    /// For frames that are to be added up again.
     pub window: Vec<f32>,
+    hann: Vec<f32>,
 }
 
 /// What is left of a tile's whitened signals, as sounds are found and taken out.
@@ -111,7 +113,12 @@ impl Scene {
     pub fn transform(&self, size: usize) -> Arc<Transform> {
         let plan = || {
             let (forward, inverse) = (plan::forward(size), plan::inverse(size));
-            Arc::new(Transform { forward, inverse, window: overlapping_window(size) })
+            Arc::new(Transform {
+                forward,
+                inverse,
+                window: overlapping_window(size),
+                hann: Window::Hann.weights(size),
+            })
         };
         self.transforms
             .lock()
@@ -132,6 +139,10 @@ impl Scene {
         let samples =
             frames.start * resolution.hop()..(frames.end - 1) * resolution.hop() + resolution.size;
         let each = self.signals[view.clone()].iter().map(|signal| match &resolution.stft {
+            // Frames are transformed eight at a time, which is a waste on one or two long ones.
+            Some(_) if frames.len() < 4 && resolution.size >= 256 => {
+                self.few_frames(&signal[samples.clone()], resolution.size, bins.clone())
+            }
             Some(stft) => {
                 stft.power(pairs(&signal[samples.clone()]).as_flattened(), bins.clone()).values
             }
@@ -147,6 +158,18 @@ impl Scene {
         let scale = (gain * view.len() as f64).recip() as f32;
         total.iter_mut().for_each(|power| *power *= scale);
         total
+    }
+
+    fn few_frames(&self, samples: &[Complex32], size: usize, bins: Range<usize>) -> Vec<f32> {
+        let transform = self.transform(size);
+        let mut spectra = Vec::with_capacity(2 * samples.len());
+        for frame in samples.windows(size).step_by(size / 2) {
+            spectra
+                .extend(frame.iter().zip(&transform.hann).map(|(sample, weight)| sample * weight));
+        }
+        transform.forward.process(&mut spectra);
+        let rows = spectra.chunks_exact(size);
+        rows.flat_map(|row| bins.clone().map(move |bin| row[bin ^ (size / 2)].norm_sqr())).collect()
     }
 
     /// One signal as heard along a contour: turned down to zero frequency, and summed over each

@@ -1,5 +1,6 @@
 //! The search for tonal sounds, and the tracing of each from end to end.
 
+use std::collections::VecDeque;
 use std::ops::Range;
 
 use super::lattice::{Emission, Lattice};
@@ -9,8 +10,11 @@ use super::scene::{Resolution, Scene};
 
 /// The bins that a trace keeps in sight.
 const SIGHT: usize = 32;
-/// A trace ends where its log-likelihood ratio has fallen this far below its best.
-const PATIENCE: f64 = 7.0;
+/// A trace ends when so many frames have not added to its log-likelihood ratio.
+const PATIENCE: usize = 7;
+/// The most frames that a trace goes from its seed. A longer track is found in pieces, and is seen
+/// better through a longer window.
+const REACH: usize = 96;
 /// The frames transformed at a time.
 const GROUP: usize = 8;
 
@@ -70,7 +74,10 @@ impl TrackScan {
 
 /// The index of the greatest value.
 pub(super) fn strongest(values: &[f32]) -> usize {
-    (0..values.len()).max_by(|&a, &b| values[a].total_cmp(&values[b])).unwrap_or(0)
+    let better = |best: (usize, f32), (index, &value): (usize, &f32)| {
+        if value > best.1 { (index, value) } else { best }
+    };
+    values.iter().enumerate().fold((0, f32::MIN), better).0
 }
 
 /// A path through a spectrogram.
@@ -92,9 +99,16 @@ impl Track {
         echosift_simd::sum(&self.powers) / self.powers.len() as f64
     }
 
-    pub fn passes(&self, seed: &Seed) -> bool {
+    pub fn passes(&self, seed: &Seed, within: usize) -> bool {
         self.frames().contains(&seed.frame)
-            && self.bins[seed.frame - self.first_frame].abs_diff(seed.bin) <= 3
+            && self.bins[seed.frame - self.first_frame].abs_diff(seed.bin) <= within
+    }
+
+    /// The evidence, shared between the cells by their amplitudes.
+    pub fn shares(&self) -> Vec<f32> {
+        let weights = self.powers.iter().map(|power| power.clamp(1.0, 25.0).sqrt() - 0.9);
+        let scale = self.evidence as f32 / weights.clone().sum::<f32>();
+        weights.map(|weight| weight * scale).collect()
     }
 
     /// The path, smoothed over three frames.
@@ -114,65 +128,88 @@ impl Track {
 
 /// Follows tracks through one spectrogram of what is left of a scene.
 pub(super) struct Tracer<'a> {
-    pub scene: &'a Scene,
-    pub lens: &'a Lens,
-    /// The most frames to go from a seed in each direction.
-    pub reach: usize,
+    scene: &'a Scene,
+    lens: &'a Lens,
+    /// The groups of frames last used, each with its first frame.
+    recent: VecDeque<(usize, Vec<f32>)>,
 }
 
 /// One frame of a pass.
 struct Visit {
     /// The lowest bin in sight.
     offset: usize,
-    sums: Vec<f32>,
     powers: [f32; SIGHT],
 }
 
-impl Tracer<'_> {
-    /// Goes back from the seed to where the track starts, and from there to its end.
-    pub fn trace(&self, seed: &Seed) -> Track {
-        let back = self.pass((seed.frame.saturating_sub(self.reach)..=seed.frame).rev(), seed.bin);
-        let first_frame = seed.frame + 1 - back.bins.len();
-        let end = self.lens.resolution.frames(self.scene.len()).min(seed.frame + self.reach);
-        Track { first_frame, ..self.pass(first_frame..end, back.bins[back.bins.len() - 1]) }
+impl<'a> Tracer<'a> {
+    pub fn new(scene: &'a Scene, lens: &'a Lens) -> Self {
+        Self { scene, lens, recent: VecDeque::new() }
+    }
+
+    fn row(&mut self, frame: usize) -> &[f32] {
+        let (first, size) = (frame / GROUP * GROUP, self.lens.resolution.size);
+        let group =
+            self.recent.iter().position(|(known, _)| *known == first).unwrap_or_else(|| {
+                let end = self.lens.resolution.frames(self.scene.len()).min(first + GROUP);
+                self.recent.truncate(REACH / GROUP);
+                self.recent.push_front((first, self.lens.power(self.scene, first..end, 0..size)));
+                0
+            });
+        &self.recent[group].1[(frame - first) * size..][..size]
+    }
+
+    /// Goes back from the seed to where the track starts, and on from it to where it ends.
+    pub fn trace(&mut self, seed: &Seed) -> Track {
+        let mut track = self.pass((seed.frame.saturating_sub(REACH)..=seed.frame).rev(), seed.bin);
+        track.first_frame = seed.frame + 1 - track.bins.len();
+        track.bins.reverse();
+        track.powers.reverse();
+        let later =
+            seed.frame + 1..self.lens.resolution.frames(self.scene.len()).min(seed.frame + REACH);
+        let onward = (!later.is_empty()).then(|| self.pass(later, seed.bin));
+        if let Some(onward) = onward.filter(|onward| onward.evidence > 0.0) {
+            track.bins.extend(onward.bins);
+            track.powers.extend(onward.powers);
+            track.evidence += onward.evidence;
+        }
+        track
     }
 
     /// The forward algorithm from one cell, for as long as it gains, and the likeliest path back.
-    fn pass(&self, frames: impl Iterator<Item = usize>, start_bin: usize) -> Track {
+    fn pass(&mut self, frames: impl Iterator<Item = usize>, start_bin: usize) -> Track {
         let size = self.lens.resolution.size;
         let centred = |bin: usize| bin.saturating_sub(SIGHT / 2).min(size - SIGHT);
         let mut offset = centred(start_bin);
         let mut lattice = Lattice::new(SIGHT);
         lattice.set(start_bin - offset, 1.0);
-        let (mut loaded, mut power, mut levels) = (0..0, Vec::new(), Vec::new());
-        let mut visits: Vec<Visit> = Vec::new();
+        let (emission, mut levels) = (self.lens.emission, Vec::new());
+        let (mut visits, mut sums) = (Vec::new(), Vec::new());
+        let mut ratios = Vec::new();
         let (mut evidence, mut total) = (0.0, 1.0);
         let (mut best, mut length, mut last_bin) = (f64::MIN, 0, 0);
         for frame in frames {
-            if !loaded.contains(&frame) {
-                let first = frame / GROUP * GROUP;
-                loaded = first..self.lens.resolution.frames(self.scene.len()).min(first + GROUP);
-                power = self.lens.power(self.scene, loaded.clone(), 0..size);
-            }
-            let row = &power[(frame - loaded.start) * size..][..size];
+            let row = self.row(frame);
             // Whole groups of eight, with the two on each side that set their level.
             let near = (offset / 8 * 8).saturating_sub(16)..size.min(offset / 8 * 8 + SIGHT + 24);
-            let mut ratios = row[near.clone()].to_vec();
-            self.lens.emission.apply(&mut ratios, &mut levels);
+            row[near.clone()].clone_into(&mut ratios);
+            emission.apply(&mut ratios, &mut levels);
             lattice.step(&ratios[offset - near.start..][..SIGHT], 1.0 / total, 0.0);
             total = lattice.totals.iter().sum();
             evidence += f64::from(total).ln();
-            let powers = std::array::from_fn(|bin| row[offset + bin]);
-            visits.push(Visit { offset, sums: lattice.sums().to_vec(), powers });
+            let powers = *row[offset..].first_chunk().expect("the sight lies within the row");
+            visits.push(Visit { offset, powers });
+            sums.extend_from_slice(lattice.sums());
             let bin = strongest(&lattice.totals);
             if evidence > best {
                 (best, length, last_bin) = (evidence, visits.len(), bin);
-            } else if evidence < best - PATIENCE {
+            } else if visits.len() > length + PATIENCE {
                 break;
             }
             let moved = centred(offset + bin);
-            lattice.shift(moved as isize - offset as isize);
-            offset = moved;
+            if moved.abs_diff(offset) > SIGHT / 8 {
+                lattice.shift(moved as isize - offset as isize);
+                offset = moved;
+            }
         }
 
         let mut track = Track {
@@ -181,11 +218,12 @@ impl Tracer<'_> {
             powers: vec![0.0; length],
             evidence: best,
         };
-        let (mut bin, mut slope) = (last_bin, lattice.slope(&visits[length - 1].sums, last_bin));
+        let sums: Vec<&[f32]> = sums.chunks_exact(lattice.sums().len()).collect();
+        let (mut bin, mut slope) = (last_bin, lattice.slope(sums[length - 1], last_bin));
         for (index, visit) in visits[..length].iter().enumerate().rev() {
             if index + 1 < length {
                 (bin, slope) = lattice.source(
-                    &visit.sums,
+                    sums[index],
                     track.bins[index + 1] as isize - visit.offset as isize,
                     slope,
                 );

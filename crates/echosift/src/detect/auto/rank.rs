@@ -1,0 +1,67 @@
+//! The final surprise of a sound, which ranks it among the others of a real sea.
+//!
+//! Up to one false alarm an hour, surprise is what Gaussian noise implies. Beyond that, knocks,
+//! surges and ringing lines reach powers that Gaussian noise never would, so power counts for less,
+//! and two things that they rarely show count for more: being compact, and following a contour.
+
+use super::knob;
+use super::link::Sound;
+use super::piece::{Extent, Traced};
+
+/// Beyond about this surprise, the tail of a spread-out sound's power is a power law.
+const TAIL: f64 = 8.0;
+/// A sound of this many cells keeps the Gaussian tail twice as far.
+const COMPACT: f64 = 16.0;
+/// The most evidence that a track adds for each bin that it moves. One that stays in its bin has
+/// only seen the same thing again.
+const PER_BIN: f64 = 2.0;
+
+/// Sets the surprise of each sound, given the tracks that were traced before any was taken out.
+pub(super) fn rank(sounds: &mut [Sound], tracks: &[Traced]) {
+    let count = sounds.len();
+    let times: Vec<Extent> =
+        sounds.iter().map(|sound| sound.time).chain(tracks.iter().map(Traced::time)).collect();
+    let mut order: Vec<usize> = (0..times.len()).collect();
+    order.sort_by(|&a, &b| times[a].low.total_cmp(&times[b].low));
+    let mut contours = vec![0.0f64; count];
+    // The sounds, and the tracks, that have begun and may not have ended.
+    let mut open: [Vec<usize>; 2] = Default::default();
+    for item in order {
+        let others = &mut open[usize::from(item < count)];
+        others.retain(|&other| times[other].high >= times[item].low);
+        for &other in &*others {
+            let (sound, track) = (item.min(other), item.max(other) - count);
+            contours[sound] = contours[sound].max(contour_evidence(&sounds[sound], &tracks[track]));
+        }
+        open[usize::from(item >= count)].push(item);
+    }
+    for (sound, contour) in
+        sounds.iter_mut().zip(contours).filter(|(sound, _)| sound.surprise > 0.0)
+    {
+        let tail = knob("TAIL", TAIL)
+            * (1.0 + knob("COMPACT", COMPACT) / (sound.time.width() * sound.band.width()).max(2.0));
+        sound.surprise = tail * (sound.surprise / tail).ln_1p() + contour;
+    }
+}
+
+/// The surprise of the part of a track that lies in a sound's box.
+fn contour_evidence(sound: &Sound, track: &Traced) -> f64 {
+    let Traced { contour, shares, trials } = track;
+    let bin = 0.5 / contour.step;
+    let (time, band) = (sound.time.widened(contour.step), sound.band.widened(bin));
+    let steps = shares.iter().zip(&contour.frequencies).enumerate();
+    let inside = steps.filter(|&(step, (_, &frequency))| {
+        time.holds(contour.start + contour.step * step as f64) && band.holds(frequency)
+    });
+    let [evidence, first, second] =
+        inside.fold([0.0; 3], |[evidence, first, second], (_, (&share, frequency))| {
+            let share = f64::from(share);
+            [evidence + share, first + share * frequency, second + share * frequency * frequency]
+        });
+    if evidence <= *trials {
+        return 0.0;
+    }
+    // An even sweep covers sqrt(12) standard deviations.
+    let moved = (12.0 * (second / evidence - (first / evidence).powi(2)).max(0.0)).sqrt() / bin;
+    (evidence - trials).min(knob("PERBIN", PER_BIN) * moved)
+}
