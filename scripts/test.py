@@ -21,7 +21,7 @@ LINTS = [
     "python -m ruff check",
     "python -m mypy",
 ]
-# Selecting the whole workspace gives cargo the features that maturin asks for, so both share a build.
+# The whole workspace has the features that maturin asks for, so the two share one build.
 TESTS = [
     "cargo test --workspace --locked",
     "python -m maturin develop --locked",

@@ -43,7 +43,7 @@ __all__ = [
 # The names are loaded on first use, so that the `echosift` command starts without NumPy.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ._api import *  # noqa: F403
+    from ._api import *
 
 
 def __getattr__(name: str) -> object:

@@ -22,8 +22,8 @@ def read_events(path: Path) -> Table:
 def write_events(events: Any, path: Path) -> None:
     """Save events, whole or not at all, in the format of the extension of ``path``.
 
-    The formats are .csv, .tsv, .txt (Raven), .labels.txt (Audacity), .jsonl and .parquet. The events
-    may be a record array, a data frame, a list of dicts or the path of another table.
+    The formats are .csv, .tsv, .txt (Raven), .labels.txt (Audacity), .jsonl and .parquet. The
+    events may be a record array, a data frame, a list of dicts or the path of another table.
 
     >>> echosift.write_events(echosift.detect("sea.wav"), "raven.txt")
     >>> len(echosift.read_events("raven.txt"))
