@@ -20,6 +20,7 @@ __version__ = VERSION
 __all__ = [
     "BagOfWords",
     "EchosiftWarning",
+    "Figure",
     "Fleet",
     "Info",
     "Recognizer",
@@ -31,8 +32,10 @@ __all__ = [
     "features",
     "info",
     "merge",
+    "plot",
     "read",
     "read_events",
+    "report",
     "score",
     "simulate",
     "states",

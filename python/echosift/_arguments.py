@@ -7,7 +7,7 @@ import json
 import math
 import os
 import textwrap
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeAlias, TypeGuard, TypeVar
 
 import numpy as np
@@ -22,6 +22,19 @@ Documented = TypeVar("Documented")
 
 def is_path(value: object) -> TypeGuard[Path]:
     return isinstance(value, (str, os.PathLike))
+
+
+def as_paths(source: Any) -> list[Path] | None:
+    """The files and folders in ``source``, or None if it holds samples."""
+    if is_path(source):
+        if source != "-":
+            os.stat(source)
+        return [source]
+    first = next(iter(source), None) if isinstance(source, Iterable) else None
+    if not is_path(first):
+        return None
+    # An iterator, such as a glob, has given its first path away.
+    return [first, *source] if iter(source) is source else list(source)
 
 
 def as_floats(samples: ArrayLike) -> NDArray[Any]:

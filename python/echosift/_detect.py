@@ -2,31 +2,17 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
 from . import _native
-from ._arguments import Path, Table, as_frames, is_path, keywords, lists_options, required_rate
+from ._arguments import Path, Table, as_frames, as_paths, keywords, lists_options, required_rate
 from ._files import with_files
 
 if TYPE_CHECKING:
     from ._recognizer import Recognizer
-
-
-def _paths(source: Any) -> list[Path] | None:
-    """The files and folders in ``source``, or None if it holds samples."""
-    if is_path(source):
-        if source != "-":
-            os.stat(source)
-        return [source]
-    first = next(iter(source), None) if isinstance(source, Iterable) else None
-    if not is_path(first):
-        return None
-    # An iterator, such as a glob, has given its first path away.
-    return [first, *source] if iter(source) is source else list(source)
 
 
 @lists_options("detect", "read")
@@ -49,7 +35,7 @@ def detect(
     >>> len(events[events.score > 0])
     3
     """
-    paths = _paths(source)
+    paths = as_paths(source)
     with with_files(options) as given:
         if paths is not None:
             return _native.run_survey(paths, None, keywords({**given, "rate": rate}), threads)
@@ -90,7 +76,7 @@ def classify(
     >>> echosift.classify("ships.model", "fleet").dtype.names
     ('file', 'start_s', 'end_s', 'label', 'nearest', 'probability')
     """
-    paths = _paths(inputs)
+    paths = as_paths(inputs)
     if paths is None:
         raise TypeError("inputs must be one or more paths; for arrays use Recognizer.classify")
     with with_files({"model": model}) as files:

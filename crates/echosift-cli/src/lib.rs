@@ -2,6 +2,7 @@
 //! type and a `run` function; the algorithms are in the `echosift` library.
 
 mod classify;
+mod demo;
 mod detect;
 mod evaluate;
 mod features;
@@ -39,6 +40,7 @@ struct Arguments {
 
 #[derive(clap::Subcommand)]
 enum Command {
+    Demo(demo::Args),
     Info(info::Args),
     Detect(Box<detect::Args>),
     Train(train::Args),
@@ -55,6 +57,7 @@ enum Command {
 impl Command {
     fn run(self, terminal: &Terminal) -> anyhow::Result<()> {
         match self {
+            Self::Demo(args) => demo::run(args, terminal),
             Self::Info(args) => info::run(args, terminal),
             Self::Detect(args) => detect::run(*args, terminal),
             Self::Merge(args) => merge::run(args, terminal),

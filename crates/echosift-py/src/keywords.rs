@@ -6,6 +6,7 @@ use echosift::recognize::{AnalysisOptions, TrainOptions};
 use echosift::score::ScoreOptions;
 use echosift::simulate::fleet::FleetOptions;
 use echosift::simulate::{CallsOptions, PulseOptions, TankOptions};
+use echosift_report::{PlotOptions, ReportOptions};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use serde::Serialize;
@@ -88,6 +89,8 @@ pub fn describe(job: &str) -> PyResult<Vec<(String, String, String)>> {
         "calls" => of::<CallsOptions>(),
         "detect" => of::<DetectOptions>(),
         "fleet" => of::<FleetOptions>(),
+        "plot" => of::<PlotOptions>(),
+        "report" => of::<ReportOptions>(),
         "pulse" => of::<PulseOptions>(),
         "read" => of::<ReadOptions>(),
         "score" => of::<ScoreOptions>(),

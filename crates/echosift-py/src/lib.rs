@@ -7,6 +7,7 @@ mod arrays;
 mod features;
 mod job;
 mod keywords;
+mod pictures;
 mod recognize;
 mod recordings;
 mod simulate;
@@ -27,6 +28,8 @@ mod _native {
     use super::job::EchosiftWarning;
     #[pymodule_export]
     use super::keywords::describe;
+    #[pymodule_export]
+    use super::pictures::{Figure, plot, report};
     #[pymodule_export]
     use super::recognize::{Model, Vocabulary, evaluate};
     #[pymodule_export]

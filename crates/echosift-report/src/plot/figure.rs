@@ -34,7 +34,7 @@ impl ImageFormat {
 }
 
 /// A plot.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Figure {
     pub(super) svg: String,
     /// The files that it was made from.

@@ -1,0 +1,86 @@
+//! Figures and review pages.
+
+use std::path::PathBuf;
+
+use echosift_report::{Boxes, Sound};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+
+use crate::arrays::Array;
+use crate::job::{self, exception};
+use crate::keywords::options;
+use crate::tables::json;
+
+/// A plot. It shows itself in a notebook.
+#[pyclass(frozen, module = "echosift._native")]
+pub struct Figure(echosift_report::Figure);
+
+#[pymethods]
+impl Figure {
+    #[new]
+    fn new(state: &str) -> PyResult<Self> {
+        serde_json::from_str(state)
+            .map(Self)
+            .map_err(|error| PyValueError::new_err(error.to_string()))
+    }
+
+    fn __getnewargs__(&self) -> (String,) {
+        (json(&self.0),)
+    }
+
+    /// The figure as SVG.
+    fn svg(&self) -> &str {
+        self.0.svg()
+    }
+
+    /// The figure as PNG.
+    fn png(&self, py: Python<'_>) -> PyResult<Vec<u8>> {
+        py.detach(|| self.0.png()).map_err(exception)
+    }
+
+    /// Write a .png or .svg file, whole or not at all.
+    fn save(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
+        py.detach(|| self.0.save(path)).map_err(exception)
+    }
+
+    /// Notebooks that are not trusted show PNG, and no SVG.
+    fn _repr_png_(&self, py: Python<'_>) -> PyResult<Vec<u8>> {
+        self.png(py)
+    }
+
+    fn _repr_svg_(&self) -> &str {
+        self.svg()
+    }
+}
+
+/// Plots an array at its rate or, without one, the files in `paths`.
+#[pyfunction]
+pub fn plot(
+    py: Python<'_>,
+    samples: Option<(Array<'_>, f64)>,
+    paths: Vec<PathBuf>,
+    keywords: &str,
+    threads: Option<isize>,
+) -> PyResult<Figure> {
+    let (samples, options) =
+        (samples.as_ref().map(|(array, rate)| array.at(*rate)), options(keywords)?);
+    let sound = samples.as_ref().map_or(Sound::Files(&paths), |samples| Sound::Memory(samples));
+    job::run(py, threads, |progress| {
+        echosift_report::plot(sound, &Boxes::default(), &options, progress)
+    })
+    .map(Figure)
+}
+
+#[pyfunction]
+pub fn report(
+    py: Python<'_>,
+    results: PathBuf,
+    page: PathBuf,
+    keywords: &str,
+    threads: Option<isize>,
+) -> PyResult<()> {
+    let options = options(keywords)?;
+    job::run(py, threads, |progress| {
+        echosift_report::report(&results, &page, &options, progress).map(drop)
+    })
+}
