@@ -48,7 +48,7 @@ def main() -> int:
     )
     parser.add_argument("rows", nargs="*", help="the starts of row names (default: all)")
     parser.add_argument("--scales", type=float, nargs="+", default=[0.1, 1, 10], metavar="SCALE")
-    parser.add_argument("--budget", type=float, default=0.4, help="seconds to repeat each timing")
+    parser.add_argument("--budget", type=float, default=0.3, help="seconds to repeat each timing")
     parser.add_argument("--no-peers", action="store_true", help="time echosift alone")
     arguments = parser.parse_args()
     for start in arguments.rows:

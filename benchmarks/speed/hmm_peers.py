@@ -4,6 +4,7 @@ Each contender takes a task: "em", whose check is the new transition matrix; "fo
 the total log-likelihood; or "viterbi", checked by the path.
 """
 
+import importlib
 import logging
 from functools import partial
 from types import ModuleType
@@ -55,9 +56,7 @@ def like_hmmlearn(module: ModuleType, task: str, inputs: Inputs) -> Work:
 
 
 def package(task: str, inputs: Inputs) -> Work:
-    import echosift
-
-    return like_hmmlearn(echosift.hmm, task, inputs)
+    return like_hmmlearn(importlib.import_module("echosift.hmm"), task, inputs)
 
 
 def hmmlearn(task: str, inputs: Inputs) -> Work:
