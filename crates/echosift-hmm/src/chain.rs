@@ -4,7 +4,7 @@
 use rand::Rng;
 use serde::{Deserialize, Serialize};
 
-use crate::engine::{self, Counts, Graphs, Source};
+use crate::engine::{self, Counts, Graphs, LARGEST_LOG, Source};
 use crate::error::ensure;
 use crate::stochastic::{self, Zeros};
 use crate::{Error, Path, Posteriors, Result, Training};
@@ -202,8 +202,8 @@ impl Chain {
     fn check(&self, log_likelihoods: &[f32]) -> Result<()> {
         let (found, states) = (log_likelihoods.len(), self.states());
         ensure!(found % states == 0, Data, "{found} log-likelihoods make no rows of {states}");
-        let valid = log_likelihoods.iter().fold(true, |valid, &b| valid & (b < f32::INFINITY));
-        ensure!(valid, Data, "a log-likelihood is NaN or plus infinity");
+        let valid = log_likelihoods.iter().fold(true, |valid, &b| valid & (b <= LARGEST_LOG));
+        ensure!(valid, Data, "a log-likelihood is NaN or above {LARGEST_LOG:e}");
         Ok(())
     }
 

@@ -82,9 +82,17 @@ pub(crate) fn estimate(
         Zeros::Floor(floor) => (false, floor),
     };
     let mut weights = counts.to_vec();
-    for (index, (weight, &old)) in weights.iter_mut().zip(&*rows).enumerate() {
-        let open = !keep || old > 0.0;
-        *weight = if open { (*weight + prior_at(prior, index)).max(0.0) } else { 0.0 };
+    if !prior.is_empty() {
+        for (index, weight) in weights.iter_mut().enumerate() {
+            *weight = (*weight + prior_at(prior, index)).max(0.0);
+        }
+    }
+    if keep {
+        weights
+            .iter_mut()
+            .zip(&*rows)
+            .filter(|(_, old)| **old == 0.0)
+            .for_each(|(weight, _)| *weight = 0.0);
     }
     for (row, weights) in rows.chunks_mut(width).zip(weights.chunks(width)) {
         let total: f64 = weights.iter().sum();

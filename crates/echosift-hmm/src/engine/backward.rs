@@ -37,7 +37,7 @@ pub trait Smoothing<S: Simd, L: Layout<S>>: Arithmetic<S, L> {
         kept: &[Self::Kept],
         ratios: &[Self::Number],
         counted: L::V,
-        sums: &mut [L::V],
+        sums: &mut [f32x8<S>],
     ) -> [L::V; 2];
 
     /// The expected number of transitions, from the sum of their flows and their probability.
@@ -49,7 +49,7 @@ pub struct Backward<'a, S: Simd, L: Layout<S>, A: Smoothing<S, L>> {
     edges: &'a Edges<L::Weights>,
     ratios: L::Row<A::Number>,
     /// The flows along each tap, a vector for each of its block's.
-    sums: Scratch<L::V>,
+    sums: Scratch<f32x8<S>>,
     summed_frames: usize,
     /// Whether `ratios` are those of a frame.
     started: bool,
@@ -59,7 +59,7 @@ impl<'a, S: Simd, L: Layout<S>, A: Smoothing<S, L>> Backward<'a, S, L, A> {
     /// After the last frame. `edges` are the outgoing ones.
     #[simd]
     pub fn new(simd: S, edges: &'a Edges<L::Weights>) -> Self {
-        let zero = L::V::splat(simd, 0.0);
+        let zero = f32x8::splat(simd, 0.0);
         let mut sums = Scratch::new(edges.taps.len() * L::BLOCK, zero);
         sums.fill(zero);
         let ratios = L::row(edges.start.len() * L::BLOCK, A::weight(simd, &edges.real[0], 0));
@@ -145,7 +145,7 @@ impl<'a, S: Simd, L: Layout<S>, A: Smoothing<S, L>> Backward<'a, S, L, A> {
                 }
             }
         }
-        self.sums.fill(L::V::splat(simd, 0.0));
+        self.sums.fill(f32x8::splat(simd, 0.0));
         self.summed_frames = 0;
     }
 }

@@ -78,7 +78,7 @@ impl Finding {
 pub fn run(chain: &Chain, source: Source, pieces: &[Piece], task: Task) -> (Vec<Finding>, Counts) {
     let batch = Batch { chain, source, pieces, task };
     let graphs = chain.graphs();
-    dispatch!(Level::new(), simd => match (pieces.len(), chain.states()) {
+    vectorised!(simd => match (pieces.len(), chain.states()) {
         (1, _) => batch.run::<_, States, _>(simd, &graphs.alone),
         (_, ..=2) => batch.run::<_, Pairs, _>(simd, &graphs.together),
         _ => batch.run::<_, Sequences, _>(simd, &graphs.together),
@@ -178,7 +178,7 @@ impl Batch<'_> {
             L::V::fill(simd, feed, span.clone(), A::LOGS, emissions);
             if !forward.advance(
                 simd,
-                emissions,
+                emissions.chunks_exact(width),
                 &mut kept[span.start * kept_width..span.end * kept_width],
             ) {
                 return None;

@@ -2,12 +2,12 @@
 
 use super::cache::Cache;
 use super::layout::OCTAVE;
-use super::plain;
+use super::{plain, wide};
 use crate::Chain;
 
 /// The transitions between one state and each state of a block, in every arithmetic's terms.
 #[derive(Clone, Copy)]
-#[repr(C, align(32))]
+
 pub struct Tap<W> {
     pub plain: W,
     pub mantissa: W,
@@ -43,6 +43,10 @@ pub struct Edges<W> {
     /// Block `b` has the taps `bounds[b]..bounds[b + 1]`, an even number.
     pub bounds: Vec<usize>,
     pub taps: Vec<Tap<W>>,
+    /// The same, with each block's [sturdy](wide::is_sturdy) taps first, and how many those are.
+    /// Only for lanes of sequences, with more than two states.
+    pub sturdy_first: Vec<Tap<W>>,
+    pub sturdy: Vec<usize>,
     /// The start probabilities of each block.
     pub start: Vec<Tap<W>>,
     /// For each block, 1 for a state and 0 for the padding after the last.
@@ -53,7 +57,15 @@ impl<const N: usize> Edges<[f32; N]> {
     /// `weight(own, other)` joins a state of a block to a tap's state.
     pub fn new(start: &[f64], weight: &dyn Fn(usize, usize) -> f64) -> Self {
         let states = start.len();
-        let mut edges = Self { states, bounds: vec![0], taps: vec![], start: vec![], real: vec![] };
+        let mut edges = Self {
+            states,
+            bounds: vec![0],
+            taps: vec![],
+            sturdy_first: vec![],
+            sturdy: vec![],
+            start: vec![],
+            real: vec![],
+        };
         for first in (0..states).step_by(N) {
             let block = |value: &dyn Fn(usize) -> f64| -> [f64; N] {
                 std::array::from_fn(|at| if first + at < states { value(first + at) } else { 0.0 })
@@ -66,6 +78,18 @@ impl<const N: usize> Edges<[f32; N]> {
             }
             if edges.taps.len() % 2 == 1 {
                 edges.taps.push(Tap::new(0, [0.0; N]));
+            }
+            let taps = &mut edges.taps[edges.bounds[first / N]..];
+            if N == 2 && states > 2 {
+                let sturdy =
+                    |tap: &&Tap<[f32; N]>| tap.plain.iter().all(|&weight| wide::is_sturdy(weight));
+                edges.sturdy.push(taps.iter().filter(sturdy).count());
+                edges.sturdy_first.extend(taps.iter().filter(sturdy));
+                edges.sturdy_first.extend(taps.iter().filter(|tap| !sturdy(tap)));
+            }
+            // In plain numbers the padding is predicted from everything, so that it raises no doubt.
+            for tap in taps.iter_mut() {
+                tap.plain[N.min(states - first)..].fill(1.0);
             }
             edges.bounds.push(edges.taps.len());
             edges.start.push(Tap::new(0, block(&|own| start[own])));

@@ -87,7 +87,7 @@ impl<'a, S: Simd> Feed<'a, S> {
         let values = &mut self.tiles[at * gaussians.dimensions..][..gaussians.dimensions];
         let shares = &mut self.shares[at * gaussians.padded()..][..gaussians.padded()];
         gather(simd, frames, values);
-        gaussians.densities(simd, values, shares, logs);
+        gaussians.densities(simd, values, shares, logs, self.keeps);
     }
 
     fn count_tiles(

@@ -36,11 +36,11 @@ pub trait Arithmetic<S: Simd, L: Layout<S>> {
     /// `alpha` from `predicted`.
     fn absorb(predicted: Self::Number, emission: L::V, scale: L::V) -> (Self::Number, Self::Kept);
 
-    /// A block of `predicted` from `alpha`. `real` tells its states from its padding.
+    /// A block of `predicted` from `alpha`.
     fn predict(
         simd: S,
-        taps: &[Tap<L::Weights>],
-        real: &Tap<L::Weights>,
+        edges: &Edges<L::Weights>,
+        block: usize,
         alpha: &[Self::Number],
     ) -> [Self::Number; 2];
 
@@ -96,10 +96,15 @@ impl<'a, S: Simd, L: Layout<S>, A: Arithmetic<S, L>> Forward<'a, S, L, A> {
         self.alpha.as_ref().len()
     }
 
-    /// Takes in some frames, and fills `kept` for them unless it is empty. Returns false if the
+    /// Takes in a row of emissions a frame, and fills `kept` for them unless it is empty. Returns false if the
     /// arithmetic could not hold them.
     #[simd]
-    pub fn advance(&mut self, simd: S, emissions: &[L::V], kept: &mut [A::Kept]) -> bool {
+    pub fn advance<'e>(
+        &mut self,
+        simd: S,
+        emissions: impl Iterator<Item = &'e [L::V]>,
+        kept: &mut [A::Kept],
+    ) -> bool {
         let (mut alpha_row, mut predicted_row) = (self.alpha.clone(), self.predicted.clone());
         let (alpha, edges) = (alpha_row.as_mut(), self.edges);
         let width = alpha.len();
@@ -107,7 +112,8 @@ impl<'a, S: Simd, L: Layout<S>, A: Arithmetic<S, L>> Forward<'a, S, L, A> {
         let mut taken = L::V::splat(simd, 0.0);
         let mut doubtful = Mask::<S, L>::splat(simd, false);
         let mut kept = kept.chunks_exact_mut(width);
-        for emissions in emissions.chunks_exact(width) {
+        for emissions in emissions {
+            let emissions = &emissions[..width];
             let (size, scale) = A::size(alpha);
             taken += size;
             let mut kept = kept.next();
@@ -119,8 +125,7 @@ impl<'a, S: Simd, L: Layout<S>, A: Arithmetic<S, L>> Forward<'a, S, L, A> {
                 }
             }
             for (block, predicted) in predicted.chunks_exact_mut(L::BLOCK).enumerate() {
-                let taps = &edges.taps[L::taps(edges, block)];
-                let sums = A::predict(simd, taps, &edges.real[block], alpha);
+                let sums = A::predict(simd, edges, block, alpha);
                 predicted.copy_from_slice(&sums[..L::BLOCK]);
             }
             doubtful = A::doubt(doubtful, predicted);

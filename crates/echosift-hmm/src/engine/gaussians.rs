@@ -3,15 +3,32 @@
 //! Both work on `x - mean`. Expanding the square into terms in `x` and `x^2` would take as many
 //! multiplications, and cancel for a Gaussian that is far from the origin.
 
+use std::f32::consts::LOG2_E;
 use std::f64::consts::TAU;
 
 use echosift_simd::prelude::*;
 
+use super::cache::Scratch;
+use super::layout::{OCTAVE, exp2_near_zero};
 use super::wide::{LARGEST_LOG, LEAST_POSTERIOR};
 use crate::Mixture;
 
 /// Gaussians whose sums share the registers.
 const GROUP: usize = 4;
+
+/// Dimensions whose frames stay in the first-level cache while every Gaussian counts them.
+const SLAB: usize = 7;
+
+/// `e^x` for `x <= 0`, or `e^-50` if that is more: half the work of a general `exp`.
+#[inline(always)]
+fn exp_below_zero<S: Simd>(x: f32x16<S>) -> f32x16<S> {
+    // Adding this leaves the nearest whole number in the low bits.
+    const ROUNDER: f32 = 1.5 * OCTAVE;
+    let x = x.max(-50.0);
+    let octaves = x.mul_add(LOG2_E, ROUNDER);
+    let mantissa = exp2_near_zero(x.mul_sub(LOG2_E, octaves - ROUNDER));
+    f32x16::from_bits(mantissa.to_bits() + (octaves.to_bits() << 23))
+}
 
 /// One dimension of a Gaussian: `(x - mean) * scale + rest`, squared, is its cost in nats.
 #[derive(Clone, Copy, Default)]
@@ -59,7 +76,8 @@ impl Gaussians {
         self.peaks.len() * GROUP
     }
 
-    /// Each state's log-density in `logs`, and each Gaussian's share of its state's in `shares`.
+    /// Each state's log-density in `logs`. If `sharing` is set, each Gaussian's share of its state's density is
+    /// left in `shares`.
     #[simd]
     pub fn densities<S: Simd>(
         &self,
@@ -67,6 +85,7 @@ impl Gaussians {
         tile: &[f32x16<S>],
         shares: &mut [f32x16<S>],
         logs: &mut [f32x16<S>],
+        sharing: bool,
     ) {
         let groups = self.axes.chunks_exact(self.dimensions).zip(&self.peaks);
         for ((axes, peaks), logs) in groups.zip(shares.as_chunks_mut::<GROUP>().0) {
@@ -92,13 +111,15 @@ impl Gaussians {
             }
             let mut total = f32x16::splat(simd, 0.0);
             for term in terms.iter_mut() {
-                *term = vector::exp((*term - top).max(-50.0));
+                *term = exp_below_zero(*term - top);
                 total += *term;
             }
             *log = top + vector::ln(total);
-            let scale = total.recip();
-            for term in terms {
-                *term *= scale;
+            if sharing {
+                let scale = total.recip();
+                for term in terms {
+                    *term *= scale;
+                }
             }
         }
     }
@@ -117,47 +138,88 @@ impl Gaussians {
     ) {
         let (dimensions, zero) = (self.dimensions, f32x16::splat(simd, 0.0));
         let (length, steps) = (1 + 2 * dimensions, tiles.len() / dimensions);
-        let width = posteriors.len() / steps;
-        let mut weights = vec![[zero; 2]; steps];
-        // Two Gaussians at a time hide the latency of the sums.
-        for (pair, counts) in counts.chunks_mut(2 * length).enumerate() {
-            let mut frames = 0.0;
-            for (member, counts) in counts.chunks_mut(length).enumerate() {
-                let (gaussian, mut total) = (2 * pair + member, zero);
-                let state = gaussian / self.components;
-                for (step, weights) in weights.iter_mut().enumerate() {
-                    let share = shares[step * self.padded() + gaussian];
-                    let weight = posteriors[step * width + state] * share;
-                    weights[member] = weight.simd_lt(LEAST_POSTERIOR).select(zero, weight);
-                    total += weights[member];
+        let (gaussians, width) = (counts.len() / length, posteriors.len() / steps);
+        // Two Gaussians at a time hide the latency of the sums. An odd stride spreads their weights
+        // over the sets of the cache.
+        let (pairs, stride) = (gaussians.div_ceil(2), steps | 1);
+        let mut weights = Scratch::new(pairs * stride, [zero; 2]);
+        let mut frames = vec![zero; 2 * pairs];
+        let rows = posteriors.chunks_exact(width).zip(shares.chunks_exact(self.padded()));
+        for (step, (posteriors, shares)) in rows.enumerate() {
+            weights[(pairs - 1) * stride + step][1] = zero;
+            let mut gaussian = 0;
+            for (&posterior, shares) in
+                posteriors.iter().zip(shares[..gaussians].chunks_exact(self.components))
+            {
+                for &share in shares {
+                    let weight = posterior * share;
+                    let weight = weight.simd_lt(LEAST_POSTERIOR).select(zero, weight);
+                    weights[gaussian / 2 * stride + step][gaussian % 2] = weight;
+                    frames[gaussian] += weight;
+                    gaussian += 1;
                 }
-                frames += total.reduce_sum();
-                counts[0] += f64::from(total.reduce_sum());
             }
-            if frames == 0.0 {
-                continue;
-            }
-            let axes = &self.axes[2 * pair / GROUP * dimensions..][..dimensions];
-            for (d, axes) in axes.iter().enumerate() {
-                let means = [axes[2 * pair % GROUP].mean, axes[2 * pair % GROUP + 1].mean];
-                let mut sums = [[zero; 2]; 2];
-                for (tile, weights) in tiles.chunks_exact(dimensions).zip(&weights) {
-                    for member in 0..2 {
-                        let offset = tile[d] - means[member];
-                        let weighted = offset * weights[member];
-                        sums[member][0] += weighted;
-                        sums[member][1] = weighted.mul_add(offset, sums[member][1]);
-                    }
+        }
+        let mut busy = vec![false; pairs];
+        for (gaussian, (counts, frames)) in counts.chunks_exact_mut(length).zip(frames).enumerate()
+        {
+            counts[0] += f64::from(frames.reduce_sum());
+            busy[gaussian / 2] |= frames.reduce_sum() > 0.0;
+        }
+
+        let mut slab = Scratch::new(SLAB * steps, zero);
+        for first in (0..dimensions).step_by(SLAB) {
+            let slab = &mut slab[..SLAB.min(dimensions - first) * steps];
+            for (d, values) in (first..).zip(slab.chunks_exact_mut(steps)) {
+                for (value, tile) in values.iter_mut().zip(tiles.chunks_exact(dimensions)) {
+                    *value = tile[d];
                 }
-                for (member, [first, second]) in sums.into_iter().enumerate() {
-                    if let Some([firsts, seconds, ..]) =
-                        counts.get_mut(member * length + 1 + 2 * d..)
-                    {
-                        *firsts += f64::from(first.reduce_sum());
-                        *seconds += f64::from(second.reduce_sum());
+            }
+            for (pair, counts) in
+                counts.chunks_mut(2 * length).enumerate().filter(|&(pair, _)| busy[pair])
+            {
+                let weights = &weights[pair * stride..][..steps];
+                for (d, values) in (first..).zip(slab.chunks_exact(steps)) {
+                    let axes = &self.axes[2 * pair / GROUP * dimensions + d][2 * pair % GROUP..];
+                    let sums = moments(simd, values, weights, [axes[0].mean, axes[1].mean]);
+                    for (member, sums) in sums.as_chunks::<2>().0.iter().enumerate() {
+                        if let Some([first, second, ..]) =
+                            counts.get_mut(member * length + 1 + 2 * d..)
+                        {
+                            *first += f64::from(sums[0]);
+                            *second += f64::from(sums[1]);
+                        }
                     }
                 }
             }
         }
     }
+}
+
+/// The weighted sums of `x - mean` and of its square, for one Gaussian and then the other.
+#[inline(always)]
+fn moments<S: Simd>(
+    simd: S,
+    values: &[f32x16<S>],
+    weights: &[[f32x16<S>; 2]],
+    means: [f32; 2],
+) -> [f32; 4] {
+    let mut sums = [f32x16::splat(simd, 0.0); 4];
+    for (&x, weights) in values.iter().zip(weights) {
+        for member in 0..2 {
+            let offset = x - means[member];
+            let weighted = offset * weights[member];
+            sums[2 * member] += weighted;
+            sums[2 * member + 1] = weighted.mul_add(offset, sums[2 * member + 1]);
+        }
+    }
+    let mut quarters = [f32x4::splat(simd, 0.0); 4];
+    for (quarter, sum) in quarters.iter_mut().zip(sums) {
+        let (low, high) = sum.split();
+        let (low, high) = (low + high).split();
+        *quarter = low + high;
+    }
+    let (ab, cd) = (quarters[0].deinterleave(quarters[1]), quarters[2].deinterleave(quarters[3]));
+    let (even, odd) = (ab.0 + ab.1).deinterleave(cd.0 + cd.1);
+    (even + odd).to_array()
 }

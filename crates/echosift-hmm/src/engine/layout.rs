@@ -1,5 +1,7 @@
 //! What the lanes of a vector stand for. The recursions are written once, for any [`Layout`].
 
+use std::f32::consts::LN_2;
+
 use echosift_simd::prelude::{fearless_simd::i32x16, *};
 
 use super::edges::{Edges, Tap};
@@ -26,10 +28,26 @@ pub trait Vector<S: Simd>: SimdFloat<S, Element = f32> {
 
     /// The power of two at or below a positive number, in [`OCTAVE`]s.
     fn exponent(self) -> Self;
+
+    /// Reads each lane as an integer, and raises it to `index` where `a` and `b` are the same.
+    fn raised(self, index: u32, a: Self, b: Self) -> Self;
+
+    /// Adds the products of the lanes to eight sums.
+    fn add_products(self, other: Self, sums: f32x8<S>) -> f32x8<S>;
+}
+
+/// `2^x` for `|x| <= 1/2`, within 2e-7: the minimax polynomial of degree 5.
+#[inline(always)]
+pub fn exp2_near_zero<S: Simd, V: Vector<S>>(x: V) -> V {
+    let mut series = x.mul_add(0.001_326_472_7, 0.009_671_513);
+    for coefficient in [0.055_507_336, 0.240_222_42, LN_2 - 1.8e-7, 1.0] {
+        series = series.mul_add(x, coefficient);
+    }
+    series
 }
 
 macro_rules! vector {
-    ($float:ident, $integer:ident) => {
+    ($float:ident, $integer:ident, |$a:ident, $b:ident, $sums:ident| $add_products:expr) => {
         impl<S: Simd> Vector<S> for $float<S> {
             #[inline(always)]
             fn scaled(self, exponent: Self) -> Self {
@@ -40,11 +58,26 @@ macro_rules! vector {
             fn exponent(self) -> Self {
                 ((self.bitcast::<$integer<S>>() & EXPONENT as i32) - ONE as i32).to_float()
             }
+
+            #[inline(always)]
+            fn raised(self, index: u32, a: Self, b: Self) -> Self {
+                let same = a.bitcast::<$integer<S>>().simd_eq(b.bitcast::<$integer<S>>());
+                self.bitcast::<$integer<S>>().max(same.to_vector() & index as i32).bitcast()
+            }
+
+            #[inline(always)]
+            fn add_products(self, other: Self, sums: f32x8<S>) -> f32x8<S> {
+                let ($a, $b, $sums) = (self, other, sums);
+                $add_products
+            }
         }
     };
 }
-vector!(f32x8, i32x8);
-vector!(f32x16, i32x16);
+vector!(f32x8, i32x8, |a, b, sums| a.mul_add(b, sums));
+vector!(f32x16, i32x16, |a, b, sums| {
+    let (a, b) = (a.split(), b.split());
+    a.1.mul_add(b.1, a.0.mul_add(b.0, sums))
+});
 
 /// An arrangement of one frame's states as a row of vectors. Rows are worked on in blocks, whose
 /// vectors share a list of [`Tap`]s.
@@ -61,7 +94,8 @@ pub trait Layout<S: Simd>: 'static {
     const STATES: usize = 1;
     /// Whether there is just one block, with a tap for each of two states.
     const PAIR: bool = false;
-    /// How many frames are worked on between calls for emissions.
+    /// How many frames are worked on at a time: few enough for their emissions to stay in the
+    /// cache, and for sums over them to be made in `f32`.
     const SPAN: usize;
 
     /// A row of `length` copies.
@@ -136,7 +170,7 @@ impl<S: Simd> Layout<S> for Pairs {
     type Weights = [f32; 2];
     type Row<T: Copy> = [T; 2];
     const PAIR: bool = true;
-    const SPAN: usize = 64;
+    const SPAN: usize = 160;
 
     #[inline(always)]
     fn row<T: Copy>(_: usize, value: T) -> [T; 2] {
@@ -157,7 +191,7 @@ impl<S: Simd> Layout<S> for Genes {
     type Weights = [f32; 2 * LANES];
     type Row<T: Copy> = [T; 2];
     const PAIR: bool = true;
-    const SPAN: usize = 64;
+    const SPAN: usize = 4096;
 
     #[inline(always)]
     fn row<T: Copy>(_: usize, value: T) -> [T; 2] {

@@ -5,6 +5,24 @@
 //! each, with emissions from [`feed`]. Those two recursions are generic over what the lanes stand
 //! for ([`layout`]) and over how a probability is held ([`plain`], [`wide`], [`viterbi`]).
 
+/// `dispatch!` for the best instruction set, of just two on x86-64: AVX2 and the baseline. The
+/// kernels are large, and compiling them for the other two would double the crate's build time.
+macro_rules! vectorised {
+    ($simd:ident => $work:expr) => {{
+        let level = Level::new();
+        #[cfg(target_arch = "x86_64")]
+        let result = if let Some($simd) = level.as_avx2() {
+            $work
+        } else {
+            let $simd = level.as_sse2().expect("every x86-64 processor has SSE2");
+            $work
+        };
+        #[cfg(not(target_arch = "x86_64"))]
+        let result = dispatch!(level, $simd => $work);
+        result
+    }};
+}
+
 mod backward;
 mod batch;
 mod cache;
@@ -36,6 +54,7 @@ use self::plan::Piece;
 pub(crate) use self::plan::Plan;
 pub(crate) use self::population::score_pairs;
 pub(crate) use self::table::Tables;
+pub(crate) use self::wide::LARGEST_LOG;
 use crate::{Chain, Discrete, Error, Mixture, Path, Posteriors, Result};
 
 /// Sequences, with what turns them into likelihoods.
@@ -137,7 +156,7 @@ pub(crate) fn expect(chain: &Chain, source: Source, plan: &mut Plan) -> Result<(
 /// `ln p(frame | state)` for the first sequence, a row of states a frame.
 pub(crate) fn log_likelihoods(states: usize, source: Source) -> Vec<f32> {
     let mut logs = Vec::new();
-    dispatch!(Level::new(), simd => each_row(simd, states, source, &mut |row| {
+    vectorised!(simd => each_row(simd, states, source, &mut |row| {
         logs.extend(row.iter().flat_map(|vector| vector.to_array()).take(states));
     }));
     logs
@@ -150,11 +169,11 @@ pub(crate) fn predictions(
     logs: &[f32],
 ) -> Vec<f64> {
     let (edges, mut lattice) = (Edges::new(start, weight), Vec::with_capacity(logs.len()));
-    dispatch!(Level::new(), simd => {
+    vectorised!(simd => {
         let mut forward = Forward::<_, States, wide::Wide>::new(simd, &edges, 0);
         each_row(simd, start.len(), Source::Logs(&[logs]), &mut |row| {
             lattice.extend(forward.prediction(0));
-            forward.advance(simd, row, &mut []);
+            forward.advance(simd, row.chunks_exact(row.len()), &mut []);
         });
     });
     lattice

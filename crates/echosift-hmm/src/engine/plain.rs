@@ -9,7 +9,7 @@ use std::f64::consts::LN_2;
 use echosift_simd::prelude::*;
 
 use super::backward::Smoothing;
-use super::edges::Tap;
+use super::edges::{Edges, Tap};
 use super::forward::{Arithmetic, Mask};
 use super::layout::{EXPONENT, Layout, OCTAVE, ONE, Vector, halved};
 
@@ -68,15 +68,10 @@ impl<S: Simd, L: Layout<S>> Arithmetic<S, L> for Plain {
     }
 
     #[inline(always)]
-    fn predict(
-        simd: S,
-        taps: &[Tap<L::Weights>],
-        real: &Tap<L::Weights>,
-        alpha: &[L::V],
-    ) -> [L::V; 2] {
+    fn predict(simd: S, edges: &Edges<L::Weights>, block: usize, alpha: &[L::V]) -> [L::V; 2] {
         // Two sets of sums hide the latency of an addition.
         let mut sums = [[L::V::splat(simd, FLOOR); 2]; 2];
-        for pair in taps.as_chunks::<2>().0 {
+        for pair in edges.taps[L::taps(edges, block)].as_chunks::<2>().0 {
             for (half, tap) in pair.iter().enumerate() {
                 let from = L::state(alpha, L::other(tap, half), |value| value);
                 let sums = &mut sums[if L::PAIR { 0 } else { half }];
@@ -85,15 +80,8 @@ impl<S: Simd, L: Layout<S>> Arithmetic<S, L> for Plain {
                 }
             }
         }
-        let [mut sums, odd] = sums;
-        if !L::PAIR {
-            for index in 0..L::BLOCK {
-                // Padding predicts 1, so that it raises no doubt. It emits nothing.
-                let padding = -L::weight(simd, &real.plain, index) + 1.0;
-                sums[index] += odd[index] + padding;
-            }
-        }
-        sums
+        let [even, odd] = sums;
+        if L::PAIR { even } else { [even[0] + odd[0], even[1] + odd[1]] }
     }
 
     #[inline(always)]
@@ -143,7 +131,7 @@ impl<S: Simd, L: Layout<S>> Smoothing<S, L> for Plain {
         kept: &[Kept<L::V>],
         ratios: &[L::V],
         counted: L::V,
-        sums: &mut [L::V],
+        sums: &mut [f32x8<S>],
     ) -> [L::V; 2] {
         let simd = counted.token();
         let alpha = [kept[0].alpha * counted, kept[L::BLOCK - 1].alpha * counted];
@@ -152,7 +140,7 @@ impl<S: Simd, L: Layout<S>> Smoothing<S, L> for Plain {
             let ratio = L::state(ratios, L::other(tap, at), |value| value);
             for index in 0..L::BLOCK {
                 weights[index] = ratio.mul_add(L::weight(simd, &tap.plain, index), weights[index]);
-                sums[index] = ratio.mul_add(alpha[index], sums[index]);
+                sums[index] = ratio.add_products(alpha[index], sums[index]);
             }
         }
         weights

@@ -42,6 +42,8 @@ pub struct Piece {
 pub struct Plan {
     lengths: Vec<usize>,
     states: usize,
+    /// The fewest lanes that a batch must fill to beat running its sequences alone.
+    least_lanes: usize,
     margin: usize,
     /// The pieces of cut sequences in their order, then whole sequences from the longest down.
     pieces: Vec<Piece>,
@@ -50,10 +52,12 @@ pub struct Plan {
 
 impl Plan {
     pub fn new(states: usize, source: Source) -> Self {
-        Self::with_margin(source.lengths(states), states, FIRST_MARGIN)
+        // Alone, a sequence fills about as many lanes as it has states. Its densities fill them all.
+        let most = if matches!(source, Source::Frames(..)) { 12 } else { 6 };
+        Self::with_margin(source.lengths(states), states, states.clamp(2, most), FIRST_MARGIN)
     }
 
-    fn with_margin(lengths: Vec<usize>, states: usize, margin: usize) -> Self {
+    fn with_margin(lengths: Vec<usize>, states: usize, least_lanes: usize, margin: usize) -> Self {
         let (mut pieces, mut whole) = (Vec::new(), Vec::new());
         let longest = MARGINS_PER_PIECE * margin;
         let may_cut = states <= MAX_CUT_STATES && longest * states <= MAX_SHARED_CELLS;
@@ -81,14 +85,12 @@ impl Plan {
         while let Some(longest) = pieces.get(next).map(|piece| piece.length) {
             let together = &pieces[next..pieces.len().min(next + LANES)];
             let frames: usize = together.iter().map(|piece| piece.length).sum();
-            // Alone, a sequence fills about as many lanes as it has states.
-            let shared =
-                frames >= longest * states.clamp(2, 10) && longest * states <= MAX_SHARED_CELLS;
+            let shared = frames >= longest * least_lanes && longest * states <= MAX_SHARED_CELLS;
             let end = next + if shared { together.len() } else { 1 };
             batches.push(next..end);
             next = end;
         }
-        Self { lengths, states, margin, pieces, batches }
+        Self { lengths, states, least_lanes, margin, pieces, batches }
     }
 
     /// What the task finds for each sequence, and its counts over all. The plan keeps any wider
@@ -98,8 +100,12 @@ impl Plan {
             if let Some(results) = self.attempt(chain, source, task) {
                 return results;
             }
-            *self =
-                Self::with_margin(std::mem::take(&mut self.lengths), self.states, 8 * self.margin);
+            *self = Self::with_margin(
+                std::mem::take(&mut self.lengths),
+                self.states,
+                self.least_lanes,
+                8 * self.margin,
+            );
         }
     }
 

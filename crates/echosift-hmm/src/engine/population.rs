@@ -5,7 +5,7 @@ use echosift_simd::prelude::*;
 
 use super::edges::{Edges, Tap};
 use super::forward::Forward;
-use super::layout::{Genes, LANES};
+use super::layout::{Genes, LANES, Layout};
 use super::plain::Plain;
 use crate::Chain;
 
@@ -21,10 +21,12 @@ pub fn score_pairs(models: &[(Chain, &[f32])], sequences: &[&[u32]]) -> Option<V
         states: 2,
         bounds: vec![0, 2],
         taps: vec![from(0), from(1)],
+        sturdy_first: vec![],
+        sturdy: vec![],
         start: vec![tap(0, &|chain, state| chain.start()[state])],
         real: vec![tap(0, &|_, _| 1.0)],
     };
-    let totals = dispatch!(Level::new(), simd => score(simd, &edges, models, sequences))?;
+    let totals = vectorised!(simd => score(simd, &edges, models, sequences))?;
     Some(totals[..models.len()].to_vec())
 }
 
@@ -45,15 +47,13 @@ fn score<S: Simd>(
             }
         }
     }
-    let mut emissions = [[one; 2]; 64];
+
     let mut totals = [0.0; LANES];
     for sequence in sequences.iter().filter(|sequence| !sequence.is_empty()) {
         let mut forward = Forward::<S, Genes, Plain>::new(simd, edges, 0);
-        for span in sequence.chunks(emissions.len()) {
-            for (row, &symbol) in emissions.iter_mut().zip(span) {
-                *row = table[symbol as usize];
-            }
-            if !forward.advance(simd, emissions[..span.len()].as_flattened(), &mut []) {
+        for span in sequence.chunks(<Genes as Layout<S>>::SPAN) {
+            let emissions = span.iter().map(|&symbol| table[symbol as usize].as_slice());
+            if !forward.advance(simd, emissions, &mut []) {
                 return None;
             }
         }

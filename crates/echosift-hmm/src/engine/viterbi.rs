@@ -2,10 +2,9 @@
 
 use echosift_simd::prelude::*;
 
-use super::edges::Tap;
+use super::edges::{Edges, Tap};
 use super::forward::{Arithmetic, Mask};
-use super::layout::Layout;
-use super::wide::LARGEST_LOG;
+use super::layout::{Layout, Vector};
 
 /// See the module.
 pub struct Viterbi;
@@ -41,33 +40,31 @@ impl<S: Simd, L: Layout<S>> Arithmetic<S, L> for Viterbi {
 
     #[inline(always)]
     fn absorb(way: Way<L::V>, emission: L::V, top: L::V) -> (Way<L::V>, L::V) {
-        (Way { log: (way.log - top) + emission.min(LARGEST_LOG), ..way }, way.from)
+        (Way { log: (way.log - top) + emission, ..way }, way.from)
     }
 
     /// Of equally good ways, that from the highest state wins, as in hmmlearn.
     #[inline(always)]
     fn predict(
         simd: S,
-        taps: &[Tap<L::Weights>],
-        _: &Tap<L::Weights>,
+        edges: &Edges<L::Weights>,
+        block: usize,
         alpha: &[Way<L::V>],
     ) -> [Way<L::V>; 2] {
         let mut best =
             [Way { log: L::V::splat(simd, f32::NEG_INFINITY), from: L::V::splat(simd, 0.0) }; 2];
-        for (at, tap) in taps.iter().enumerate() {
+        for (at, tap) in edges.taps[L::taps(edges, block)].iter().enumerate() {
             let state = L::other(tap, at);
             let before = L::state(alpha, state, |way| &way.log);
-            let from = L::V::splat(simd, f32::from_bits(state as u32));
+
             for (index, best) in best[..L::BLOCK].iter_mut().enumerate() {
                 let log = before + L::weight(simd, &tap.log, index);
-                *best = if L::PAIR && at == 0 {
-                    Way { log, from }
+                if L::PAIR && at == 0 {
+                    best.log = log;
                 } else {
-                    Way {
-                        log: best.log.max(log),
-                        from: log.simd_ge(best.log).select(from, best.from),
-                    }
-                };
+                    best.log = best.log.max(log);
+                    best.from = best.from.raised(state as u32, best.log, log);
+                }
             }
         }
         best

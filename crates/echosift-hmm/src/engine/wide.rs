@@ -9,9 +9,9 @@ use std::f32::consts::{LN_2, LOG2_E};
 use echosift_simd::prelude::*;
 
 use super::backward::Smoothing;
-use super::edges::Tap;
+use super::edges::{Edges, Tap};
 use super::forward::{Arithmetic, Mask};
-use super::layout::{EXPONENT, Layout, OCTAVE, ONE, Vector, halved};
+use super::layout::{EXPONENT, Layout, OCTAVE, ONE, Vector, exp2_near_zero, halved};
 
 /// Finite log-likelihoods are held within this many nats of 0, so that exponents do not overflow.
 pub const LARGEST_LOG: f32 = 1e25;
@@ -50,15 +50,52 @@ fn aligned<S: Simd, V: Vector<S>>(mantissa: V, exponent: V, top: V) -> V {
     mantissa.scaled((exponent - top).max(FURTHEST))
 }
 
+/// The same number, with a mantissa from 1 to 2.
+#[inline(always)]
+fn normalised<S: Simd, V: Vector<S>>(mantissa: V, exponent: V) -> Number<V> {
+    let exponent = exponent + mantissa.exponent();
+    Number { mantissa: V::from_bits(mantissa.to_bits() & !EXPONENT | ONE), exponent }
+}
+
 /// `e^log`, with a mantissa near 1.
 #[inline(always)]
 fn from_log<S: Simd, V: Vector<S>>(log: V) -> Number<V> {
-    let bounded = log.max(-LARGEST_LOG).min(LARGEST_LOG);
-    let octaves = (bounded * LOG2_E).round_ties_even();
-    // Where rounding leaves a larger rest, the logarithm itself is no more exact than that.
-    let rest = octaves.mul_add(-LN_2, bounded).max(-1.0).min(1.0);
-    let exponent = log.simd_eq(f32::NEG_INFINITY).select(log, octaves * OCTAVE);
-    Number { mantissa: vector::exp(rest), exponent }
+    let octaves = (log * LOG2_E).round_ties_even();
+    // The rest is NaN for minus infinity, and out of range where `log` is no more exact than that.
+    let rest = log.mul_sub(LOG2_E, octaves).max_precise(-0.6).min(0.6);
+    Number { mantissa: exp2_near_zero(rest), exponent: octaves * OCTAVE }
+}
+
+/// Whether a transition is so probable that it can be a plain factor: the terms of a sum over such
+/// transitions are aligned by `alpha` alone, once for all the states of a block.
+pub fn is_sturdy(probability: f32) -> bool {
+    probability >= halved(70)
+}
+
+/// The sums over a block's sturdy taps, or nothing if the exponents are so large that they round.
+/// The way back must then find the very exponents that the way forward did.
+#[inline(always)]
+fn sturdy_sums<S: Simd, L: Layout<S>>(
+    simd: S,
+    taps: &[Tap<L::Weights>],
+    alpha: &[Number<L::V>],
+) -> Option<[Number<L::V>; 2]> {
+    let mut top = L::V::splat(simd, f32::NEG_INFINITY);
+    for tap in taps {
+        top = top.max(alpha[tap.other as usize].exponent);
+    }
+    if top.abs().simd_gt(OCTAVE * OCTAVE).any_true() {
+        return None;
+    }
+    let mut sums = [L::V::splat(simd, halved(120)); 2];
+    for tap in taps {
+        let from = alpha[tap.other as usize];
+        let term = from.mantissa.scaled((from.exponent - top).max(-105.0 * OCTAVE));
+        for (index, sum) in sums.iter_mut().enumerate() {
+            *sum = term.mul_add(L::weight(simd, &tap.plain, index), *sum);
+        }
+    }
+    Some([normalised(sums[0], top), normalised(sums[1], top)])
 }
 
 impl<S: Simd, L: Layout<S>> Arithmetic<S, L> for Wide {
@@ -87,22 +124,34 @@ impl<S: Simd, L: Layout<S>> Arithmetic<S, L> for Wide {
     #[inline(always)]
     fn absorb(predicted: Number<L::V>, log: L::V, top: L::V) -> (Number<L::V>, Kept<L::V>) {
         let emission = from_log(log);
-        let product = predicted.mantissa * emission.mantissa;
-        let alpha = Number {
-            mantissa: L::V::from_bits(product.to_bits() & !EXPONENT | ONE),
-            exponent: (predicted.exponent - top) + emission.exponent + product.exponent(),
-        };
+        let exponent = (predicted.exponent - top) + emission.exponent;
+        let alpha = normalised(predicted.mantissa * emission.mantissa, exponent);
         (alpha, Kept { alpha, predicted })
     }
 
     #[inline(always)]
     fn predict(
         simd: S,
-        taps: &[Tap<L::Weights>],
-        _: &Tap<L::Weights>,
+        edges: &Edges<L::Weights>,
+        block: usize,
         alpha: &[Number<L::V>],
     ) -> [Number<L::V>; 2] {
-        let mut tops = [L::V::splat(simd, f32::NEG_INFINITY); 2];
+        let mut taps = &edges.taps[L::taps(edges, block)];
+        // Even a sum of no terms has a mantissa that can be divided by.
+        let mut first = [Number {
+            mantissa: L::V::splat(simd, 1.0),
+            exponent: L::V::splat(simd, f32::NEG_INFINITY),
+        }; 2];
+        if !L::PAIR && L::STATES == 1 {
+            let (sturdy, frail) =
+                edges.sturdy_first[L::taps(edges, block)].split_at(edges.sturdy[block]);
+            match sturdy_sums::<S, L>(simd, sturdy, alpha) {
+                Some(sums) if frail.is_empty() => return sums,
+                Some(sums) => (first, taps) = (sums, frail),
+                None => {}
+            }
+        }
+        let mut tops = [first[0].exponent, first[1].exponent];
         for (at, tap) in taps.iter().enumerate() {
             let exponent = L::state(alpha, L::other(tap, at), |number| &number.exponent);
             for (index, top) in tops[..L::BLOCK].iter_mut().enumerate() {
@@ -110,8 +159,10 @@ impl<S: Simd, L: Layout<S>> Arithmetic<S, L> for Wide {
             }
         }
         let finite_tops = [finite(tops[0]), finite(tops[1])];
-        // Even a sum of no terms has a mantissa that can be divided by.
-        let mut sums = [L::V::splat(simd, halved(40)); 2];
+        let mut sums = [
+            aligned(first[0].mantissa, first[0].exponent, finite_tops[0]),
+            aligned(first[1].mantissa, first[1].exponent, finite_tops[1]),
+        ];
         for (at, tap) in taps.iter().enumerate() {
             let mantissa = L::state(alpha, L::other(tap, at), |number| &number.mantissa);
             let exponent = L::state(alpha, L::other(tap, at), |number| &number.exponent);
@@ -171,7 +222,7 @@ impl<S: Simd, L: Layout<S>> Smoothing<S, L> for Wide {
         kept: &[Kept<L::V>],
         ratios: &[Number<L::V>],
         counted: L::V,
-        sums: &mut [L::V],
+        sums: &mut [f32x8<S>],
     ) -> [L::V; 2] {
         let simd = counted.token();
         let mut weights = [L::V::splat(simd, 0.0); 2];
@@ -184,7 +235,7 @@ impl<S: Simd, L: Layout<S>> Smoothing<S, L> for Wide {
                 let share = ratio * L::weight(simd, &tap.mantissa, index);
                 let flow = share * aligned(alpha.mantissa, exponent, top);
                 weights[index] += flow;
-                sums[index] = flow.mul_add(counted, sums[index]);
+                sums[index] = flow.add_products(counted, sums[index]);
             }
         }
         weights
