@@ -30,6 +30,7 @@ __all__ = [
     "detect",
     "evaluate",
     "features",
+    "hmm",
     "info",
     "merge",
     "plot",

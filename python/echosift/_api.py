@@ -1,6 +1,7 @@
 """Where each public name comes from."""
 
 from . import features as features
+from . import hmm as hmm
 from ._detect import classify as classify
 from ._detect import detect as detect
 from ._detect import states as states

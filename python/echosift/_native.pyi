@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias, final
 
 import numpy as np
@@ -8,6 +8,8 @@ from typing_extensions import Self
 from ._arguments import Path, Table
 
 _Floats: TypeAlias = NDArray[np.float32]
+_Doubles: TypeAlias = NDArray[np.float64]
+_Sequences: TypeAlias = tuple[NDArray[Any], list[int], int | None]
 _Sound: TypeAlias = Path | tuple[NDArray[Any], float]
 
 __all__ = [
@@ -15,6 +17,7 @@ __all__ = [
     "Cepstra",
     "EchosiftWarning",
     "Figure",
+    "Markov",
     "Model",
     "Recording",
     "Vocabulary",
@@ -58,6 +61,27 @@ class Cepstra:
     def __new__(cls, linear_prediction: bool, rate: float, keywords: str) -> Self: ...
     def compute(self, samples: _Floats, threads: int | None) -> _Floats: ...
     def times(self, samples: int) -> NDArray[np.float64]: ...
+
+@final
+class Markov:
+    def __new__(cls, parameters: Sequence[_Doubles]) -> Self: ...
+    def parameters(self) -> list[_Doubles]: ...
+    @staticmethod
+    def allowed(states: int, topology: str) -> list[bool]: ...
+    @staticmethod
+    def start(
+        data: _Sequences, shape: tuple[int, int, int | None], topology: str, seed: int
+    ) -> Markov: ...
+    def search(self, data: _Sequences, topology: str, keywords: str, seed: int) -> Markov: ...
+    def fit(
+        self, data: _Sequences, training: str, converged: Callable[[float], bool]
+    ) -> Markov: ...
+    def score(self, data: _Sequences) -> float: ...
+    def decode(self, data: _Sequences) -> tuple[float, NDArray[np.int64]]: ...
+    def posteriors(self, data: _Sequences) -> tuple[float, _Doubles]: ...
+    def sample(
+        self, frames: int, first: int | None, seed: int
+    ) -> tuple[NDArray[Any], NDArray[np.int64]]: ...
 
 @final
 class Model:

@@ -43,6 +43,7 @@ mod training;
 pub use chain::{Chain, MAX_STATES, Topology};
 pub use discrete::Discrete;
 pub use emission::Emission;
+pub use engine::THREADED_CELLS;
 pub use error::{Error, Result};
 pub use genetic::Genetic;
 pub use mixture::Mixture;

@@ -5,6 +5,7 @@
 
 mod arrays;
 mod features;
+mod hmm;
 mod job;
 mod keywords;
 mod pictures;
@@ -24,6 +25,8 @@ mod _native {
 
     #[pymodule_export]
     use super::features::{Cepstra, lines};
+    #[pymodule_export]
+    use super::hmm::Markov;
     #[pymodule_export]
     use super::job::EchosiftWarning;
     #[pymodule_export]

@@ -52,6 +52,7 @@ pub(crate) use self::layout::LANES;
 use self::layout::States;
 use self::plan::Piece;
 pub(crate) use self::plan::Plan;
+pub use self::plan::THREADED_CELLS;
 pub(crate) use self::population::score_pairs;
 pub(crate) use self::table::Tables;
 pub(crate) use self::wide::LARGEST_LOG;

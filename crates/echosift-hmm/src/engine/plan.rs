@@ -25,8 +25,9 @@ const MARGINS_PER_PIECE: usize = 16;
 const MAX_CUT_STATES: usize = 32;
 /// The most frames times states of a piece that shares its lanes, which bounds a batch's memory.
 const MAX_SHARED_CELLS: usize = 1 << 18;
-/// Less work than this, in frames times states, is over before another thread wakes.
-const MIN_THREADED_CELLS: usize = 1 << 16;
+/// Inference and training on fewer frames times states than this stay on the calling thread, since
+/// they are over before another would wake.
+pub const THREADED_CELLS: usize = 1 << 17;
 
 /// The frames of a sequence that one lane runs over.
 #[derive(Clone)]
@@ -115,7 +116,7 @@ impl Plan {
         let run =
             |batch: &Range<usize>| batch::run(chain, source, &self.pieces[batch.clone()], task);
         let cells = self.lengths.iter().sum::<usize>() * self.states;
-        let threaded = self.batches.len() > 1 && cells >= MIN_THREADED_CELLS;
+        let threaded = self.batches.len() > 1 && cells >= THREADED_CELLS;
         let threads = if threaded { rayon::current_num_threads() } else { 1 };
         // Waves bound the memory of results that wait to be joined, and find a bad seam early.
         for wave in self.batches.chunks(if threads > 1 { 16 * threads } else { 1 }) {
