@@ -308,7 +308,7 @@ class BaseHMM(Estimator):
     def sample(
         self, n_samples: int = 1, random_state: Seed = None, currstate: int | None = None
     ) -> tuple[NDArray[Any], States]:
-        """Draw a sequence, from state ``currstate`` if it is given: the samples and their states."""
+        """Draw a sequence, from state ``currstate`` if given: the samples and their states."""
         self._fitted("startprob_")
         if currstate is not None and not 0 <= currstate < self.n_components:
             raise ValueError(f"there is no state {currstate}")

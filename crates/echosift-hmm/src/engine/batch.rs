@@ -119,7 +119,7 @@ impl Batch<'_> {
         if self.task == Task::Decode {
             let lattice = self.forward::<S, L, Viterbi>(simd, incoming, feed);
             return (
-                self.trace::<S, L>(lattice.expect("logarithms hold anything")),
+                self.trace::<S, L, N>(incoming, lattice.expect("logarithms hold anything")),
                 Counts::default(),
             );
         }
@@ -208,7 +208,11 @@ impl Batch<'_> {
         Some(Lattice { findings, spans, width, kept, last_states })
     }
 
-    fn trace<S: Simd, L: Layout<S>>(&self, lattice: Lattice<L::V>) -> Vec<Finding> {
+    fn trace<S: Simd, L: Layout<S, Weights = [f32; N]>, const N: usize>(
+        &self,
+        edges: &Edges<[f32; N]>,
+        lattice: Lattice<L::V>,
+    ) -> Vec<Finding> {
         let Lattice { mut findings, spans, width, kept, last_states } = lattice;
         for ((finding, piece), last) in findings.iter_mut().zip(self.pieces).zip(last_states) {
             finding.states = vec![last; piece.length];
@@ -217,7 +221,7 @@ impl Batch<'_> {
             let paths =
                 findings.iter_mut().map(|finding| finding.states.as_mut_slice()).enumerate();
             let mut running: Vec<_> = paths.filter(|(_, path)| path.len() >= span.end).collect();
-            viterbi::trace::<S, L>(&kept, width, span, &mut running);
+            viterbi::trace::<S, L, N>(edges, &kept, width, span, &mut running);
         }
         for (finding, piece) in findings.iter_mut().zip(self.pieces) {
             for frame in [piece.own.start, piece.own.end] {

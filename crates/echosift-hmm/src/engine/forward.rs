@@ -21,6 +21,8 @@ pub trait Arithmetic<S: Simd, L: Layout<S>> {
     type Kept: Copy + 'static;
     /// Whether emissions come as logarithms.
     const LOGS: bool = true;
+    /// The size is taken out once in this many frames. In the others the scale is 1.
+    const PERIOD: usize = 1;
     /// Nats in one unit of a size.
     const NATS: f64;
 
@@ -112,10 +114,14 @@ impl<'a, S: Simd, L: Layout<S>, A: Arithmetic<S, L>> Forward<'a, S, L, A> {
         let mut taken = L::V::splat(simd, 0.0);
         let mut doubtful = Mask::<S, L>::splat(simd, false);
         let mut kept = kept.chunks_exact_mut(width);
-        for emissions in emissions {
+        for (step, emissions) in emissions.enumerate() {
             let emissions = &emissions[..width];
-            let (size, scale) = A::size(alpha);
-            taken += size;
+            let mut scale = L::V::splat(simd, 1.0);
+            if step % A::PERIOD == 0 {
+                let size;
+                (size, scale) = A::size(alpha);
+                taken += size;
+            }
             let mut kept = kept.next();
             for index in 0..width {
                 let keep;

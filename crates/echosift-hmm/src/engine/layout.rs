@@ -29,9 +29,6 @@ pub trait Vector<S: Simd>: SimdFloat<S, Element = f32> {
     /// The power of two at or below a positive number, in [`OCTAVE`]s.
     fn exponent(self) -> Self;
 
-    /// Reads each lane as an integer, and raises it to `index` where `a` and `b` are the same.
-    fn raised(self, index: u32, a: Self, b: Self) -> Self;
-
     /// Adds the products of the lanes to eight sums.
     fn add_products(self, other: Self, sums: f32x8<S>) -> f32x8<S>;
 }
@@ -57,12 +54,6 @@ macro_rules! vector {
             #[inline(always)]
             fn exponent(self) -> Self {
                 ((self.bitcast::<$integer<S>>() & EXPONENT as i32) - ONE as i32).to_float()
-            }
-
-            #[inline(always)]
-            fn raised(self, index: u32, a: Self, b: Self) -> Self {
-                let same = a.bitcast::<$integer<S>>().simd_eq(b.bitcast::<$integer<S>>());
-                self.bitcast::<$integer<S>>().max(same.to_vector() & index as i32).bitcast()
             }
 
             #[inline(always)]

@@ -38,6 +38,8 @@ impl<S: Simd, L: Layout<S>> Arithmetic<S, L> for Plain {
     type Number = L::V;
     type Kept = Kept<L::V>;
     const LOGS: bool = false;
+    // With two states, scaling is a third of the work.
+    const PERIOD: usize = if L::PAIR { 4 } else { 1 };
     const NATS: f64 = LN_2 / OCTAVE as f64;
 
     #[inline(always)]
