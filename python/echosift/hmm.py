@@ -90,7 +90,7 @@ class CategoricalHMM(BaseHMM):
         given = "e" not in self.init_params and "emissionprob_" in vars(self)
         if fitting and self.n_features is None and not given:
             self.n_features = int(array.max()) + 1
-        return np.require(array, np.uint32, "CA").reshape(-1, 1), None
+        return np.require(array, np.uint32, ["C", "A"]).reshape(-1, 1), None
 
     def _decode_values(self, values: NDArray[Any], origin: None) -> NDArray[Any]:
         return values.astype(np.int64)
@@ -134,7 +134,7 @@ class _Continuous(BaseHMM):
         if array.shape[1] != self.n_features:
             raise ValueError(f"X has {array.shape[1]} features, and means_ has {self.n_features}")
         if array.dtype == np.float32:
-            return np.require(array, requirements="CA"), None
+            return np.require(array, requirements=["C", "A"]), None
         array = array.astype(float, copy=False)
         with np.errstate(all="ignore"):  # The engine names a value that is not finite.
             origin = array.mean(0) if afresh else self._origin()

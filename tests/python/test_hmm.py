@@ -60,12 +60,26 @@ def observations(kind, count=None, **shape):
     return pair(kind, seed=1, **shape)[0].sample(count or sum(LENGTHS), random_state=2)[0]
 
 
+def joint(peer_model, X, path, lengths):
+    """The log-probability of a path, in float64."""
+    steps = np.r_[1, peer_model.transmat_[path[:-1], path[1:]]]
+    starts = np.cumsum([0, *(lengths or [])[:-1]])
+    steps[starts] = peer_model.startprob_[path[starts]]
+    emissions = peer_model._compute_log_likelihood(X)[np.arange(len(X)), path]
+    return np.log(steps).sum() + emissions.sum()
+
+
 def assert_same_inference(ours, theirs, X, lengths=None):
-    for method in "score_samples", "decode":
-        found, expected = getattr(ours, method)(X, lengths), getattr(theirs, method)(X, lengths)
-        assert_allclose(found[0], expected[0], rtol=1e-6)
-        assert_allclose(found[1], expected[1], rtol=1e-4, atol=1e-6)
-    assert_allclose(ours.score(X, lengths), theirs.score(X, lengths), rtol=1e-6)
+    found, expected = ours.score_samples(X, lengths), theirs.score_samples(X, lengths)
+    assert_allclose([found[0], ours.score(X, lengths)], expected[0], rtol=1e-6)
+    assert_allclose(found[1], expected[1], rtol=1e-4, atol=1e-6)
+    found, expected = ours.decode(X, lengths), theirs.decode(X, lengths)
+    assert_allclose(found[0], expected[0], rtol=1e-6)
+    # Repeated symbols make paths tie exactly, and then rounding chooses between them.
+    joints = [joint(theirs, X, path, lengths) for path in (found[1], expected[1])]
+    assert_allclose(*joints, rtol=1e-11)
+    if not isinstance(ours, hmm.CategoricalHMM):
+        assert np.mean(found[1] != expected[1]) < 1e-5
 
 
 def assert_same_fit(ours, theirs, X, lengths=None):
@@ -103,13 +117,13 @@ def test_inference_matches(kind, states):
         ("CategoricalHMM", {"n_iter": 99, "tol": 2}),
         ("CategoricalHMM", {"params": "te", "transmat_prior": 1 + 9 * np.eye(4)}),
         ("CategoricalHMM", {"startprob_prior": 3, "emissionprob_prior": np.arange(1, 10)}),
-        ("GaussianHMM", {"params": "sm", "means_prior": [1, 2, 3], "means_weight": 20}),
+        ("GaussianHMM", {"params": "sm", "means_prior": np.arange(3), "means_weight": 20}),
         ("GaussianHMM", {"means_weight": 9, "covars_prior": 5, "covars_weight": 12}),
         (
             "GMMHMM",
             {"params": "cw", "weights_prior": [9, 2], "covars_prior": 3, "covars_weight": 4},
         ),
-        ("GMMHMM", {"means_prior": -1, "means_weight": [5, 30]}),
+        ("GMMHMM", {"means_prior": -1.0, "means_weight": [5, 30]}),
     ],
 )
 def test_training_matches(kind, options):
@@ -120,12 +134,7 @@ def test_training_matches(kind, options):
 def test_a_million_samples_match(kind):
     ours, theirs = pair(kind, 2, dimensions=1, n_iter=1, implementation="scaling")
     X = observations(kind, 1_000_000, dimensions=1)
-    found, expected = ours.score_samples(X), theirs.score_samples(X)
-    assert_allclose(found[0], expected[0], rtol=1e-6)
-    assert np.abs(found[1] - expected[1]).max() < 1e-5
-    found, expected = ours.decode(X), theirs.decode(X)
-    assert_allclose(found[0], expected[0], rtol=1e-6)
-    assert np.mean(found[1] != expected[1]) < 1e-4
+    assert_same_inference(ours, theirs, X)
     assert_same_fit(ours, theirs, X)
 
 

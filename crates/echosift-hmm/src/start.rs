@@ -1,6 +1,7 @@
 //! Emissions to start training from, estimated from the data.
 
 use echosift_learn::{KMeans, KMeansOptions};
+use echosift_simd::squared_distance;
 use rand::Rng;
 
 use crate::chain::check_states;
@@ -14,6 +15,8 @@ use crate::{Discrete, Mixture, Result, Training};
 /// k-means sees about this many frames a Gaussian at most. Baum-Welch refines with all of them.
 const FRAMES_PER_GAUSSIAN: usize = 256;
 const KMEANS_ITERATIONS: usize = 10;
+/// The frames times states that repeated clusterings may take in all.
+const RETRY_BUDGET: usize = 1 << 17;
 
 impl Discrete {
     /// The start for a left-right model: each sequence is cut into `states` equal parts, and each
@@ -124,14 +127,28 @@ impl Frames {
         Ok(Self { states, components, dimensions, standardised: values, segments, mean, deviation })
     }
 
+    /// Each frame's state, by the tightest of several clusterings. Training seldom recovers from two
+    /// states on one cluster, which matters most when states are few, and trying again is cheap.
     fn clusters(&self, random: &mut dyn Rng) -> Vec<u32> {
-        self.cluster(&self.standardised, self.states, random)
+        let tries = (RETRY_BUDGET / (self.segments.len() * self.states)).clamp(1, 10);
+        let attempt = |_| {
+            let model = self.kmeans(&self.standardised, self.states, random);
+            let labels = model.assign(&self.standardised);
+            let centre = |label: u32| {
+                &model.centres()[label as usize * self.dimensions..][..self.dimensions]
+            };
+            let frames = self.standardised.chunks(self.dimensions).zip(&labels);
+            let spread: f32 =
+                frames.map(|(frame, &label)| squared_distance(frame, centre(label))).sum();
+            (spread, labels)
+        };
+        (0..tries).map(attempt).min_by(|a, b| a.0.total_cmp(&b.0)).expect("there is a try").1
     }
 
-    fn cluster(&self, frames: &[f32], centres: usize, random: &mut dyn Rng) -> Vec<u32> {
+    fn kmeans(&self, frames: &[f32], centres: usize, random: &mut dyn Rng) -> KMeans {
         let options =
             KMeansOptions { centres, iterations: KMEANS_ITERATIONS, seed: random.next_u64() };
-        KMeans::fit(frames, self.dimensions, options).assign(frames)
+        KMeans::fit(frames, self.dimensions, options)
     }
 
     fn members<'a>(&self, frames: &'a [f32], labels: &[u32], label: usize) -> Vec<&'a [f32]> {
@@ -144,8 +161,11 @@ impl Frames {
         let (mut weights, mut means, mut variances) = (Vec::new(), Vec::new(), Vec::new());
         for state in 0..self.states {
             let own = self.members(&self.standardised, labels, state).concat();
-            let parts =
-                if own.is_empty() { vec![] } else { self.cluster(&own, self.components, random) };
+            let parts = if own.is_empty() {
+                vec![]
+            } else {
+                self.kmeans(&own, self.components, random).assign(&own)
+            };
             for component in 0..self.components {
                 // One imagined frame with the spread of all the data keeps a lone frame's Gaussian
                 // broad, and makes an empty one the Gaussian of all the data.

@@ -77,3 +77,16 @@ fn the_genetic_search_finds_the_clusters_of_continuous_frames() {
         Genetic::default().search_mixture(&like, TOPOLOGIES[0], &[&frames], random, observer);
     assert_close(&sorted(model.unwrap().emission().means()), &[-10.0, 0.0, 10.0], 0.5);
 }
+
+#[test]
+fn kmeans_gives_each_of_some_uneven_clusters_a_state() {
+    let means =
+        vec![-2.0, -5.3, 7.8, -2.2, 1.5, -1.2, 7.1, 5.9, 2.9, -9.9, 0.2, 3.1, 4.5, -2.8, 8.2];
+    let row = [0.1, 0.4, 0.25, 0.15, 0.1];
+    let chain = Chain::new(row.to_vec(), row.repeat(5)).unwrap();
+    let truth = Hmm::new(chain, Mixture::gaussian(3, means, vec![1.5; 15]).unwrap()).unwrap();
+    for random in &mut (0..20).map(generator).collect::<Vec<_>>() {
+        let start = Mixture::kmeans(5, 1, 3, &samples(&truth, [2000], random), random).unwrap();
+        assert_close(&sorted(start.means()), &sorted(truth.emission().means()), 0.4);
+    }
+}
