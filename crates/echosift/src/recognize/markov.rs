@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use echosift_hmm::{self as hmm, Chain, Discrete, Hmm, Mixture, Priors};
+use echosift_hmm::{self as hmm, Discrete, Hmm, Mixture, Priors};
 use echosift_learn::Scaler;
 use echosift_signal::Frames;
 use rayon::prelude::*;
