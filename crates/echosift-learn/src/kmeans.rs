@@ -203,16 +203,18 @@ impl Search {
     fn run_with<S: Simd>(&self, simd: S, points: &[f32], nearest: &mut [u32]) {
         let width = self.origin.len();
         let mut columns = vec![f32x16::splat(simd, 0.0); width];
+        let mut tiles = vec![[f32x16::splat(simd, 0.0); TILE]; self.norms.len()];
         for (block, nearest) in points.chunks(LANES * width).zip(nearest.chunks_mut(LANES)) {
             for (lane, point) in block.chunks_exact(width).enumerate().take(LANES) {
                 columns.iter_mut().zip(point).for_each(|(column, &value)| column[lane] = value);
             }
             columns.iter_mut().zip(&self.origin).for_each(|(column, &origin)| *column -= origin);
 
+            // Comparing costs as much as multiplying, so only the best tile is tracked in the lanes.
             let mut least = f32x16::splat(simd, f32::INFINITY);
             let mut best = fearless_simd::u32x16::splat(simd, 0);
-            let mut index = best;
-            for (norms, slopes) in self.norms.iter().zip(self.slopes.chunks_exact(width)) {
+            let centres = self.norms.iter().zip(self.slopes.chunks_exact(width));
+            for (index, ((norms, slopes), tile)) in centres.zip(&mut tiles).enumerate() {
                 let mut sums = [least; TILE];
                 for (sum, &norm) in sums.iter_mut().zip(norms) {
                     *sum = f32x16::splat(simd, norm);
@@ -222,13 +224,20 @@ impl Search {
                         *sum = column.mul_add(slope, *sum);
                     }
                 }
-                for sum in sums {
-                    best = sum.simd_lt(least).select(index, best);
-                    least = least.min(sum);
-                    index += 1;
+                let mut lowest = sums[0];
+                for (kept, sum) in tile.iter_mut().zip(sums) {
+                    *kept = sum;
+                    lowest = lowest.min(sum);
                 }
+                best = lowest.simd_lt(least).select(fearless_simd::u32x16::splat(simd, index as u32), best);
+                least = least.min(lowest);
             }
-            nearest.copy_from_slice(&best.as_slice()[..nearest.len()]);
+            for (lane, nearest) in nearest.iter_mut().enumerate().take(LANES) {
+                let sums = tiles[best[lane] as usize].iter().enumerate();
+                let equal = sums.fold(0u32, |equal, (slot, sum)| equal | u32::from(sum[lane] == least[lane]) << slot);
+                // Only a NaN equals nothing; it gets the tile's first centre.
+                *nearest = best[lane] * TILE as u32 + equal.trailing_zeros() % u32::BITS;
+            }
         }
     }
 }

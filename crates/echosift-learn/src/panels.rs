@@ -45,31 +45,37 @@ impl Panels {
     pub fn compare(&self, point: &[f32], term: Term, sums: &mut Vec<f32>) {
         // Where the point is below all the others, as in the many empty bins of a histogram, the
         // minimum is the point's own value and the column need not be read.
-        let (mut values, mut used, mut constant) = (vec![(0, 0.0); point.len()], 0, 0.0);
-        for (column, (&value, &lowest)) in point.iter().zip(&self.lowest).enumerate() {
-            let skipped = (term == Term::Minimum) & (value <= lowest);
-            values[used] = (column, value);
-            used += usize::from(!skipped);
-            constant += f32::from(u8::from(skipped)) * value;
+        let (mut read, mut used) = (vec![0; point.len()], 0);
+        for (column, (value, lowest)) in point.iter().zip(&self.lowest).enumerate() {
+            read[used] = column;
+            used += usize::from((term != Term::Minimum) | (value > lowest));
         }
-        let (values, start) = (&values[..used], sums.len());
+        let constant = if used == point.len() { 0.0 } else { dispatch!(Level::new(), simd => self.unread(simd, point)) };
+        let (read, start) = (&read[..used], sums.len());
         sums.resize(start + self.count.next_multiple_of(PANEL), constant);
         let fresh = &mut sums[start..];
         dispatch!(Level::new(), simd => match term {
-            Term::Product => self.sum(simd, values, fresh, #[inline(always)] |sum, a, b| a.mul_add(b, sum)),
+            Term::Product => self.sum(simd, point, read, fresh, #[inline(always)] |sum, a, b| a.mul_add(b, sum)),
             Term::SquaredDifference => {
-                self.sum(simd, values, fresh, #[inline(always)] |sum, a, b| (a - b).mul_add(a - b, sum));
+                self.sum(simd, point, read, fresh, #[inline(always)] |sum, a, b| (a - b).mul_add(a - b, sum));
             }
-            Term::Minimum => self.sum(simd, values, fresh, #[inline(always)] |sum, a, b| sum + a.min(b)),
+            Term::Minimum => self.sum(simd, point, read, fresh, #[inline(always)] |sum, a, b| sum + a.min(b)),
         });
         sums.truncate(start + self.count);
+    }
+
+    /// The sum of a point's values in the columns where it is below all the others.
+    #[inline(always)]
+    fn unread<S: Simd>(&self, simd: S, point: &[f32]) -> f32 {
+        vector::sum_pairs(simd, point, &self.lowest, #[inline(always)] |sum, value, lowest| value.simd_gt(lowest).select(sum, sum + value))
     }
 
     #[inline(always)]
     fn sum<S: Simd>(
         &self,
         simd: S,
-        values: &[(usize, f32)],
+        point: &[f32],
+        read: &[usize],
         sums: &mut [f32],
         add: impl Fn(f32x16<S>, f32x16<S>, f32x16<S>) -> f32x16<S>,
     ) {
@@ -77,8 +83,8 @@ impl Panels {
             self.columns.chunks_exact(self.lowest.len()).zip(sums.chunks_exact_mut(PANEL))
         {
             let mut totals = [f32x16::splat(simd, sums[0]); PANEL / 16];
-            for &(column, value) in values {
-                let value = f32x16::splat(simd, value);
+            for &column in read {
+                let value = f32x16::splat(simd, point[column]);
                 for (total, lanes) in totals.iter_mut().zip(panel[column].0.chunks_exact(16)) {
                     *total = add(*total, value, f32x16::from_slice(simd, lanes));
                 }

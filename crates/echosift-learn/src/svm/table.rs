@@ -60,7 +60,7 @@ impl Table {
                     .for_each(|&(support, weight)| weights[support][lane] = weight);
             }
             let mut lines = vec![Lines::default(); stretches];
-            dispatch!(Level::new(), _ => draw(&columns, &places, &weights, &mut lines));
+            dispatch!(Level::new(), simd => draw(simd, &columns, &places, &weights, &mut lines));
             lines
         };
         Some(Self { groups: svm.machines.chunks(GROUP).map(group).collect(), columns })
@@ -130,7 +130,7 @@ fn distinct(
 
 /// Supports below `x` add `weight * support` to a line, and those above add `weight * x`.
 #[inline(always)]
-fn draw(
+fn draw<S: Simd>(simd: S, 
     columns: &[(usize, Vec<f32>)],
     places: &[u32],
     weights: &[[f32; GROUP]],
@@ -139,11 +139,10 @@ fn draw(
     for ((first, knots), places) in columns.iter().zip(places.chunks(weights.len().max(1))) {
         // The slopes first hold the weight at each knot.
         for (&place, weights) in places.iter().zip(weights) {
-            lines[place as usize]
-                .slopes
-                .iter_mut()
-                .zip(weights)
-                .for_each(|(sum, weight)| *sum += weight);
+            let sums = lines[place as usize].slopes.chunks_exact_mut(8);
+            for (sums, weights) in sums.zip(weights.chunks_exact(8)) {
+                (f32x8::from_slice(simd, sums) + f32x8::from_slice(simd, weights)).store_slice(sums);
+            }
         }
         let lines = &mut lines[*first..=first + knots.len()];
         let mut below = [0.0; GROUP];
