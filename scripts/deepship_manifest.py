@@ -29,7 +29,9 @@ def main(root: Path) -> None:
             numbered = [row for row in that_day if folder and row[1] == folder[2]]
             vessels = {vessel for _, _, vessel in numbered or that_day}
             if len(vessels) == 1:
-                manifest.writerow([path.relative_to(root).as_posix(), metafile.parent.name, *vessels])
+                manifest.writerow(
+                    [path.relative_to(root).as_posix(), metafile.parent.name, *vessels]
+                )
             else:
                 print(f"{path}: left out, since its vessel is not certain", file=sys.stderr)
 

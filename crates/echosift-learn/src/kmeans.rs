@@ -229,12 +229,16 @@ impl Search {
                     *kept = sum;
                     lowest = lowest.min(sum);
                 }
-                best = lowest.simd_lt(least).select(fearless_simd::u32x16::splat(simd, index as u32), best);
+                best = lowest
+                    .simd_lt(least)
+                    .select(fearless_simd::u32x16::splat(simd, index as u32), best);
                 least = least.min(lowest);
             }
             for (lane, nearest) in nearest.iter_mut().enumerate().take(LANES) {
                 let sums = tiles[best[lane] as usize].iter().enumerate();
-                let equal = sums.fold(0u32, |equal, (slot, sum)| equal | u32::from(sum[lane] == least[lane]) << slot);
+                let equal = sums.fold(0u32, |equal, (slot, sum)| {
+                    equal | u32::from(sum[lane] == least[lane]) << slot
+                });
                 // Only a NaN equals nothing; it gets the tile's first centre.
                 *nearest = best[lane] * TILE as u32 + equal.trailing_zeros() % u32::BITS;
             }

@@ -50,7 +50,11 @@ impl Panels {
             read[used] = column;
             used += usize::from((term != Term::Minimum) | (value > lowest));
         }
-        let constant = if used == point.len() { 0.0 } else { dispatch!(Level::new(), simd => self.unread(simd, point)) };
+        let constant = if used == point.len() {
+            0.0
+        } else {
+            dispatch!(Level::new(), simd => self.unread(simd, point))
+        };
         let (read, start) = (&read[..used], sums.len());
         sums.resize(start + self.count.next_multiple_of(PANEL), constant);
         let fresh = &mut sums[start..];
@@ -67,7 +71,13 @@ impl Panels {
     /// The sum of a point's values in the columns where it is below all the others.
     #[inline(always)]
     fn unread<S: Simd>(&self, simd: S, point: &[f32]) -> f32 {
-        vector::sum_pairs(simd, point, &self.lowest, #[inline(always)] |sum, value, lowest| value.simd_gt(lowest).select(sum, sum + value))
+        vector::sum_pairs(
+            simd,
+            point,
+            &self.lowest,
+            #[inline(always)]
+            |sum, value, lowest| value.simd_gt(lowest).select(sum, sum + value),
+        )
     }
 
     #[inline(always)]

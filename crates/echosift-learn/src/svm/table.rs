@@ -130,7 +130,8 @@ fn distinct(
 
 /// Supports below `x` add `weight * support` to a line, and those above add `weight * x`.
 #[inline(always)]
-fn draw<S: Simd>(simd: S, 
+fn draw<S: Simd>(
+    simd: S,
     columns: &[(usize, Vec<f32>)],
     places: &[u32],
     weights: &[[f32; GROUP]],
@@ -141,7 +142,8 @@ fn draw<S: Simd>(simd: S,
         for (&place, weights) in places.iter().zip(weights) {
             let sums = lines[place as usize].slopes.chunks_exact_mut(8);
             for (sums, weights) in sums.zip(weights.chunks_exact(8)) {
-                (f32x8::from_slice(simd, sums) + f32x8::from_slice(simd, weights)).store_slice(sums);
+                (f32x8::from_slice(simd, sums) + f32x8::from_slice(simd, weights))
+                    .store_slice(sums);
             }
         }
         let lines = &mut lines[*first..=first + knots.len()];

@@ -16,7 +16,7 @@ use crate::{Generator, Result, generator};
 /// The frames from which the cepstra's means and deviations are taken.
 const SCALING_FRAMES: usize = 20_000;
 /// The least variance of a Gaussian, as a share of the variance over all classes.
-const MIN_VARIANCE: f64 = 0.05;
+const MIN_VARIANCE: f64 = 0.01;
 /// Imagined counts of each transition, word and component, so that none becomes impossible.
 const PRIOR_COUNT: f64 = 0.1;
 
@@ -132,6 +132,9 @@ fn fit_each<E: Reorder + Send>(
         priors: Priors {
             transitions: vec![PRIOR_COUNT],
             weights: vec![PRIOR_COUNT],
+            // The cepstra are standardised, so each imagined frame adds 1.
+            scatter: vec![options.variance_prior],
+            scatter_frames: vec![options.variance_prior],
             ..Priors::default()
         },
         // A piece may be cut anywhere, so the start stays uniform, or on the first state.

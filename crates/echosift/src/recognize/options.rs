@@ -199,6 +199,11 @@ pub struct TrainOptions {
     #[cfg_attr(feature = "clap", arg(long, value_name = "N", default_value_t = Self::default().mixtures, help_heading = "HMM"))]
     pub mixtures: usize,
 
+    /// Draw each Gaussian's variance towards that of all the data, as if by this many frames. It
+    /// keeps Gaussians with little data from fitting the training recordings too closely.
+    #[cfg_attr(feature = "clap", arg(long, value_name = "FRAMES", default_value_t = Self::default().variance_prior, help_heading = "HMM"))]
+    pub variance_prior: f64,
+
     /// Baum-Welch iterations.
     #[cfg_attr(feature = "clap", arg(long, value_name = "N", default_value_t = Self::default().iterations, help_heading = "HMM"))]
     pub iterations: usize,
@@ -260,6 +265,7 @@ impl Default for TrainOptions {
             states: 20,
             jumps: 10,
             mixtures: 4,
+            variance_prior: 80.0,
             iterations: 10,
             words: 128,
             classifier: None,
@@ -282,6 +288,7 @@ impl TrainOptions {
         check("--states", self.states, 1..=512)?;
         check("--jumps", self.jumps, 1..=512)?;
         check("--mixtures", self.mixtures, 1..=256)?;
+        check("--variance-prior", self.variance_prior, 0.0..=1e9)?;
         check("--iterations", self.iterations, 0..=10_000)?;
         check("--words", self.words, 1..=1_000_000)?;
         check("--neighbours", self.neighbours, 1..=1_000_000)?;

@@ -55,6 +55,7 @@ pub fn small(method: Method) -> TrainOptions {
         states: 3,
         jumps: 1,
         mixtures: 2,
+        variance_prior: 2.0,
         iterations: 3,
         words: 12,
         neighbours: 3,

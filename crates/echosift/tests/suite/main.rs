@@ -2,6 +2,7 @@
 
 mod clips;
 mod evaluate;
+mod models;
 mod recognize;
 mod schemes;
 mod score;

@@ -3,7 +3,7 @@ use echosift::recognize::{
     BagOfWords, ClassifierKind, Clip, Cutter, Dataset, Describer, Emission, FeatureKind,
     KernelKind, Method, Model, Multiclass, Topology, TrainOptions,
 };
-use echosift::signal::Frames;
+use echosift::signal::{FrameFeatures, Frames, MelSpectrogram, Mfcc, MfccOptions};
 use echosift::{Error, Progress, Silent};
 
 use crate::clips::{CLASSES, RATE, Warnings, dataset, small, sound, tone, tones, write};
@@ -124,9 +124,12 @@ fn the_start_of_a_periodic_sound_moves_the_left_right_score_but_not_the_circular
         };
         [0.25, 0.5, 0.6, 0.75].map(|shift| score(0.0) - score(shift))
     };
-    // In nats a frame.
+    // In nats a frame. The ring loses a little too, since no training clip held the tune's seam.
     let (circular, left_right) = (drop(Topology::Circular), drop(Topology::LeftRight));
-    assert!(circular.iter().all(|drop| drop.abs() < 3.0), "{circular:?} {left_right:?}");
+    assert!(
+        circular.iter().zip(left_right).all(|(ring, line)| 8.0 * ring.abs() < line),
+        "{circular:?} {left_right:?}"
+    );
     assert!(left_right.iter().all(|drop| *drop > 20.0), "{circular:?} {left_right:?}");
 }
 
@@ -191,7 +194,7 @@ fn bad_data_is_named() {
     let mut clips = tones(1);
     clips.push(Clip::memory("broken", Audio::real(RATE, vec![vec![0.0, f32::NAN]]), "low"));
     let error = Model::train(&dataset(clips), &small(Method::Moments), &Silent).unwrap_err();
-    assert_eq!(error.to_string(), "broken: a sample is NaN or infinite");
+    assert_eq!(error.to_string(), "broken: frame 1 of channel 1 is NaN or infinite");
 }
 
 #[test]
@@ -251,4 +254,29 @@ fn a_bag_of_words_counts_each_word() {
         bag.histograms(&[&Frames::zeros(2, 3)]).is_err()
             && bag.histograms(&[&frames(&[f32::NAN])]).is_err()
     );
+}
+
+#[test]
+fn bounded_cepstra_are_the_cosine_transform_of_bounded_levels() {
+    let (samples, options) = (tone(700.0, 0.3, 1).channels.remove(0), MfccOptions::default());
+    let levels = MelSpectrogram::new(RATE, &options.mel).unwrap().compute(&samples);
+    let floor = levels.values.iter().copied().fold(f32::MIN, f32::max) - 30.0;
+    assert!(levels.values.iter().any(|level| *level < floor));
+    let cepstra = Mfcc::new(RATE, &options).unwrap().compute_within(&samples, 30.0);
+    assert_eq!(cepstra.len(), levels.len());
+    for (cepstrum, levels) in cepstra.rows().zip(levels.rows()) {
+        for (order, ours) in cepstrum.iter().enumerate() {
+            let cosine = |filter: usize| {
+                (std::f32::consts::PI * order as f32 * (filter as f32 + 0.5) / 26.0).cos()
+            };
+            let sum: f32 = levels
+                .iter()
+                .enumerate()
+                .map(|(filter, level)| level.max(floor) * cosine(filter))
+                .sum();
+            assert!(
+                (ours - sum * (if order == 0 { 1.0f32 } else { 2.0 } / 26.0).sqrt()).abs() < 0.01
+            );
+        }
+    }
 }

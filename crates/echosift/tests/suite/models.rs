@@ -1,0 +1,29 @@
+//! Models that users have stored must keep opening, and keep their answers.
+//!
+//! `tests/models` holds a model of each method for each version of the format, made by
+//! `make_models.py`, beside the probabilities that it gave for `probe.wav`. Never replace them.
+
+use std::fs;
+use std::path::Path;
+
+use echosift::Silent;
+use echosift::io::{ReadOptions, read};
+use echosift::recognize::Model;
+
+#[test]
+fn stored_models_give_their_old_answers() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/models");
+    let probe = read(folder.join("probe.wav"), &ReadOptions::default()).unwrap();
+    let answers = fs::read_to_string(folder.join("answers.json")).unwrap();
+    let answers: Vec<(String, String, f64)> = serde_json::from_str(&answers).unwrap();
+    assert!(answers.len() >= 6);
+    for (name, nearest, probability) in answers {
+        let model = Model::load(folder.join(&name)).unwrap();
+        let answer = model.recognize(&[&probe], &Silent).unwrap().remove(0);
+        assert_eq!(model.classes()[answer.nearest()], nearest, "{name}");
+        assert!(
+            (answer.probabilities[answer.nearest()] - probability).abs() < 1e-3,
+            "{name}: {answer:?}"
+        );
+    }
+}
