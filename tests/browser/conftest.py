@@ -1,8 +1,6 @@
 """Reports from the `echosift` command on PATH, opened as files in the Chromium on PATH."""
 
 import shutil
-import subprocess
-import wave
 
 import numpy as np
 import pytest
@@ -19,7 +17,7 @@ FLAGS = [
 ]
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def browser():
     path = shutil.which("chromium") or shutil.which("chromium-browser")
     assert path, "these tests need chromium on PATH"
@@ -52,20 +50,7 @@ def visit(browser):
 
 
 @pytest.fixture
-def command(tmp_path):
-    """Runs `echosift`, by default in the test's folder."""
-
-    def command(*arguments, cwd=tmp_path):
-        line = ["echosift", *map(str, arguments)]
-        done = subprocess.run(line, cwd=cwd, capture_output=True, text=True, check=False)
-        assert done.returncode == 0, done.stderr
-        return done
-
-    return command
-
-
-@pytest.fixture
-def record(tmp_path):
+def record(tmp_path, write_wav):
     """Writes a WAV of noise with sweeps, each (start_s, end_s, from_hz, to_hz)."""
     random = np.random.default_rng(0)
 
@@ -75,10 +60,6 @@ def record(tmp_path):
             frames = np.arange(round(start_s * rate), round(end_s * rate))
             turns = np.cumsum(np.linspace(from_hz, to_hz, len(frames))) / rate
             samples[frames] += 0.2 * np.sin(2 * np.pi * turns)
-        path = tmp_path / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with wave.open(str(path), "wb") as file:
-            file.setparams((1, 2, rate, 0, "NONE", ""))
-            file.writeframes((samples * 32767).astype("<i2").tobytes())
+        write_wav(tmp_path / name, samples, rate)
 
     return record

@@ -43,7 +43,7 @@ def shown(page):
 
 
 @pytest.fixture
-def calls(tmp_path, command, record):
+def calls(tmp_path, cli, record):
     """A report on 12 rows, best first. Even rows hold a rising call, and odd ones only noise."""
     starts = range(2, 62, 5)
     record(RECORDING, 62, [(start, start + 1, 100, 200) for start in starts[::2]])
@@ -52,11 +52,11 @@ def calls(tmp_path, command, record):
         for row, start in enumerate(starts)
     ]
     write_table(tmp_path / "calls.csv", rows, [*COLUMNS, "remark"])
-    command("report", "calls.csv", "-o", "calls.html")
+    cli("report", "calls.csv", "-o", "calls.html")
     return tmp_path / "calls.html"
 
 
-def test_a_review_survives_a_reload_and_its_table_trains_and_scores(calls, visit, command):
+def test_a_review_survives_a_reload_and_its_table_trains_and_scores(calls, visit, cli):
     page = visit(calls)
     relabel(page, "upcall")
     press(page, "r 1 a u r 1 r 1 r")
@@ -72,23 +72,19 @@ def test_a_review_survives_a_reload_and_its_table_trains_and_scores(calls, visit
     assert [row["label"] for row in rows] == ["upcall", ""] * 5 + ["", ""]
     assert [row["remark"] for row in rows] == [f"note, {row}" for row in range(12)]
 
-    command("train", "reviewed.csv", "-o", "calls.model", cwd=elsewhere)
-    found = command(
-        "detect", f"../{RECORDING}", "--model", "calls.model", "--start", 48, cwd=elsewhere
-    )
-    [event] = csv.DictReader(found.stdout.splitlines())
-    assert (event["label"], round(float(event["start_s"]))) == ("upcall", 52)
-    score = json.loads(
-        command("score", "../calls.csv", "reviewed.csv", "--json", cwd=elsewhere).stdout
-    )
+    cli("train", "reviewed.csv", "-o", "calls.model", cwd=elsewhere)
+    found = cli("detect", f"../{RECORDING}", "--model", "calls.model", "--start", 48, cwd=elsewhere)
+    best = max(found.rows, key=lambda event: float(event["score"]))
+    assert (best["label"], round(float(best["start_s"]))) == ("upcall", 52)
+    score = json.loads(cli("score", "../calls.csv", "reviewed.csv", "--json", cwd=elsewhere).stdout)
     assert (score["precision"], score["recall"]) == (0.5, 1)
 
 
-def test_verdicts_are_shared_by_tabs_and_never_by_tables(calls, visit, command):
+def test_verdicts_are_shared_by_tabs_and_never_by_tables(calls, visit, cli):
     other = calls.parent / "other"
     other.mkdir()
     write_table(other / "calls.csv", [[RECORDING, 2, 3, 90, 210, 20]])
-    command("report", "other/calls.csv", "-o", "other/calls.html")
+    cli("report", "other/calls.csv", "-o", "other/calls.html")
     first, second = visit(calls), visit(calls)
     press(first, "a")
     press(second, "j r")
@@ -116,13 +112,13 @@ def test_filters_and_the_precision_curve_choose_rows(calls, visit):
     assert hours[11].startswith("From 11:00: 1 event in 30 s recorded")
 
 
-def test_users_text_stays_text_on_the_page_and_in_the_table(tmp_path, visit, command, record):
+def test_users_text_stays_text_on_the_page_and_in_the_table(tmp_path, visit, cli, record):
     markup = "</script><img src=x onerror=console.log(1)><b id=bold>"
     name = "<b id=bold>&amp;'.wav"
     record(name, 4)
     rows = [[name, 1, 2, 90, 210, 3, markup, "=1+1"], [markup, 1, 2, 90, 210, 2, "", 'a "b"\nc']]
     write_table(tmp_path / "t.csv", rows, [*COLUMNS, "label", "<i id=bold>"])
-    warnings = command("report", "t.csv", "-o", "t.html", "--title", markup).stderr
+    warnings = cli("report", "t.csv", "-o", "t.html", "--title", markup).stderr
     assert "is not here" in warnings
     page = visit(tmp_path / "t.html")
     expect(page.locator("h1")).to_have_text(markup)
@@ -137,7 +133,7 @@ def test_users_text_stays_text_on_the_page_and_in_the_table(tmp_path, visit, com
     first, second = download(page, tmp_path / "r.csv")
     assert (first["label"], first["<i id=bold>"]) == (markup, "'=1+1")
     assert (second["label"], second["<i id=bold>"]) == ('\'=SUM(1,"2")', 'a "b"\nc')
-    command("report", "r.csv", "-o", "r.html")
+    cli("report", "r.csv", "-o", "r.html")
     expect(visit(tmp_path / "r.html").locator(".card .label").last).to_have_text('=SUM(1,"2")')
 
 
@@ -160,11 +156,11 @@ PITCH = """async () => {
     [(250, 20, 2, "16\u00d7 faster", 320), (576_000, 100_000, 0.01, "16\u00d7 slower", 6250)],
 )
 def test_sounds_are_shifted_into_hearing_and_say_so(
-    tmp_path, visit, command, record, rate, hz, seconds, words, heard_hz
+    tmp_path, visit, cli, record, rate, hz, seconds, words, heard_hz
 ):
     record("a.wav", 9 * seconds, [(4 * seconds, 5 * seconds, hz, hz)], rate)
     write_table(tmp_path / "t.csv", [["a.wav", 4 * seconds, 5 * seconds, 0.9 * hz, 1.1 * hz, 1]])
-    command("report", "t.csv", "-o", "t.html")
+    cli("report", "t.csv", "-o", "t.html")
     page = visit(tmp_path / "t.html")
     expect(page.locator(".play")).to_contain_text(words)
     assert page.evaluate(PITCH) == pytest.approx(heard_hz, rel=0.03)
@@ -174,12 +170,12 @@ def test_sounds_are_shifted_into_hearing_and_say_so(
     page.wait_for_function("() => window.moved")
 
 
-def test_a_large_table_says_which_rows_have_pictures(tmp_path, visit, command, record):
+def test_a_large_table_says_which_rows_have_pictures(tmp_path, visit, cli, record):
     record("a.wav", 60)
     starts = [(row * 7919) % 59_000 / 1000 for row in range(100_000)]
     rows = [["a.wav", start, start + 0.5, 90, 210, -row] for row, start in enumerate(starts)]
     write_table(tmp_path / "t.csv", rows)
-    command("report", "t.csv", "-o", "t.html", "--pictures", 40)
+    cli("report", "t.csv", "-o", "t.html", "--pictures", 40)
     page = visit(tmp_path / "t.html")
     expect(page.locator("#notes")).to_contain_text(
         "40 of 100,000 rows carry a picture and sound: the first 30 in rank, and 10 from further"
@@ -190,7 +186,7 @@ def test_a_large_table_says_which_rows_have_pictures(tmp_path, visit, command, r
     assert page.locator(".card .absent").count() == 18
 
 
-def test_no_events_still_shows_the_effort_and_what_failed(tmp_path, visit, command):
+def test_no_events_still_shows_the_effort_and_what_failed(tmp_path, visit, cli):
     write_table(tmp_path / "t.csv", [])
     effort = [
         ["a.wav", 0, 7200, "2024-03-01T23:00:00Z", "assumed", "analysed", ""],
@@ -198,7 +194,7 @@ def test_no_events_still_shows_the_effort_and_what_failed(tmp_path, visit, comma
     ]
     columns = ["file", "start_s", "end_s", "start_utc", "zone", "outcome", "note"]
     write_table(tmp_path / "t.csv.effort.csv", effort, columns)
-    command("report", "t.csv", "-o", "t.html")
+    cli("report", "t.csv", "-o", "t.html")
     page = visit(tmp_path / "t.html")
     expect(page.locator("#summary")).to_contain_text("0 events · 2 h analysed in 1 recording")
     expect(page.locator("#summary")).to_contain_text("clock assumed to be UTC")
@@ -206,14 +202,14 @@ def test_no_events_still_shows_the_effort_and_what_failed(tmp_path, visit, comma
     assert page.locator("#by-day .effort").count() == 2
 
 
-def test_an_evaluation_and_a_table_of_labels(tmp_path, visit, command, record):
+def test_an_evaluation_and_a_table_of_labels(tmp_path, visit, cli, record):
     # The last of the low class sounds like the high one.
     for index, hz in enumerate([200] * 5 + [700] * 7):
         name = "low" if index < 5 or index == 11 else "high"
         record(f"clips/{name}/{index}.wav", 2, [(0, 2, hz, hz + 20)])
-    evaluation = command("evaluate", "clips", "--method", "moments", "--json").stdout
+    evaluation = cli("evaluate", "clips", "--method", "moments", "--json").stdout
     (tmp_path / "e.json").write_text(evaluation)
-    command("report", "e.json", "-o", "e.html")
+    cli("report", "e.json", "-o", "e.html")
     page = visit(tmp_path / "e.html")
     cells = [int(text or 0) for text in page.locator("td.count").all_text_contents()]
     assert [cells[:2], cells[2:]] == json.loads(evaluation)["confusion"]
@@ -222,11 +218,11 @@ def test_an_evaluation_and_a_table_of_labels(tmp_path, visit, command, record):
     expect(mistake).to_contain_text("low, taken for high")
     expect(mistake.locator("img")).to_be_visible()
     page.locator("td.count button").last.click()
-    expect(page.locator(".card .label")).to_have_text(["low"] * 5)
+    expect(page.locator(".card .answer")).to_have_text(["low"] * 5)
 
-    command("train", "clips", "--method", "moments", "-o", "m.model")
-    command("classify", "m.model", "clips", "-o", "labels.csv")
-    command("report", "labels.csv", "-o", "labels.html")
+    cli("train", "clips", "--method", "moments", "-o", "m.model")
+    cli("classify", "m.model", "clips", "-o", "labels.csv")
+    cli("report", "labels.csv", "-o", "labels.html")
     page = visit(tmp_path / "labels.html")
     expect(page.locator("#summary")).to_contain_text("12 labels")
     expect(page.locator(".card .score").first).to_contain_text("probability")

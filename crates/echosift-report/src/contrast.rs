@@ -53,10 +53,13 @@ impl Background {
         };
         // The steep foot of a spectrum is not a cut-off.
         let cliff = (gram.rows / 6..gram.rows.saturating_sub(step)).find(is_cliff);
-        let live = cliff.map_or(gram.rows, |row| row + 1);
-        let edge = levels[live - 1];
-        levels[live..].fill(edge);
-        Self { levels, live }
+        if let Some(row) = cliff {
+            // Below its cut-off a codec leaves holes, which are not the background either.
+            let first = row.saturating_sub(2 * step);
+            let edge = levels[first..=row].iter().copied().fold(f32::NAN, f32::max);
+            levels[first..].fill(edge);
+        }
+        Self { levels, live: cliff.map_or(gram.rows, |row| row + 1) }
     }
 
     /// How far apart its loud and quiet frequencies are.
@@ -95,8 +98,8 @@ pub(crate) fn absolute_limits(sample: &mut [f32]) -> Limits {
 pub(crate) fn relative_limits(sample: &mut [f32], peak: f32) -> Limits {
     let (lower, low) = (quantile(sample, 0.1), quantile(sample, 0.4));
     // Averaging calms the noise, and lets fainter sounds show.
-    let least = (2.5 * (low - lower)).clamp(8.0, 18.0);
-    or_silent([low, low + (peak - low).max(least).min(45.0)])
+    let least = (3.2 * (low - lower)).clamp(10.0, 22.0);
+    or_silent([low, low + (peak - low).max(least).min(60.0)])
 }
 
 fn or_silent(limits: Limits) -> Limits {
@@ -143,6 +146,14 @@ mod tests {
         assert!(absolute_limits(&mut background.sample(&gram))[0] >= -60.0);
         background.remove(&mut gram);
         assert!(gram.levels[80] < -80.0);
+    }
+
+    #[test]
+    fn a_codecs_holes_do_not_make_the_noise_between_them_loud() {
+        let depth = |row: usize| (6.0 * row.saturating_sub(50) as f32).min(60.0);
+        let mut gram = gram(|column, row| if column % 2 == 0 { -60.0 - depth(row) } else { -60.0 });
+        Background::of(&gram).remove(&mut gram);
+        assert!(gram.levels.iter().all(|level| *level < 1.0));
     }
 
     #[test]

@@ -16,8 +16,9 @@ use crate::source::Source;
 pub(crate) const SILENCE_DB: f32 = -300.0;
 /// About how many values are transformed at a time, over all channels.
 const BLOCK_VALUES: usize = 1 << 19;
-/// The columns of one thread's run.
-const RUN_COLUMNS: usize = 64;
+/// About how many samples make one thread's run, and the most columns of one.
+const RUN_SAMPLES: f64 = 1e6;
+const RUN_COLUMNS: usize = 128;
 /// The runs that are held before they are added up.
 const RUNS_AT_ONCE: usize = 256;
 
@@ -66,13 +67,14 @@ pub(crate) struct Grid {
 }
 
 impl Grid {
-    /// A grid whose frames blur as many cells in time as in frequency, but resolve no more than a
-    /// row. A Hann frame of length `L` blurs over about `L / 2` and `1.5 / L`.
+    /// A grid whose frames blur as many cells in time as in frequency. A Hann frame of length `L`
+    /// blurs over about `L / 2` and `1.5 / L`. Where that would resolve under two rows or so, the
+    /// frames stay shorter, and their mean calms the noise.
     pub fn new(time: Scale, columns: usize, band: Scale, rows: usize, centre_hz: f64) -> Self {
         let column_s = time.width() / columns as f64;
         // A logarithmic axis is served by the rows a quarter of the way up.
         let row_hz = band.at(0.25 + 1.0 / rows as f64) - band.at(0.25);
-        let frame_s = (3.0 * column_s / row_hz).sqrt().min(1.0 / row_hz);
+        let frame_s = (3.0 * column_s / row_hz).sqrt().min(0.6 / row_hz);
         Self { time, columns, band, rows, centre_hz, frame_s, measure: Measure::Density }
     }
 }
@@ -103,8 +105,10 @@ pub(crate) fn grams(
         let column =
             |seconds| (grid.time.share(seconds) * grid.columns as f64).min(grid.columns as f64);
         let columns = column(part.start_s) as usize..column(part.end_s()).ceil() as usize;
-        let starts = columns.clone().step_by(RUN_COLUMNS);
-        runs.extend(starts.map(|first| (part, first..columns.end.min(first + RUN_COLUMNS))));
+        let per_column = grid.time.width() * part.source.format.rate / grid.columns as f64;
+        let step = ((RUN_SAMPLES / per_column) as usize).clamp(4, RUN_COLUMNS);
+        let starts = columns.clone().step_by(step);
+        runs.extend(starts.map(|first| (part, first..columns.end.min(first + step))));
     }
     progress.begin("drawing", runs.iter().map(|(_, columns)| columns.len() as u64).sum());
 

@@ -17,22 +17,22 @@ function outline({ start, end, low, high }, time, band) {
   return element("div", { class: "box", style: `inset: ${edges.map((edge) => percent(edge, 2)).join(" ")}` });
 }
 
+/** What kept a row from having a picture, unless it was only lack of room. */
+const faultOf = (row) => about.refused[row] ?? about.lost[data.recording[row]];
+
 /** A row's spectrogram, with seconds counted from `origin`; or why it has none. */
 function spectrogram(row, origin, box, unchosen) {
   const card = about.cards[row];
-  if (!card) {
-    const fault = about.faults[data.recording[row]];
-    return element("p", { class: "absent" }, `No picture or sound: ${fault ?? unchosen}.`);
-  }
+  if (!card) return element("p", { class: "absent" }, `No picture or sound: ${faultOf(row) ?? unchosen}.`);
   const [time, band] = [scale(...card.time), scale(...card.band, card.log)];
-  const [hzSize, hzName] = frequencyUnit(card.band[1]);
+  const [hzSize, hzName] = frequencyUnit(card.band[card.log ? 0 : 1]);
   const [timeSize, timeName] = card.time[1] - card.time[0] < 0.5 ? [1e-3, "ms"] : [1, "s"];
   const since = scale(...card.time.map((seconds) => (seconds - origin) / timeSize));
   const ticks = (axis, kind, side, size, last) =>
     axis
       .ticks(6)
       .filter((tick) => axis.share(tick) < last)
-      .map((tick) => element("span", { class: `tick ${kind}`, style: `${side}: ${percent(axis.share(tick), 2)}` }, short(tick / size, 6)));
+      .map((tick) => element("span", { class: `tick ${kind}`, style: `${side}: ${percent(axis.share(tick), 2)}` }, short(tick / size, 6).replace("-", "−")));
   const [darkest, brightest] = card.limits.map(Math.round);
   const levels = `Colours from ${darkest} to ${brightest} dB ${card.relative ? "over the background" : "re full scale²/Hz"}`;
   return element(

@@ -8,16 +8,17 @@ const interval = ({ accuracy_interval }) => accuracy_interval.map((end) => perce
 function drawCard(row) {
   const { file, start_s, end_s, truth, nearest, label, probability, group, fold } = recordings[row];
   const right = truth === nearest;
-  const facts = [duration(end_s - start_s), `fold ${fold}`, group !== file && `group ${group}`, label !== nearest && `labelled ${label}`];
+  const facts = [
+    `probability ${probability.toFixed(2)}`,
+    label !== nearest && `labelled ${label}`,
+    duration(end_s - start_s),
+    `fold ${fold}`,
+    group !== file && `group ${group}`,
+  ];
   const answer = right ? truth : `${truth}, taken for ${nearest}`;
   return [
     right ? "accepted" : "",
-    element(
-      "div",
-      { class: "heading" },
-      element("span", { class: "label", title: answer }, answer),
-      element("span", { class: "score" }, "probability ", element("b", {}, probability.toFixed(2))),
-    ),
+    element("div", { class: "answer" }, answer),
     spectrogram(row, 0, null, right ? "only a few right answers of each class have them" : "the page had no room for this row"),
     element("div", { class: "facts" }, facts.filter(Boolean).map((fact) => element("span", {}, fact))),
     element("div", { class: "where", title: file }, fileName(file)),
@@ -62,7 +63,7 @@ function drawConfusion() {
     );
   };
   const answers = classes.map((name) => element("th", { scope: "col", class: "class", title: name }, element("span", {}, name)));
-  const head = element("tr", {}, element("th", { class: "quiet" }, "true ↓ answer →"), answers, element("th", { class: "quiet" }, "recall"));
+  const head = element("tr", {}, element("th", { class: "quiet" }, "true"), answers, element("th", { class: "quiet" }, "recall"));
   byId("confusion").classList.toggle("many", classes.join("").length > 30);
   byId("confusion").append(element("thead", {}, head), element("tbody", {}, classes.map(row)));
 }

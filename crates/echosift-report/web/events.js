@@ -134,11 +134,12 @@ function describe() {
     total > 0 && pictured === total && "each with a picture and sound",
   ];
   byId("summary").textContent = parts.filter(Boolean).join(" · ");
-  if (pictured > 0 && pictured < total) {
+  if (outOfRoom) {
     const top = data.ranking.findIndex((row) => !(row in about.cards));
     const which = top > 0 ? `: the first ${whole(top)} in rank${pictured > top ? `, and ${whole(pictured - top)} from further down` : ""}` : "";
     note(`${whole(pictured)} of ${whole(total)} rows carry a picture and sound${which}. A report on the downloaded table gives them to rows not yet reviewed.`);
   }
+  if (total > 0 && !pictured) note("No row carries a picture or sound.");
   const undated = timeline.time.filter((time) => time === null).length;
   if (undated) note(`The charts leave out ${plural(undated, "event")} from recordings with no date.`);
   if (timeline.failed) note(`${plural(timeline.failed, "file")} could not be analysed in full.`, timeline.failures.map((failure) => failure.join(": ")));

@@ -4,12 +4,17 @@ const form = byId("filters");
 const fields = form.elements;
 const pictured = Object.keys(about.cards).length;
 
+const outOfRoom = pictured > 0 && data.ranking.some((row) => !(row in about.cards) && !faultOf(row));
+
 for (const field of [fields.from, fields.to]) {
   Object.assign(field, timeline.dated ? { type: "datetime-local", step: 1 } : { type: "number", placeholder: "seconds" });
 }
+// On a narrow screen they would push the cards out of sight.
+byId("filter-panel").open = innerWidth > 760;
+if (!scored.length) [fields.order[0].text, fields.order[1].text] = ["as in the table", "last row first"];
 byId("score-filter").hidden = !scored.length;
 byId("pictured-filter").hidden = pictured === 0 || pictured === data.ranking.length;
-fields.pictured.defaultChecked = !byId("pictured-filter").hidden;
+fields.pictured.defaultChecked = outOfRoom;
 
 /** The ends that two fields give. A date is read as UTC. */
 function range(low, high) {
@@ -39,7 +44,7 @@ function listLabels() {
   fields.label.replaceChildren(new Option("any"), new Option("none", ""), ...named.map((label) => new Option(label, label)));
   fields.label.selectedIndex = chosen;
   byId("labels").replaceChildren(...named.map((label) => new Option(label, label)));
-  const key = (label, index) => [element("dt", {}, element("kbd", {}, String(index + 1))), element("dd", {}, `accept as ${label}`)];
+  const key = (label, index) => [element("dt", {}, element("kbd", {}, String(index + 1))), element("dd", {}, label)];
   byId("quick-labels").replaceChildren(...named.slice(0, 9).flatMap(key));
 }
 

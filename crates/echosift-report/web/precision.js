@@ -36,7 +36,7 @@ function drawPrecision(threshold, choose) {
 
   const points = precisionCurve();
   const say = (point) => byId("reading").replaceChildren(...precisionWords(point));
-  if (!points.length) return byId("reading").replaceChildren("Accept and reject some events, then click the curve to try a threshold.");
+  if (!points.length) return byId("reading").replaceChildren("Review some events, then click the curve to try a threshold.");
   for (const [verdict, y] of [["accepted", chart.y(1) - 8], ["rejected", chart.y(0) - 5]]) {
     const places = new Set(scored.filter((row) => verdicts.verdict[row] === verdict).map((row) => x(data.score[row])));
     chart.add("path", { class: verdict, d: [...places].map((place) => `M${place} ${y}v5`).join("") });

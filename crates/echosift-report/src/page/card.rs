@@ -17,8 +17,8 @@ const MOST_FRAMES: f64 = (1 << 23) as f64;
 const MOST_CHANNELS: usize = 16;
 /// The least seconds times hertz in a picture: fewer leave nothing but blur.
 const LEAST_CELLS: f64 = 400.0;
-/// An echo's row is as short as the compressed pulse, and the picture must hold the whole one.
-const LEAST_ECHO_CELLS: f64 = 1000.0;
+/// An echo's row is as short as the compressed pulse. The pulse itself is taken to fill this many.
+const ECHO_CELLS: f64 = 600.0;
 
 /// The pixels and colours of a picture.
 #[derive(Clone, Copy)]
@@ -81,15 +81,16 @@ impl Card {
         };
         let hearing = Hearing::new(own, band, whole, event.peak_hz);
 
+        let echo_s = event.range_m.map_or(0.0, |_| ECHO_CELLS / band.width());
+        let event = &Event { end_s: event.end_s.max(event.start_s + echo_s), ..event.clone() };
         let length = event.end_s - event.start_s;
-        let cells = if event.range_m.is_some() { LEAST_ECHO_CELLS } else { LEAST_CELLS };
         let margin = if is_clip { 0.0 } else { 0.6 * length };
         let around = |least_s: f64| {
             let margin = margin.max((least_s - length) / 2.0).min(0.4 * MOST_FRAMES / rate);
             let start = (event.start_s - margin).max(0.0);
             Scale::linear(start, (event.end_s + margin).min(start + MOST_FRAMES / rate))
         };
-        let (seen, heard) = (around(cells / band.width()), around(hearing.least_s()));
+        let (seen, heard) = (around(LEAST_CELLS / band.width()), around(hearing.least_s()));
         let first = (seen.low.min(heard.low) * rate) as u64;
         let end = ((seen.high.max(heard.high) * rate).ceil() as u64).max(first + 1);
         let channels = channels(event, source, end - first)?;

@@ -12,7 +12,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::ReportOptions;
 use super::gallery::{Recordings, Wanted};
 use super::html::{EVENTS, Page, pack};
-use super::timeline::{Timeline, read_stretches};
+use super::timeline::{LONGEST_S, Timeline, read_stretches};
 
 /// The most rows of a page. A browser holds them all at once.
 const MOST_ROWS: usize = 2_000_000;
@@ -51,6 +51,13 @@ pub(super) fn page(
         let cause = format!(
             "a report holds at most {MOST_ROWS} rows, and it has {}; split it",
             events.len()
+        );
+        return Err(Error::Data(cause).in_file(results));
+    }
+    if let Some(Event { start_s, .. }) = events.iter().find(|event| event.start_s.abs() > LONGEST_S)
+    {
+        let cause = format!(
+            "a row starts at {start_s:e} s; times must count from the start of the recording"
         );
         return Err(Error::Data(cause).in_file(results));
     }

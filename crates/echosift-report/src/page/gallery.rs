@@ -85,7 +85,11 @@ pub(super) struct Wanted {
 #[derive(Default)]
 pub(super) struct Gallery {
     pub cards: BTreeMap<usize, Card>,
-    /// By recording, why some of its rows have no card.
+    /// By recording, why it was not found.
+    pub lost: BTreeMap<usize, String>,
+    /// By row, why its card could not be made.
+    pub refused: BTreeMap<usize, String>,
+    /// By recording, the first of either.
     pub faults: BTreeMap<usize, String>,
 }
 
@@ -100,9 +104,8 @@ impl Gallery {
     ) -> Result<Self> {
         let mut gallery = Self::default();
         let missing = recordings.found.iter().enumerate();
-        gallery
-            .faults
-            .extend(missing.filter_map(|(place, path)| Some((place, path.clone().err()?))));
+        gallery.lost.extend(missing.filter_map(|(place, path)| Some((place, path.clone().err()?))));
+        gallery.faults = gallery.lost.clone();
         let size = if wanted.len() <= FEW { Size::LARGE } else { Size::SMALL };
         progress.begin("drawing", wanted.len() as u64);
         'full: for batch in wanted.chunks(BATCH) {
@@ -113,7 +116,10 @@ impl Gallery {
                         room -= card.text_bytes();
                         gallery.cards.insert(wanted.row, card);
                     }
-                    Err(cause) => drop(gallery.faults.entry(wanted.recording).or_insert(cause)),
+                    Err(cause) => {
+                        gallery.faults.entry(wanted.recording).or_insert_with(|| cause.clone());
+                        gallery.refused.insert(wanted.row, cause);
+                    }
                 }
             }
             progress.step(0)?;

@@ -75,9 +75,8 @@ pub(super) fn write(
     let inputs = page.inputs.iter().map(PathBuf::as_path).chain(page.recordings.paths());
     let mut output = Output::create(path, inputs)?;
     let mut text = format!("{HEAD}<style>\n{STYLE}</style>\n</head>\n<body>\n{}", page.layout.body);
-    let block = |id: &str, base64: &str| {
-        format!("<script type=\"text/plain\" id=\"{id}\">{base64}</script>\n")
-    };
+    // Browsers read plain text faster than that of a script or an attribute.
+    let block = |id: &str, base64: &str| format!("<div hidden id=\"{id}\">{base64}</div>\n");
     text += &block("data", &page.data);
     let script =
         format!("<script type=\"module\">\n{SHARED_SCRIPT}{}</script>\n", page.layout.script);
@@ -92,6 +91,8 @@ pub(super) fn write(
         "title": title,
         "version": env!("CARGO_PKG_VERSION"),
         "cards": gallery.cards,
+        "lost": gallery.lost,
+        "refused": gallery.refused,
         "faults": gallery.faults,
     });
     text += &block("about", &pack(&about));

@@ -68,7 +68,7 @@ impl Default for ReportOptions {
             effort: None,
             title: None,
             pictures: 2000,
-            megabytes: 40.0,
+            megabytes: 32.0,
             colours: Palette::default(),
             centre_frequency: 0.0,
             read: ReadOptions::default(),
@@ -138,6 +138,11 @@ pub fn report(
 
 /// Tells by the content, since `evaluate --json` can be sent to a file of any name.
 fn is_evaluation(results: &Path) -> Result<bool> {
+    if results == Path::new("-") || (results.exists() && !results.is_file()) {
+        return Err(
+            Error::Data("a report needs results that are saved in a file".into()).in_file(results)
+        );
+    }
     let mut head = Vec::new();
     let read = File::open(results).and_then(|file| file.take(4096).read_to_end(&mut head));
     read.map_err(|cause| echosift::io::Error::system(results, cause))?;

@@ -13,6 +13,8 @@ use super::gallery::Recordings;
 
 /// A file carries on from another if it starts within this many seconds of that one's end.
 const SEAM_S: f64 = 1.0;
+/// No recording lasts this long, some 30 years. A larger time is a date, or a mistake.
+pub(super) const LONGEST_S: f64 = 1e9;
 /// The failed files that the page names.
 const NAMED_FAILURES: usize = 200;
 
@@ -39,6 +41,11 @@ pub(super) fn read_stretches(path: &Path) -> Result<Vec<Stretch>> {
     let mut stretches = Vec::new();
     for row in table.rows() {
         let (start_s, end_s) = (row.number(start)?.unwrap_or(0.0), row.number(end)?.unwrap_or(0.0));
+        if start_s.abs().max(end_s) > LONGEST_S {
+            return Err(row
+                .error("times must count seconds from the start of the recording")
+                .into());
+        }
         stretches.push(Stretch {
             file: row.text(file).unwrap_or_default().into(),
             analysed: end_s > start_s && row.text(outcome).is_none_or(|it| it == "analysed"),

@@ -156,7 +156,11 @@ fn draw(
         frame_s,
         measure: Measure::Lines,
     };
-    let gram = grams(&parts, &[channels.to_vec()], &grid, progress)?.remove(0);
+    let mut gram = grams(&parts, &[channels.to_vec()], &grid, progress)?.remove(0);
+    // A row keeps the highest of its bins, which lifts noise too.
+    let heard = |levels: &[f32]| Vec::from_iter(levels.iter().copied().filter(|it| !it.is_nan()));
+    let lift = quantile(&mut heard(&waterfall::row_means(&gram, |level| level)), 0.5).max(0.0);
+    gram.levels.iter_mut().for_each(|level| *level -= lift);
 
     let across = Axis::hertz(name, band, above.ticks().0);
     let means = waterfall::row_means(&gram, |level| level);
@@ -172,10 +176,9 @@ fn draw(
     );
     drawing.bottom_axis(above, &across, false);
 
-    let mut sample: Vec<f32> =
-        gram.levels.iter().copied().filter(|level| !level.is_nan()).collect();
+    let mut sample = heard(&gram.levels);
     let darkest = quantile(&mut sample, 0.5).max(0.0);
-    let limits = [darkest, quantile(&mut sample, 0.9995).max(darkest + 6.0) + 2.0];
+    let limits = [darkest, quantile(&mut sample, 0.998).max(darkest + 6.0) + 2.0];
     let shading = (limits, "Level over background (dB)");
     waterfall::picture(
         &mut drawing,

@@ -121,11 +121,11 @@ impl PlotOptions {
     /// Fails on options that are wrong whatever the recording.
     pub fn validate(&self) -> Result<()> {
         let fits =
-            |Size(width, height)| (320..=4000).contains(&width) && (200..=4000).contains(&height);
+            |Size(width, height)| (320..=2500).contains(&width) && (200..=2500).contains(&height);
         let is_level =
             |span: Span| span.low >= -1000.0 && span.high <= 1000.0 && span.width() >= 0.01;
         Error::require(&[
-            (self.size.is_none_or(fits), "--size must be from 320x200 to 4000x4000"),
+            (self.size.is_none_or(fits), "--size must be from 320x200 to 2500x2500"),
             (
                 self.frame_length.is_none_or(|s| s > 0.0 && s.is_finite()),
                 "--frame-length must be above 0",

@@ -18,9 +18,13 @@ use crate::scale::Scale;
 const MOST_PANELS: usize = 8;
 const MOST_CHOSEN_PANELS: usize = 32;
 /// A background that spans more than this many decibels would take up the colours.
-const STEEP_DB: f32 = 12.0;
+const STEEP_DB: f32 = 6.0;
 /// Boxes would cover the picture past this many. They become ticks along its top.
 const MOST_BOXES: usize = 400;
+/// The same for boxes that are mostly outline.
+const MOST_NARROW_BOXES: usize = 40;
+/// Past this many boxes, their labels would do the same.
+const MOST_LABELS: usize = 24;
 /// How far a box stands off its event, in points.
 const STAND_OFF: f64 = 2.0;
 
@@ -56,10 +60,9 @@ pub(super) fn draw(
         for (layer, (pen, events)) in layers.into_iter().enumerate() {
             let events: Vec<&Event> =
                 events.iter().filter(|event| is_on(event.channel, channels)).collect();
-            let is_narrow = |event: &&Event| {
-                event.end_s - event.start_s < 0.25 * scene.time.width() / area.width
-            };
-            if events.len() > MOST_BOXES || (kind == Kind::Ltsa && events.iter().all(is_narrow)) {
+            let narrow_s = 2.0 * STAND_OFF * scene.time.width() / area.width;
+            let narrow = events.iter().filter(|event| event.end_s - event.start_s < narrow_s);
+            if events.len() > MOST_BOXES || narrow.count() > MOST_NARROW_BOXES {
                 let strip = Area { top: area.top - 4.0 - 4.0 * layer as f64, height: 3.5, ..area };
                 ticks(&mut drawing, strip, scene.time, &events, pen);
             } else {
@@ -135,8 +138,6 @@ fn boxes(
     pen: Pen,
     taken: &mut Vec<Area>,
 ) {
-    // One label for all says nothing that the title of the figure could not.
-    let differ = events.iter().any(|event| event.label != events[0].label);
     for event in events {
         let [left, right] = [event.start_s, event.end_s].map(|seconds| area.x(grid.time, seconds));
         let (low, high) = (event.low_hz.unwrap_or(f64::MIN), event.high_hz.unwrap_or(f64::MAX));
@@ -147,8 +148,7 @@ fn boxes(
         drawing.rectangle(outline, &format!(r#"{} stroke-width="0.9""#, pen.stroke()));
 
         let is_seen = top < area.bottom() && bottom > area.top;
-        let Some(label) =
-            event.label.as_deref().filter(|_| is_seen && (differ || events.len() <= 12))
+        let Some(label) = event.label.as_deref().filter(|_| is_seen && events.len() <= MOST_LABELS)
         else {
             continue;
         };

@@ -241,7 +241,7 @@ fn trace(drawing: &mut Drawing, area: Area, extremes: &[Extremes], amplitude: Sc
         let bottoms =
             run.iter().rev().map(|&(column, (low, _))| (x(column), area.y(amplitude, low.into())));
         let paint = format!(
-            r#"fill="{TRACE}" stroke="{TRACE}" stroke-width="0.6" stroke-linejoin="round""#
+            r#"fill="{TRACE}" stroke="{TRACE}" stroke-width="0.8" stroke-linejoin="round""#
         );
         drawing.line(tops.chain(bottoms), &paint);
     }

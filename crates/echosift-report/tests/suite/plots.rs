@@ -128,6 +128,20 @@ fn options_that_miss_the_sound_are_named() {
 }
 
 #[test]
+fn a_crowd_of_boxes_leaves_the_picture_clear() {
+    let event = |at: u8| Event {
+        start_s: f64::from(at) / 10.0,
+        end_s: f64::from(at) / 10.0 + 0.02,
+        ..Event::default()
+    };
+    let boxes = Boxes { events: (0..100).map(event).collect(), ..Boxes::default() };
+    let (audio, options) = (noise(2000.0, 1, 10.0), small(Kind::Spectrogram));
+    let crowded = pixels(&plot(Sound::Memory(&audio), &boxes, &options, &Silent).unwrap());
+    let plain = pixels(&draw(&audio, &options).unwrap());
+    assert!(crowded[90..] == plain[90..] && crowded[82] != plain[82]);
+}
+
+#[test]
 fn a_title_stays_text() {
     let options = PlotOptions { title: Some("<b>&\u{1}海".into()), ..small(Kind::Waveform) };
     let figure = draw(&noise(2000.0, 1, 1.0), &options).unwrap();
