@@ -13,6 +13,11 @@ use echosift::{Error, Result};
 /// Samples, over all of a file's channels, that are decoded at a time.
 const BLOCK_SAMPLES: usize = 1 << 18;
 
+/// The rule for `--centre-frequency`. Far past any sonar's, a band is lost in rounding.
+pub(crate) fn centre_rule(centre_hz: f64) -> (bool, &'static str) {
+    (centre_hz.abs() <= 1e10, "--centre-frequency must be within ±1e10 Hz")
+}
+
 enum Store<'a> {
     File {
         path: PathBuf,

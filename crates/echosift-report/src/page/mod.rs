@@ -21,6 +21,7 @@ use echosift::{Error, Progress, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::Palette;
+use crate::source::centre_rule;
 
 /// How to make a report.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, clap::Args)]
@@ -84,7 +85,7 @@ impl ReportOptions {
                 self.megabytes > 0.0 && self.megabytes <= 500.0,
                 "--megabytes must be above 0, and at most 500",
             ),
-            (self.centre_frequency.is_finite(), "--centre-frequency must be finite"),
+            centre_rule(self.centre_frequency),
         ])?;
         self.read.validate().map_err(Error::Usage)
     }

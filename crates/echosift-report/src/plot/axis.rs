@@ -25,7 +25,7 @@ fn multiples(low: f64, high: f64, step: f64) -> impl Iterator<Item = f64> {
 
 /// A number with the decimals that `step` needs, and a true minus sign.
 fn spell(value: f64, step: f64) -> String {
-    let decimals = (-step.log10() - 1e-6).ceil().max(0.0) as usize;
+    let decimals = (-step.log10() - 1e-6).ceil().clamp(0.0, 12.0) as usize;
     format!("{value:.decimals$}").replace('-', "−")
 }
 

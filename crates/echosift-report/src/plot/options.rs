@@ -9,6 +9,7 @@ use echosift::{Error, Result, Span};
 use serde::{Deserialize, Serialize};
 
 use crate::Palette;
+use crate::source::centre_rule;
 
 /// A kind of plot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
@@ -137,6 +138,11 @@ impl PlotOptions {
             (
                 self.kind != Some(Kind::Echo) || self.detection.sonar.is_active(),
                 "an echo plot needs --replica or --chirp",
+            ),
+            centre_rule(self.detection.centre_frequency),
+            (
+                self.detection.calibration.full_scale_db().is_none_or(|db| db.abs() <= 1000.0),
+                "the level of full scale must be within ±1000 dB",
             ),
             (!self.detect || self.events.is_none(), "give --events or --detect, not both"),
         ])?;

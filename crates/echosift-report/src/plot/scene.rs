@@ -120,8 +120,7 @@ impl<'a> Scene<'a> {
             Scale::linear(shown.start.unwrap_or(0.0), shown.end.unwrap_or(seconds).min(seconds));
         if time.width() * inputs[0].source.format.rate < 0.999 {
             return Err(Error::Data(format!(
-                "there is no sample to plot from {} s on; the sound ends at {seconds} s",
-                time.low
+                "--start and --end hold no sample; the sound ends at {seconds} s"
             )));
         }
         let count = inputs.iter().map(|input| input.source.format.channels).min().unwrap_or(1);

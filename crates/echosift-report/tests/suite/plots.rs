@@ -123,6 +123,7 @@ fn options_that_miss_the_sound_are_named() {
         refusal(|it| it.detection.band = Some(Span { low: 2e3, high: 3e3 }))
             .contains("0 to 1000 Hz")
     );
+    assert!(refusal(|it| it.detection.centre_frequency = 1e300).contains("--centre-frequency"));
     assert!(refusal(|it| it.size = Some(Size(90_000, 9))).contains("--size"));
     assert!(refusal(|it| it.kind = Some(Kind::Echo)).contains("--replica"));
 }
@@ -138,7 +139,7 @@ fn a_crowd_of_boxes_leaves_the_picture_clear() {
     let (audio, options) = (noise(2000.0, 1, 10.0), small(Kind::Spectrogram));
     let crowded = pixels(&plot(Sound::Memory(&audio), &boxes, &options, &Silent).unwrap());
     let plain = pixels(&draw(&audio, &options).unwrap());
-    assert!(crowded[90..] == plain[90..] && crowded[82] != plain[82]);
+    assert!(crowded[90..] == plain[90..] && crowded[75] != plain[75]);
 }
 
 #[test]
