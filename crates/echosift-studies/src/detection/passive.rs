@@ -111,6 +111,7 @@ fn added() -> Vec<Scheme> {
             Scheme::new("Energy", Method::Energy, channels),
             Scheme::new("CFAR at 0.01", Method::Cfar, channels)
                 .with(|o| o.schemes.cfar.false_alarm_probability = Some(0.01)),
+            Scheme::new("Default method (`auto`)", Method::Auto, channels),
         ]
     };
     let majority = Scheme::new("GA-HMM by majority", Method::GaHmm, 30)

@@ -195,7 +195,8 @@ impl CallsOptions {
                 band.low >= 0.0 && band.high <= rate / 2.0,
                 &format!("--band must lie between 0 and {} Hz, half the rate", rate / 2.0),
             ),
-            (self.duration.low > 0.0, "--duration must be above 0"),
+            (self.duration.low * rate >= 4.0, "--duration must be at least 4 samples"),
+            (band.width() >= 1e-9 * rate, "--band is too narrow"),
             (
                 (1.0..=1e5).contains(&self.sound_speed),
                 "--sound-speed must lie between 1 and 100000",

@@ -149,6 +149,16 @@ fn cfar_equals_the_textbook_across_tiles() {
 }
 
 #[test]
+fn energy_keeps_near_its_false_alarm_rate_on_any_number_of_channels() {
+    for channels in [1, 16] {
+        // Thirty are due in five minutes.
+        let options = using(Method::Energy, |o| o.false_alarms_per_hour = 360.0);
+        let count = detect(&noise(channels, 300_000), &options).len();
+        assert!((5..=75).contains(&count), "{count} on {channels} channels");
+    }
+}
+
+#[test]
 fn thresholds_find_each_call_once_and_nothing_else() {
     let band = Some(Span { low: 200.0, high: 600.0 });
     let kinds = vec![Kind::Tone, Kind::Sweep];

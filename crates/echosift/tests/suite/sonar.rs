@@ -75,7 +75,7 @@ fn any_replica_ranges_any_recording_and_the_transmit_pulse_hides_nothing() {
 #[test]
 fn every_method_finds_the_echo_in_a_gate() {
     let audio = ping(500e3, None);
-    for method in SCHEMES {
+    for method in SCHEMES.into_iter().chain([Method::Auto]) {
         for band in [None, Some(Span { low: 100e3, high: 140e3 })] {
             let gate = Some(Span { low: 5.0, high: 7.0 });
             let options = using(method, |o| {
@@ -156,5 +156,8 @@ fn a_pulse_that_does_not_suit_is_refused() {
     assert!(matches!(run(&real, &|sonar| sonar.chirp = Some(CHIRP)), Error::Data(_)));
     assert!(matches!(run(&real, &pulse(Audio::real(200e3, vec![vec![0.0; 99]]))), Error::Data(_)));
     assert!(matches!(run(&real, &|sonar| sonar.ping_interval = Some(1.0)), Error::Usage(_)));
+    let far = Some(Span { low: 100.0, high: 200.0 });
+    let beyond = run(&ping(500e3, None), &|sonar| (sonar.chirp, sonar.gate) = (Some(CHIRP), far));
+    assert!(beyond.to_string().contains("ends at a range of 15.00 m"));
     assert!("1:2".parse::<Chirp>().is_err() && "1:2:0".parse::<Chirp>().is_err());
 }

@@ -8,6 +8,7 @@ use num_complex::Complex32;
 use rayon::prelude::*;
 
 use super::kernel::{Kernel, mix, to_pairs};
+use crate::detect::schemes::is_constant;
 use crate::detect::{DetectOptions, Format, Tile};
 use crate::{Result, Span};
 
@@ -81,6 +82,10 @@ impl Baseband {
         let frames = frames.step_by(self.step).take_while(|&frame| share(frame) >= LEAST_SHARE);
         let channel = |samples: &Vec<f32>| {
             let samples = &samples[read.start * width..read.end * width];
+            if is_constant(samples, tile.audio.complex) {
+                // Its ends would ring, and stand out from the nothing between them.
+                return vec![0.0; 2 * frames.clone().count()];
+            }
             let sum = if tile.audio.complex { 0.0 } else { echosift_simd::sum(samples) };
             let mean = (sum / samples.len() as f64) as f32;
             let mut padded = vec![0.0; self.origin * width];

@@ -1,8 +1,9 @@
 //! What a recording is correlated with: a replica made to suit it, or a band-pass filter.
 
 use std::f64::consts::{PI, TAU};
+use std::path::Path;
 
-use echosift_io::{Audio, ReadOptions};
+use echosift_io::{Audio, ReadOptions, Recording};
 use echosift_signal::{MatchedFilter, Resampler, analytic};
 use num_complex::{Complex32, Complex64};
 
@@ -34,12 +35,11 @@ impl Kernel {
         let sonar = &options.sonar;
         let convert = |pulse: &Audio| Self::recorded(pulse, format, options.centre_frequency);
         let replica = if let Some(path) = &sonar.replica {
-            let reading = ReadOptions {
-                rate: sonar.replica_rate.or(Some(format.rate)),
-                variable: sonar.replica_variable.clone(),
-                ..ReadOptions::default()
-            };
-            convert(&echosift_io::read(path, &reading)?).map_err(|error| error.in_file(path))?
+            let variable = sonar.replica_variable.clone();
+            let reading =
+                ReadOptions { rate: sonar.replica_rate, variable, ..ReadOptions::default() };
+            let pulse = read_replica(path, reading, format).and_then(|pulse| convert(&pulse));
+            pulse.map_err(|error| error.in_file(path))?
         } else if let Some(pulse) = &sonar.pulse {
             convert(pulse)?
         } else if let Some(chirp) = sonar.chirp {
@@ -178,6 +178,17 @@ impl Kernel {
         let bin_hz = self.format.rate / size as f64;
         Spectrum { power, first_hz: first as f64 * bin_hz, bin_hz }
     }
+}
+
+/// A replica that states no rate has the recording's, if its samples are of the same kind.
+fn read_replica(path: &Path, reading: ReadOptions, format: Format) -> Result<Audio> {
+    let rate = reading.rate.or(Some(format.rate));
+    let pulse = echosift_io::read(path, &ReadOptions { rate, ..reading.clone() })?;
+    if pulse.complex != format.complex && Recording::open(path, &reading).is_err() {
+        let cause = "only one of the replica and the recording is complex, so give --replica-rate";
+        return Err(Error::Data(cause.into()));
+    }
+    Ok(pulse)
 }
 
 /// A kernel's power at rising frequencies.

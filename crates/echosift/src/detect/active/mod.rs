@@ -48,6 +48,7 @@ impl Filtered {
         tile: &Tile<'_>,
         visit: &mut dyn FnMut(&Tile<'_>, &View, f64) -> Result<()>,
     ) -> Result<()> {
+        self.pings.check_reached(tile)?;
         let (format, tiling) = (self.baseband.format, self.inner.tiling());
         for (view, number) in self.pings.views(tile, &self.baseband, tiling).iter().zip(0..) {
             let audio = self.baseband.apply(tile, view.seen.clone());
@@ -177,6 +178,7 @@ pub fn echo_levels(audio: &Audio, options: &DetectOptions) -> Result<Vec<Echoes>
     let baseband = Baseband::new(options, Format::of(&part))?;
     let pings = Pings::new(options, &baseband)?;
     let tile = Tile { audio: &part, first_frame: frames.start, core: 0..part.frames(), seed: 0 };
+    pings.check_reached(&tile)?;
     let echoes = |view: &View| {
         let ping = baseband.apply(&tile, view.seen.clone());
         let level = |frame| (10.0 * power(&ping.channels, frame).max(1e-60).log10()) as f32;

@@ -129,7 +129,10 @@ impl SonarOptions {
                 self.replica_rate.is_none_or(|hz| hz > 0.0 && hz.is_finite()),
                 "--replica-rate must be above 0",
             ),
-            (self.gate.is_none_or(|gate| gate.low >= 0.0), "--gate cannot be negative"),
+            (
+                self.gate.is_none_or(|gate| gate.low >= 0.0 && gate.high <= 1e9),
+                "--gate must lie between 0 and 1e9 m",
+            ),
             (
                 self.gate
                     .is_none_or(|gate| 2.0 * gate.high / sound_speed <= interval * (1.0 + 1e-9)),

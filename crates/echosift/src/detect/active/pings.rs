@@ -60,6 +60,19 @@ impl Pings {
         self.gate.as_ref().map(|gate| ((gate.end - gate.start).round() as usize).div_ceil(step))
     }
 
+    /// Fails on the last tile of a stream that ends before anything was to be searched.
+    pub fn check_reached(&self, tile: &Tile<'_>) -> Result<()> {
+        let end = (tile.first_frame + tile.core.end as u64) as f64;
+        let opens = self.first + self.gate.as_ref().map_or(0.0, |gate| gate.start);
+        if tile.core.end < tile.audio.frames() || opens < end {
+            return Ok(());
+        }
+        let range_m = (end - self.first) * self.metres_per_frame;
+        Err(Error::Data(format!(
+            "it ends at a range of {range_m:.2} m, before --gate or --first-ping"
+        )))
+    }
+
     pub fn range_m(&self, view: &View, frame: f64) -> f64 {
         (frame - view.ping) * self.metres_per_frame
     }

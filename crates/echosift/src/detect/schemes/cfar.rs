@@ -57,7 +57,9 @@ impl Cfar {
         let (cfar, format) = (options.schemes.cfar.clone(), input.format);
         let stride = input.cell.map_or(1, |cell| (cell - 0.05).ceil().max(1.0) as usize);
         let longest = options.duration.map_or(0.0, |span| span.high * format.rate / stride as f64);
-        let side = ((4.0 * longest) as usize).clamp(512, CfarOptions::MOST_CELLS);
+        // A mean must keep clear of strong neighbours; an order statistic can afford to take them in.
+        let fewest = if cfar.averaging == Averaging::CellAveraging { 32 } else { 512 };
+        let side = ((4.0 * longest) as usize).clamp(fewest, CfarOptions::MOST_CELLS);
         let hourly = options.false_alarms_per_hour / (3600.0 * format.rate);
         Self {
             format,

@@ -7,12 +7,13 @@ use echosift_signal::{Framing, Stft, StftOptions, Window};
 use statrs::distribution::{ContinuousCDF, Normal};
 
 use super::marks::{Joining, Marks, State};
-use super::power::{ROUNDING, largest, quantile, ranked};
+use super::power::{ROUNDING, is_constant, largest, quantile, ranked};
 use super::{Input, Scheme};
 use crate::detect::{DetectOptions, Format, Tile, Tiling};
 use crate::{Error, Result};
 
 const USUAL_FRAME_S: f64 = 0.02;
+const BINS_IN_BAND: f64 = 16.0;
 /// The most samples of one channel that the floor may be taken over.
 const LONGEST_FLOOR: usize = 1 << 26;
 /// Hann frames that overlap by half hold about this many independent values a bin.
@@ -37,11 +38,11 @@ impl Energy {
     pub fn new(options: &DetectOptions, input: Input) -> Result<Self> {
         let (format, own) = (input.format, &options.schemes.energy);
         let band = options.band.unwrap_or(format.frequencies(options.centre_frequency));
-        let usual = match (input.cell, options.duration) {
-            (Some(cell), _) => 4.0 * cell,
-            (None, Some(span)) => USUAL_FRAME_S.min(span.high) * format.rate,
-            (None, None) => USUAL_FRAME_S * format.rate,
-        };
+        // Short frames would let in what lies just outside a narrow band.
+        let fine_s = options.band.map_or(0.0, |band| BINS_IN_BAND / band.width());
+        let usual_s =
+            USUAL_FRAME_S.max(fine_s).min(options.duration.map_or(f64::MAX, |span| span.high));
+        let usual = input.cell.map_or(usual_s * format.rate, |cell| 4.0 * cell);
         let usual = usual.max(4.0 * format.rate / band.width()).log2().round().exp2();
         let length = own.frame.map_or(usual, |seconds| seconds * format.rate).max(4.0);
         let hop = (length / 2.0).round() as usize;
@@ -90,8 +91,7 @@ impl Energy {
     /// Each frame's smoothed energy over the floor; `None` for a constant channel. The first frame
     /// is number `first` of the stream.
     fn ratios(&self, samples: &[f32], first: u64) -> Option<Vec<f32>> {
-        let width = 1 + usize::from(self.format.complex);
-        if self.stft.count(samples) == 0 || samples[width..] == samples[..samples.len() - width] {
+        if self.stft.count(samples) == 0 || is_constant(samples, self.format.complex) {
             return None;
         }
         let mut energy =
@@ -119,15 +119,19 @@ impl Energy {
 
     /// The ratio that noise passes as often as was asked.
     ///
-    /// The cube root of a sum of squares is nearly normal (Wilson and Hilferty). Its spread is
+    /// The fourth root of a weighted sum of squares is nearly normal. Its spread is
     /// measured below the median, where signals do not reach, but is at least that of white noise.
     fn threshold_for(&self, ratios: &[f32], channels: usize) -> f32 {
         let shape = INDEPENDENT_PER_BIN * (self.bins.len() * self.smoothing * channels) as f64;
         let sounding: Vec<f32> = ratios.iter().copied().filter(|&ratio| ratio > 1e-6).collect();
-        let root = |share| f64::from(quantile(&sounding, share)).cbrt();
-        let measured =
-            if sounding.is_empty() { 0.0 } else { (1.0 - root(0.1587) / root(0.5)).max(0.0) };
-        (1.0 + self.deviations * measured.max((9.0 * shape).sqrt().recip())).powi(3) as f32
+        if sounding.is_empty() {
+            return f32::MAX;
+        }
+        let root = |share| f64::from(quantile(&sounding, share)).powf(0.25);
+        // One channel's median ratio is 1, but that of a mean over channels is higher.
+        let (low, middle) = (root(0.1587), root(0.5));
+        let spread = (1.0 - low / middle).max(0.25 / shape.sqrt());
+        (middle.max(1.0) * (1.0 + self.deviations * spread)).powi(4) as f32
     }
 
     fn marks(&self, channel: Channel, ratios: Vec<f32>, channels: usize, skipped: usize) -> Marks {
@@ -151,7 +155,7 @@ impl Scheme for Energy {
 
     fn joining(&self) -> Joining {
         let hop_s = self.hop() as f64 / self.format.rate;
-        Joining { always_s: 2.0 * hop_s, at_most_s: 16.0 * hop_s }
+        Joining { always_s: 2.0 * hop_s, at_most_s: 6.0 * hop_s }
     }
 
     fn mark(&self, tile: &Tile<'_>) -> Result<Vec<Marks>> {

@@ -102,8 +102,8 @@ impl Marks {
 
     /// One event for each run of signal. Its score is its energy over the background's in one
     /// cell, in dB, so that both strength and length count.
-    pub(super) fn events(&self, joining: Joining) -> impl Iterator<Item = Event> {
-        self.runs(joining).into_iter().map(|run| {
+    pub(super) fn events(&self, joining: Joining, longest_s: f64) -> impl Iterator<Item = Event> {
+        self.runs(joining, longest_s).into_iter().map(|run| {
             let excess =
                 (echosift_simd::sum(&self.ratios[run.clone()]) - run.len() as f64).max(0.0);
             Event {
@@ -117,9 +117,10 @@ impl Marks {
         })
     }
 
-    fn runs(&self, joining: Joining) -> Vec<Range<usize>> {
-        let [always, at_most] =
-            [joining.always_s, joining.at_most_s].map(|gap_s| (gap_s * self.rate + 1e-6) as usize);
+    /// The runs of signal, joined so long as that makes none longer than `longest_s`.
+    fn runs(&self, joining: Joining, longest_s: f64) -> Vec<Range<usize>> {
+        let [always, at_most, longest] = [joining.always_s, joining.at_most_s, longest_s]
+            .map(|time_s| (time_s * self.rate + 1e-6) as usize);
         let (mut runs, mut end) = (Vec::<Range<usize>>::new(), 0);
         while let Some(gap) = self.states[end..].iter().position(|&state| state == State::Signal) {
             let start = end + gap;
@@ -127,6 +128,7 @@ impl Marks {
             let mut run = start..end;
             while let Some(last) = runs.pop_if(|last| {
                 run.start - last.end <= always.max(at_most.min(last.len().max(run.len())))
+                    && run.end - last.start <= longest
             }) {
                 run.start = last.start;
             }

@@ -16,6 +16,7 @@ use echosift_io::Event;
 use self::marks::Joining;
 pub use self::marks::{Marks, State};
 pub use self::options::{Averaging, CfarOptions, EnergyOptions, HmmOptions, SchemeOptions};
+pub(super) use self::power::is_constant;
 use super::{DetectOptions, Detector, Format, Tile, Tiling};
 use crate::{Result, Span};
 
@@ -84,7 +85,9 @@ impl Detector for Marker {
         let half_s = 0.5 / tile.audio.rate;
         let mut events = Vec::new();
         for marks in self.scheme.mark(tile)? {
-            for mut event in marks.events(self.joining) {
+            for mut event in
+                marks.events(self.joining, self.duration.map_or(f64::MAX, |span| span.high))
+            {
                 if event.start_s < start {
                     event.start_s = handed_over + half_s;
                 } else if event.start_s >= end {

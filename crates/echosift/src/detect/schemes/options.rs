@@ -157,7 +157,8 @@ pub struct CfarOptions {
     #[cfg_attr(feature = "clap", arg(long, visible_alias = "pfa", value_name = "P"))]
     pub false_alarm_probability: Option<f64>,
 
-    /// The reference cells on each side [default: 512, or four times the longest --duration]
+    /// The reference cells on each side [default: 512, with cell-averaging 32, or four times the
+    /// longest --duration]
     #[cfg_attr(feature = "clap", arg(long, value_name = "N"))]
     pub reference_cells: Option<usize>,
 

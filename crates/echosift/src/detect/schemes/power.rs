@@ -24,8 +24,7 @@ impl<'a> Scaled<'a> {
     }
 
     fn new(samples: &'a [f32], number: usize, complex: bool) -> Option<Self> {
-        let width = 1 + usize::from(complex);
-        if samples[width..] == samples[..samples.len() - width] {
+        if is_constant(samples, complex) {
             return None;
         }
         let mean =
@@ -57,6 +56,12 @@ impl<'a> Scaled<'a> {
         let length = re.hypot(im).max(f32::MIN_POSITIVE);
         [re / length, im / length]
     }
+}
+
+/// Whether all of a channel's samples, of which it has at least one, are equal.
+pub(in crate::detect) fn is_constant(samples: &[f32], complex: bool) -> bool {
+    let width = 1 + usize::from(complex);
+    samples[width..] == samples[..samples.len() - width]
 }
 
 /// The largest of values that are not negative. Their bits sort as they do, and vectorise.
