@@ -4,6 +4,7 @@
 //! floats, estimate every distance to within a known margin; the few points that the margin cannot
 //! rule out are then measured in full.
 
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use echosift_simd::prelude::*;
@@ -16,8 +17,11 @@ use crate::scaler::column_means;
 /// A tile of 16 points by 4 queries keeps its sums and products in registers.
 const LANES: usize = 16;
 const TILE: usize = 4;
-/// Queries a task, which share each panel of points while it is in the first cache.
+/// Queries that share each panel of points while it is in the first cache.
 const BATCH: usize = 4 * TILE;
+/// The queries of a task, which share each block of panels while it is in the second.
+const TASK: usize = 8 * BATCH;
+const BLOCK_PANELS: usize = 64;
 /// The length of a rounded vector. Its square, and so any dot product, fits in 31 bits.
 const ROUNDED_LENGTH: f32 = 32_000.0;
 
@@ -62,8 +66,8 @@ impl Knn {
     pub fn nearest(&self, queries: &[f32]) -> Vec<usize> {
         let index = self.index.get_or_init(|| Index::new(&self.points, self.width));
         let mut nearest = vec![0; queries.len() / self.width * self.neighbours];
-        let batches = queries.par_chunks(BATCH * self.width);
-        batches.zip(nearest.par_chunks_mut(BATCH * self.neighbours)).for_each_init(
+        let batches = queries.par_chunks(TASK * self.width);
+        batches.zip(nearest.par_chunks_mut(TASK * self.neighbours)).for_each_init(
             Vec::new,
             |estimates, (queries, nearest)| {
                 dispatch!(Level::new(), simd => self.search(simd, index, queries, estimates, nearest));
@@ -84,32 +88,63 @@ impl Knn {
         let queries = queries.chunks_exact(self.width);
         let rounded: Vec<_> =
             queries.clone().map(|query| Rounded::new(query, &index.origin)).collect();
-        index.estimate(simd, &rounded, estimates);
-        let rows = estimates.chunks_exact(index.half_norms.len()).zip(&rounded);
-        let mut shortlist = Vec::new();
-        for ((query, (estimates, rounded)), nearest) in
-            queries.zip(rows).zip(nearest.chunks_exact_mut(self.neighbours))
-        {
-            let limit =
-                bound_on_kth(simd, estimates, self.neighbours) + 2.0 * index.margin(rounded);
-            shortlist.clear();
-            for (panel, estimates) in estimates.iter().enumerate() {
-                let far = f32x16::from_slice(simd, estimates).simd_gt(limit);
-                let mut near = !far.to_bitmask() as u16;
-                while near != 0 {
-                    let point = panel * LANES + near.trailing_zeros() as usize;
-                    if let Some(values) =
-                        self.points.get(point * self.width..(point + 1) * self.width)
-                    {
-                        // The bits of floats that are not negative sort as the floats do.
-                        shortlist
-                            .push((vector::squared_distance(simd, query, values).to_bits(), point));
-                    }
-                    near &= near - 1;
+        let shortlist = |query| Shortlist { k: self.neighbours, slack: 2.0 * index.margin(query), limit: f32::INFINITY, points: Vec::new() };
+        let mut shortlists: Vec<_> = rounded.iter().map(shortlist).collect();
+        for first in (0..index.half_norms.len()).step_by(BLOCK_PANELS) {
+            let block = first..index.half_norms.len().min(first + BLOCK_PANELS);
+            for (rounded, shortlists) in rounded.chunks(BATCH).zip(shortlists.chunks_mut(BATCH)) {
+                index.estimate(simd, block.clone(), rounded, estimates);
+                for (shortlist, estimates) in shortlists.iter_mut().zip(estimates.chunks(block.len())) {
+                    shortlist.see(simd, first * LANES..self.labels.len(), estimates);
                 }
             }
-            shortlist.sort_unstable();
-            nearest.iter_mut().zip(&shortlist).for_each(|(slot, &(_, point))| *slot = point);
+        }
+        let mut measured = Vec::new();
+        for ((query, shortlist), nearest) in queries.zip(shortlists).zip(nearest.chunks_exact_mut(self.neighbours)) {
+            measured.clear();
+            for (_, point) in shortlist.points {
+                let distance = vector::squared_distance(simd, query, &self.points[point * self.width..][..self.width]);
+                // The bits of floats that are not negative sort as the floats do.
+                measured.push((distance.to_bits(), point));
+            }
+            measured.sort_unstable();
+            nearest.iter_mut().zip(&measured).for_each(|(slot, &(_, point))| *slot = point);
+        }
+    }
+}
+
+/// The points so far that may be among a query's `k` nearest.
+struct Shortlist {
+    k: usize,
+    /// How far an estimate may exceed the `k`-th least and still be of a nearer point.
+    slack: f32,
+    /// The highest estimate that is kept.
+    limit: f32,
+    /// Each point's estimate and index.
+    points: Vec<(f32, usize)>,
+}
+
+impl Shortlist {
+    /// Takes in the estimates for the first of `points`, and any padding after the last.
+    #[inline(always)]
+    fn see<S: Simd>(&mut self, simd: S, points: Range<usize>, estimates: &[[f32; LANES]]) {
+        if self.limit == f32::INFINITY {
+            self.limit = bound_on_kth(simd, estimates, self.k) + self.slack;
+        }
+        let before = self.points.len();
+        for (panel, estimates) in estimates.iter().enumerate() {
+            let mut near = !f32x16::from_slice(simd, estimates).simd_gt(self.limit).to_bitmask() as u16;
+            while near != 0 {
+                let lane = near.trailing_zeros() as usize;
+                let point = points.start + panel * LANES + lane;
+                self.points.extend((point < points.end).then_some((estimates[lane], point)));
+                near &= near - 1;
+            }
+        }
+        if self.points.len() > before.max(self.k) {
+            let kth = self.points.select_nth_unstable_by(self.k - 1, |a, b| a.0.total_cmp(&b.0)).1.0;
+            self.limit = kth + self.slack;
+            self.points.retain(|point| point.0 <= self.limit);
         }
     }
 }
@@ -203,10 +238,11 @@ impl Index {
         rounding + float_error + 1e-30
     }
 
-    /// Estimates `|p|^2 / 2 - p.q`, which orders points as their distance does, a row a query.
+    /// Estimates `|p|^2 / 2 - p.q`, which orders points as their distance does, for a block of
+    /// panels: a row a query.
     #[inline(always)]
-    fn estimate<S: Simd>(&self, simd: S, queries: &[Rounded], estimates: &mut Vec<[f32; LANES]>) {
-        let (panels, depth) = (self.half_norms.len(), queries[0].pairs.len());
+    fn estimate<S: Simd>(&self, simd: S, block: Range<usize>, queries: &[Rounded], estimates: &mut Vec<[f32; LANES]>) {
+        let (panels, depth) = (block.len(), queries[0].pairs.len());
         estimates.resize(BATCH * panels, [0.0; LANES]);
         let mut tiles = vec![[0; TILE]; queries.len().div_ceil(TILE) * depth];
         let mut units = [0.0; BATCH];
@@ -216,7 +252,8 @@ impl Index {
             }
             units[number] = -query.unit;
         }
-        for (panel, columns) in self.panels.chunks_exact(depth).enumerate() {
+        for (place, panel) in block.enumerate() {
+ let columns = &self.panels[panel * depth..][..depth];
             for (number, tile) in tiles.chunks_exact(depth).enumerate() {
                 let mut sums = [i32x16::splat(simd, 0); TILE];
                 for (column, pairs) in columns.iter().zip(tile) {
@@ -233,7 +270,7 @@ impl Index {
                     let product = sum.to_float::<f32x16<S>>() * units[query];
                     product
                         .mul_add(point_units, half_norms)
-                        .store_slice(&mut estimates[query * panels + panel]);
+                        .store_slice(&mut estimates[query * panels + place]);
                 }
             }
         }
