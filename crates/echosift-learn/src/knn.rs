@@ -88,22 +88,35 @@ impl Knn {
         let queries = queries.chunks_exact(self.width);
         let rounded: Vec<_> =
             queries.clone().map(|query| Rounded::new(query, &index.origin)).collect();
-        let shortlist = |query| Shortlist { k: self.neighbours, slack: 2.0 * index.margin(query), limit: f32::INFINITY, points: Vec::new() };
+        let shortlist = |query| Shortlist {
+            k: self.neighbours,
+            slack: 2.0 * index.margin(query),
+            limit: f32::INFINITY,
+            points: Vec::new(),
+        };
         let mut shortlists: Vec<_> = rounded.iter().map(shortlist).collect();
         for first in (0..index.half_norms.len()).step_by(BLOCK_PANELS) {
             let block = first..index.half_norms.len().min(first + BLOCK_PANELS);
             for (rounded, shortlists) in rounded.chunks(BATCH).zip(shortlists.chunks_mut(BATCH)) {
                 index.estimate(simd, block.clone(), rounded, estimates);
-                for (shortlist, estimates) in shortlists.iter_mut().zip(estimates.chunks(block.len())) {
+                for (shortlist, estimates) in
+                    shortlists.iter_mut().zip(estimates.chunks(block.len()))
+                {
                     shortlist.see(simd, first * LANES..self.labels.len(), estimates);
                 }
             }
         }
         let mut measured = Vec::new();
-        for ((query, shortlist), nearest) in queries.zip(shortlists).zip(nearest.chunks_exact_mut(self.neighbours)) {
+        for ((query, shortlist), nearest) in
+            queries.zip(shortlists).zip(nearest.chunks_exact_mut(self.neighbours))
+        {
             measured.clear();
             for (_, point) in shortlist.points {
-                let distance = vector::squared_distance(simd, query, &self.points[point * self.width..][..self.width]);
+                let distance = vector::squared_distance(
+                    simd,
+                    query,
+                    &self.points[point * self.width..][..self.width],
+                );
                 // The bits of floats that are not negative sort as the floats do.
                 measured.push((distance.to_bits(), point));
             }
@@ -133,7 +146,8 @@ impl Shortlist {
         }
         let before = self.points.len();
         for (panel, estimates) in estimates.iter().enumerate() {
-            let mut near = !f32x16::from_slice(simd, estimates).simd_gt(self.limit).to_bitmask() as u16;
+            let mut near =
+                !f32x16::from_slice(simd, estimates).simd_gt(self.limit).to_bitmask() as u16;
             while near != 0 {
                 let lane = near.trailing_zeros() as usize;
                 let point = points.start + panel * LANES + lane;
@@ -142,7 +156,8 @@ impl Shortlist {
             }
         }
         if self.points.len() > before.max(self.k) {
-            let kth = self.points.select_nth_unstable_by(self.k - 1, |a, b| a.0.total_cmp(&b.0)).1.0;
+            let kth =
+                self.points.select_nth_unstable_by(self.k - 1, |a, b| a.0.total_cmp(&b.0)).1.0;
             self.limit = kth + self.slack;
             self.points.retain(|point| point.0 <= self.limit);
         }
@@ -241,7 +256,13 @@ impl Index {
     /// Estimates `|p|^2 / 2 - p.q`, which orders points as their distance does, for a block of
     /// panels: a row a query.
     #[inline(always)]
-    fn estimate<S: Simd>(&self, simd: S, block: Range<usize>, queries: &[Rounded], estimates: &mut Vec<[f32; LANES]>) {
+    fn estimate<S: Simd>(
+        &self,
+        simd: S,
+        block: Range<usize>,
+        queries: &[Rounded],
+        estimates: &mut Vec<[f32; LANES]>,
+    ) {
         let (panels, depth) = (block.len(), queries[0].pairs.len());
         estimates.resize(BATCH * panels, [0.0; LANES]);
         let mut tiles = vec![[0; TILE]; queries.len().div_ceil(TILE) * depth];
@@ -253,7 +274,7 @@ impl Index {
             units[number] = -query.unit;
         }
         for (place, panel) in block.enumerate() {
- let columns = &self.panels[panel * depth..][..depth];
+            let columns = &self.panels[panel * depth..][..depth];
             for (number, tile) in tiles.chunks_exact(depth).enumerate() {
                 let mut sums = [i32x16::splat(simd, 0); TILE];
                 for (column, pairs) in columns.iter().zip(tile) {

@@ -24,7 +24,15 @@ fn neighbours_are_exactly_those_of_a_full_sort() {
         |index, value| if index % 97 == 0 { 1e6 * value } else { 1e-3 * value },
         |_, _| 0.0,
     ];
-    for (width, count, k) in [(1, 3, 9), (2, 17, 17), (13, 500, 1), (128, 300, 10), (5, 400, 70), (3, 2100, 7), (2, 1300, 1100)] {
+    for (width, count, k) in [
+        (1, 3, 9),
+        (2, 17, 17),
+        (13, 500, 1),
+        (128, 300, 10),
+        (5, 400, 70),
+        (3, 2100, 7),
+        (2, 1300, 1100),
+    ] {
         for shape in shapes {
             let draw = |count: usize, seed| -> Vec<f32> {
                 uniform(count * width, seed)
