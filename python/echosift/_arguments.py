@@ -43,10 +43,9 @@ def as_floats(samples: ArrayLike) -> NDArray[Any]:
     if array.dtype == np.float32 and array.flags.aligned:
         return array
     if array.dtype.kind in "iu":
-        limits = np.iinfo(array.dtype)
-        half = (limits.max - limits.min + 1) // 2
+        half = 2.0 ** (8 * array.itemsize - 1)
         floats = array.astype(np.float32 if array.itemsize <= 2 else np.float64)
-        floats -= limits.min + half
+        floats -= half if array.dtype.kind == "u" else 0
         floats /= half
         return floats.astype(np.float32, copy=False)
     if array.dtype.kind not in "bfc":

@@ -141,9 +141,11 @@ def test_live_input_gives_the_files_events_within_the_stated_delay(cli, write_wa
     with subprocess.Popen(command, **pipes) as live:
         watchdog = threading.Timer(60, live.kill)
         watchdog.start()
+        live.stdin.write(raw[:2000])
+        live.stdin.flush()
         delay = float(live.stderr.readline().split(b"within ")[1].split()[0])
         due = 2 * round(1000 * (10.1 + delay))
-        live.stdin.write(raw[:due])
+        live.stdin.write(raw[2000:due])
         live.stdin.flush()
         early = live.stdout.readline() + live.stdout.readline()
         live.stdin.write(raw[due:])

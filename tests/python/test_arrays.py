@@ -4,6 +4,7 @@ import _thread
 import multiprocessing
 import os
 import pickle
+import signal
 import subprocess
 import sys
 import threading
@@ -16,7 +17,7 @@ import soundfile
 import echosift
 from echosift.features import lpcc, mfcc
 
-# Hours of work, unless it is interrupted.
+# Many minutes of work, unless it is interrupted.
 ENDLESS = {"rate": 500, "method": "ga-hmm", "genes": 20_000, "threads": 1}
 
 
@@ -110,7 +111,15 @@ def test_errors_fit_their_cause(call, error, cause):
         call()
 
 
-def test_ctrl_c_stops_a_long_call_while_other_threads_run():
+@pytest.fixture
+def foreground():
+    """A shell starts background jobs with Ctrl-C ignored, which would pass on to these tests."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+def test_ctrl_c_stops_a_long_call_while_other_threads_run(foreground):
     samples = np.random.default_rng(0).standard_normal(3_000_000, "f4")
     echosift.detect(NOISE, 500)
     # The timer is Python code, so it can only fire if the call has let go of the GIL.
@@ -120,12 +129,14 @@ def test_ctrl_c_stops_a_long_call_while_other_threads_run():
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
-def test_ctrl_c_stops_the_command():
+def test_ctrl_c_stops_the_command(foreground):
     command = ["echosift", "detect", "-", "--raw", "s16", "--rate", "1000"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as live:
+        live.stdin.write(bytes(2000))
+        live.stdin.flush()
         live.stderr.readline()
-        live.send_signal(2)
-        assert live.wait(30) == -2
+        live.send_signal(signal.SIGINT)
+        assert live.wait(30) == -signal.SIGINT
 
 
 def count_events(scene):
