@@ -246,31 +246,7 @@ pub fn run(args: &Args, seed: u64) -> anyhow::Result<()> {
         let whole = |options: &DetectOptions, own: &[Event]| -> anyhow::Result<String> {
             let events = detect_all(&clear, options)?;
             let sounds = || clear.iter().flat_map(|trial| &trial.truth);
-            let right = |sound: &&Event| {
-                let found = on(&events, sound);
-                let ok = matches!(found[..], [event] if overlap(event, sound) >= 0.6);
-                if !ok && on(own, sound).is_empty() && std::env::var("SHOW").is_ok() {
-                    let show = |e: &Event| {
-                        format!(
-                            "[{:.3} {:.3} {:.0}-{:.0} s{:.0}]",
-                            e.start_s - sound.start_s,
-                            e.end_s - sound.start_s,
-                            e.low_hz.unwrap(),
-                            e.high_hz.unwrap(),
-                            e.score.unwrap()
-                        )
-                    };
-                    eprintln!(
-                        "{} {} {:.1} {} -> {}",
-                        options.duration.is_some(),
-                        &sound.file[15..24],
-                        sound.start_s,
-                        show(sound),
-                        found.iter().map(|e| show(e)).collect::<String>()
-                    );
-                }
-                ok
-            };
+            let right = |sound: &&Event| matches!(on(&events, sound)[..], [event] if overlap(event, sound) >= 0.6);
             let apart = || sounds().filter(|sound| on(own, sound).is_empty());
             let all = sounds().filter(right).count() as f64 / sounds().count() as f64;
             Ok(format!(

@@ -1,5 +1,6 @@
 //! Tests of the library through its public interface, a module a topic.
 
+mod auto;
 mod clips;
 mod evaluate;
 mod models;

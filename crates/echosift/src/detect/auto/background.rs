@@ -8,6 +8,8 @@ use statrs::function::gamma::gamma_lr;
 
 /// The bins on each side over which a spectrum is smoothed, away from its lines.
 const SMOOTHING: usize = 8;
+/// The bins by which a line may wander.
+const WANDER: usize = 1;
 /// With fewer frames than this, a line cannot be told from a sound.
 const FRAMES_FOR_LINES: usize = 32;
 /// Bands this far below the upper quartile of the spectrum hold only what a codec or filter left.
@@ -109,16 +111,25 @@ impl Background {
     }
 
     fn broadband_levels(&self, blocks: &Blocks, band: Range<usize>, reach: usize) -> Vec<f32> {
-        let censor = Censor::new(blocks.frames_per_block as f64);
-        let mut ratios = vec![0.0; band.len()];
+        // A sound in some of the band is no rise of the whole, and a lull in some is no fall.
+        let censors = [0.3, 0.7].map(|least_share| Censor {
+            least_share,
+            ..Censor::new(blocks.frames_per_block as f64)
+        });
+        let level = |ratios: &[f32]| {
+            let low = censors[0].mean(ratios);
+            if low >= 1.0 { low } else { censors[1].mean(ratios).min(1.0) }
+        };
+        let (mut ratios, stride) = (vec![0.0; band.len()], band.len().div_ceil(2048));
         let measured: Vec<f32> = (blocks.live.iter())
             .map(|&row| {
                 self.at(row as f64 + 0.5, band.clone(), &mut ratios);
                 let power = &blocks.row(row)[band.clone()];
                 ratios.iter_mut().zip(power).for_each(|(ratio, power)| *ratio = power / *ratio);
                 // Empty bands lie far below the floor that stands in for them.
-                let held: Vec<f32> = ratios.iter().copied().filter(|&ratio| ratio > 0.02).collect();
-                if 8 * held.len() < ratios.len() { 1.0 } else { censor.mean(&held) }
+                let held: Vec<f32> =
+                    ratios.iter().copied().step_by(stride).filter(|&ratio| ratio > 0.02).collect();
+                if 8 * stride * held.len() < ratios.len() { 1.0 } else { level(&held) }
             })
             .collect();
         if measured.len() * blocks.frames_per_block < FRAMES_FOR_LINES {
@@ -135,7 +146,7 @@ impl Background {
         let least: Vec<f32> = (0..measured.len())
             .map(|index| measured[around(index)].iter().copied().fold(f32::MAX, f32::min))
             .collect();
-        let margin = 1.25 + 3.0 / ((band.len() * blocks.frames_per_block) as f32).sqrt();
+        let margin = 1.25 + 8.0 / ((band.len() * blocks.frames_per_block) as f32).sqrt();
         let smooth: Vec<f32> = (0..measured.len())
             .map(|index| {
                 let opening = least[around(index)].iter().copied().fold(0.0, f32::max);
@@ -167,21 +178,31 @@ fn spectrum(blocks: &Blocks, rows: &[usize]) -> Vec<f32> {
     if frames < FRAMES_FOR_LINES {
         let rows: Vec<Vec<f32>> = rows.into_iter().map(mirrored).collect();
         let cells: Vec<&[f32]> = rows.iter().flat_map(|row| row.windows(blocks.bins)).collect();
-        level = Censor { least_share: super::knob("SHARE", 0.65) as f32, ..censor }
-            .column_means(&cells);
+        level = Censor { least_share: 0.65, ..censor }.column_means(&cells);
         // Dividing by a noisy estimate raises the mean, and a sum over many channels would show it.
-        let bias =
-            1.0 + super::knob("BIAS", 5.0) as f32 / (cells.len() * blocks.frames_per_block) as f32;
+        let bias = 1.0 + 5.0 / (cells.len() * blocks.frames_per_block) as f32;
         level.iter_mut().for_each(|level| *level *= bias);
     } else {
         // Censoring and the overlap of frames waste about a third of them.
         let (own, independent) = (censor.column_means(&rows), 0.65 * frames as f64);
-        level = Censor::new(independent)
+        level = Censor { least_share: 0.5, ..Censor::new(independent) }
             .column_means(&mirrored(&own).windows(own.len()).collect::<Vec<_>>());
         let deviations = independent.sqrt() as f32;
+        let lines: Vec<usize> = (0..own.len())
+            .filter(|&bin| own[bin] > (2.0 + 5.0 / deviations) * level[bin])
+            .collect();
         for (level, own) in level.iter_mut().zip(&own) {
             let excess = own - *level;
             *level += excess * (excess / *level * deviations - 1.5).clamp(0.0, 1.0);
+        }
+        // A line beats, fades and wanders, so that near one the lulls are no guide to what is usual.
+        for bin in lines
+            .into_iter()
+            .flat_map(|line| line.saturating_sub(WANDER)..own.len().min(line + WANDER + 1))
+        {
+            let mut powers: Vec<f32> = rows.iter().map(|row| row[bin]).collect();
+            level[bin] =
+                level[bin].max((0.8 * super::quantile(&mut powers, 0.8)).min(6.0 * own[bin]));
         }
     }
 
@@ -233,17 +254,27 @@ impl Censor {
             values.iter().step_by(values.len().div_ceil(256)).map(|value| value.recip()).sum();
         let start =
             self.start * values.len().div_ceil(values.len().div_ceil(256)) as f32 / reciprocals;
-        (0..Self::ROUNDS).fold(start, |mean, _| {
-            let (sum, count) =
-                dispatch!(Level::new(), simd => sum_below(simd, values, self.cut * mean));
-            self.correction * sum / count
-        })
+        let below =
+            |mean: f32| dispatch!(Level::new(), simd => sum_below(simd, values, self.cut * mean));
+        let (mut mean, mut rounds) = (start, 0);
+        for _ in 0..Self::MOST_ROUNDS {
+            let (sum, count) = below(mean);
+            let starved = count < self.least_share * values.len() as f32;
+            (mean, rounds) = if starved {
+                (1.5 * mean, rounds)
+            } else {
+                (self.correction * sum / count, rounds + 1)
+            };
+            if rounds == Self::ROUNDS {
+                break;
+            }
+        }
+        mean
     }
 }
 
 #[simd]
-fn sum_below<S: Simd>(simd: S, values: &[f32], cut: f32) -> (f32, f32) {
-    let _ = simd;
+fn sum_below<S: Simd>(_: S, values: &[f32], cut: f32) -> (f32, f32) {
     let (mut sums, mut counts) = ([0.0; 8], [0.0; 8]);
     let mut add = |values: &[f32]| {
         for ((sum, count), &value) in sums.iter_mut().zip(&mut counts).zip(values) {

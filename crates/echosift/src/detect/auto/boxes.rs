@@ -289,7 +289,7 @@ impl BoxScan {
             Some(total / ((rows << MAP_TIER) * shape.bins) as f32)
         };
         // What is much louder than the background is another sound, and no guide to the background.
-        let loud = super::knob("LOUD", 2.5) as f32 + 3.0 * variance.sqrt();
+        let loud = 2.5 + 3.0 * variance.sqrt();
         let mut flanks: Vec<f32> =
             before.chain(after).filter_map(mean).filter(|&power| power < loud).collect();
         if flanks.len() < 4 {

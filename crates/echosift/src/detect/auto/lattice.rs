@@ -16,19 +16,19 @@ const SURVIVAL: f32 = 0.9;
 /// Zeros on each side of a row.
 const MARGIN: usize = 8;
 /// The signal-to-noise ratio in a cell that the emissions are made for.
-const SNR: f32 = 2.0;
+const SNR: f32 = 2.5;
 /// More power than this counts no more, so that a track is long rather than loud.
-const CEILING: f32 = 12.0;
+const CEILING: f32 = 25.0;
+/// The level around a cell may be this much above 1 before the cell is turned down for it.
+const ALLOWANCE: f32 = 0.25;
+/// A cell adds at most this to the level around its neighbours, so that one track does not hide another.
+const CLIP: f32 = 30.0;
 
 /// The likelihood ratio of a cell on a track to one in noise.
 #[derive(Clone, Copy)]
 pub(super) struct Emission {
     /// Stretches the mean power of several channels to the spread of one's.
     stretch: f32,
-    snr: f32,
-    ceiling: f32,
-    allow: f32,
-    clip: f32,
     scale: f32,
 }
 
@@ -37,10 +37,6 @@ impl Emission {
         let count = channels as f64;
         let unscaled = Self {
             stretch: if channels == 1 { 1.0 } else { 1.2 * count.sqrt() as f32 },
-            snr: super::knob("SNR", 2.5) as f32,
-            ceiling: super::knob("CEIL", 25.0) as f32,
-            allow: super::knob("ALLOW", 0.25) as f32,
-            clip: super::knob("CLIP", 30.0) as f32,
             scale: 1.0,
         };
         // Whatever the curve, a mean of 1 in noise makes the forward sum a martingale.
@@ -52,12 +48,9 @@ impl Emission {
                 total + density,
                 weighted
                     + density
-                        * f64::from(
-                            unscaled.ratio(
-                                (1.0 + (power as f32 - 1.0) * unscaled.stretch)
-                                    .clamp(0.0, unscaled.ceiling),
-                            ),
-                        ),
+                        * f64::from(unscaled.ratio(
+                            (1.0 + (power as f32 - 1.0) * unscaled.stretch).clamp(0.0, CEILING),
+                        )),
             )
         });
         Self { scale: (total / weighted) as f32, ..unscaled }
@@ -69,7 +62,7 @@ impl Emission {
     where
         T: Copy + Mul<Output = T> + Mul<f32, Output = T> + Add<f32, Output = T>,
     {
-        let x = power * self.snr;
+        let x = power * SNR;
         (x * (x * (x * (x * (1.0 / 576.0) + 1.0 / 36.0) + 0.25) + 1.0) + 1.0) * self.scale
     }
 
@@ -87,14 +80,14 @@ fn apply<S: Simd>(simd: S, emission: Emission, frame: &mut [f32], scratch: &mut 
     scratch.resize(bins + 4 + groups, 0.0);
     let (clipped, sums) = scratch.split_at_mut(bins + 4);
     for (index, (group, sum)) in frame.as_chunks().0.iter().zip(sums.iter_mut()).enumerate() {
-        let group = f32x8::load_array_ref(simd, group).min(emission.clip);
+        let group = f32x8::load_array_ref(simd, group).min(CLIP);
         group.store_slice(&mut clipped[2 + 8 * index..][..8]);
         *sum = ((group[0] + group[4]) + (group[2] + group[6]))
             + ((group[1] + group[5]) + (group[3] + group[7]));
     }
     clipped[bins + 2..].fill(0.0);
     let span = groups.min(5);
-    let allowed = (8 * span - 5) as f32 * (1.0 + emission.allow / emission.stretch);
+    let allowed = (8 * span - 5) as f32 * (1.0 + ALLOWANCE / emission.stretch);
     for (index, group) in frame.as_chunks_mut().0.iter_mut().enumerate() {
         let around: f32 = sums[index.saturating_sub(2).min(groups - span)..][..span].iter().sum();
         let near: &[f32; 12] =
@@ -105,9 +98,7 @@ fn apply<S: Simd>(simd: S, emission: Emission, frame: &mut [f32], scratch: &mut 
         }
         let power =
             f32x8::load_array_ref(simd, group) * (allowed * emission.stretch) / level.max(allowed);
-        emission
-            .ratio((power + (1.0 - emission.stretch)).max(0.0).min(emission.ceiling))
-            .store_array(group);
+        emission.ratio((power + (1.0 - emission.stretch)).max(0.0).min(CEILING)).store_array(group);
     }
 }
 
@@ -130,6 +121,7 @@ pub(super) struct Lattice {
 }
 
 impl Lattice {
+    /// `bins` is a multiple of 32.
     pub fn new(bins: usize) -> Self {
         let sums = vec![0.0; SLOPES.len() * (bins + 2 * MARGIN)];
         Self { bins, turned: sums.clone(), sums, totals: vec![0.0; bins] }
@@ -199,46 +191,50 @@ impl Lattice {
 #[simd]
 fn step<S: Simd>(simd: S, lattice: &mut Lattice, ratios: &[f32], scale: f32, birth: f32) -> f32 {
     const COUNT: usize = SLOPES.len();
-    let Lattice { bins, sums, turned, totals } = lattice;
-    let (bins, pitch) = (*bins, *bins + 2 * MARGIN);
+    let Lattice { sums, turned, totals, .. } = lattice;
     let (stay, turn) = ((1.0 - 2.0 * TURN) * SURVIVAL * scale, TURN * SURVIVAL * scale);
-    for slope in 0..COUNT {
-        let row = |slope: usize| &sums[slope * pitch + MARGIN..][..bins];
-        let sources = row(slope)
-            .iter()
-            .zip(row(slope.saturating_sub(1)))
-            .zip(row((slope + 1).min(COUNT - 1)));
+    let pitch = sums.len() / COUNT;
+    let (length, last) = (sums.len(), sums.len() - pitch);
+    for (own, below, above, count) in [
+        (0, 0, pitch, pitch),
+        (pitch, 0, 2 * pitch, length - 2 * pitch),
+        (last, last - pitch, last, pitch),
+    ] {
+        let run = |start: usize| sums[start..][..count].as_chunks::<8>().0.iter();
+        let sources = run(own).zip(run(below)).zip(run(above));
         for (target, ((own, below), above)) in
-            turned[slope * pitch + MARGIN..][..bins].iter_mut().zip(sources)
+            turned[own..].as_chunks_mut().0.iter_mut().zip(sources)
         {
-            *target = stay * own + turn * (below + above);
+            let sides = f32x8::load_array_ref(simd, below) + f32x8::load_array_ref(simd, above);
+            f32x8::load_array_ref(simd, own).mul_add(stay, sides * turn).store_array(target);
         }
     }
-    totals.fill(0.0);
     // Never quite zero, since subnormal numbers are slow.
     let birth = birth / COUNT as f32 + 1e-20;
-    for (slope, speed) in SLOPES.into_iter().enumerate() {
-        let (whole, fraction) = parts(speed);
-        let start = (slope * pitch + MARGIN).wrapping_add_signed(-whole);
-        let sources = turned[start..][..bins]
-            .as_chunks()
-            .0
-            .iter()
-            .zip(turned[start - 1..][..bins].as_chunks().0);
-        let targets = sums[slope * pitch + MARGIN..][..bins]
-            .as_chunks_mut()
-            .0
-            .iter_mut()
-            .zip(totals.as_chunks_mut().0);
-        for (((near, far), (target, total)), ratio) in
-            sources.zip(targets).zip(ratios.as_chunks().0)
-        {
-            let arriving = f32x8::load_array_ref(simd, near)
-                .mul_add(1.0 - fraction, f32x8::load_array_ref(simd, far).mul_add(fraction, birth));
-            let sum = arriving * f32x8::load_array_ref(simd, ratio);
-            sum.store_array(target);
-            (sum + f32x8::load_array_ref(simd, total)).store_array(total);
+    let mut greatest = f32x8::splat(simd, 0.0);
+    // Four vectors of bins at a time, whose ratios and totals stay in registers.
+    let blocks = totals.as_chunks_mut::<32>().0.iter_mut().zip(ratios.as_chunks::<32>().0);
+    let moves = SLOPES.map(parts);
+    for (block, (totals, ratios)) in blocks.enumerate() {
+        let mut total = [f32x8::splat(simd, 0.0); 4];
+        for (slope, &(whole, fraction)) in moves.iter().enumerate() {
+            let start = slope * pitch + MARGIN + 32 * block;
+            let sources = &turned[start.wrapping_add_signed(-whole - 1)..][..33];
+            let targets = &mut sums[start..][..32];
+            for (index, total) in total.iter_mut().enumerate() {
+                let from = 8 * index;
+                let far = f32x8::from_slice(simd, &sources[from..from + 8]);
+                let near = f32x8::from_slice(simd, &sources[from + 1..from + 9]);
+                let sum = near.mul_add(1.0 - fraction, far.mul_add(fraction, birth))
+                    * f32x8::from_slice(simd, &ratios[from..from + 8]);
+                sum.store_slice(&mut targets[from..from + 8]);
+                *total += sum;
+            }
+        }
+        for (total, totals) in total.into_iter().zip(totals.as_chunks_mut().0) {
+            total.store_array(totals);
+            greatest = greatest.max(total);
         }
     }
-    f32::from_bits(totals.iter().map(|total| total.to_bits()).fold(0, u32::max))
+    greatest.reduce_max()
 }

@@ -1,8 +1,13 @@
 //! Joins pieces into sounds: a piece and its skirts, parts that touch, harmonics, and the pulses of
 //! a train.
 
-use super::knob;
 use super::piece::{Extent, Piece, Region};
+use super::trains::join_trains;
+
+/// The most surprise that each further line of a comb, or harmonic, adds.
+const LINE: f64 = 5.0;
+/// Two sounds stay apart if the power between them falls by this factor.
+const VALLEY: f64 = 4.0;
 
 /// What the rules need to know of the scene.
 pub(super) struct Linker {
@@ -28,19 +33,25 @@ pub(super) struct Sound {
     pub energy: f64,
     /// Whether several channels heard it.
     pub shared: bool,
+    /// The surprise of its rhythm, or of the comb of lines that shows one.
+    pub pattern: f64,
+    /// The width of its main piece.
+    pub width: f64,
     harmonic: bool,
 }
 
 /// Disjoint sets of pieces.
-struct Sounds<'a> {
+pub(super) struct Sounds<'a> {
     pieces: &'a [Piece],
     parents: Vec<usize>,
-    sounds: Vec<Sound>,
+    pub sounds: Vec<Sound>,
+    /// The greatest length asked for.
+    asked: f64,
     longest: f64,
 }
 
 impl Sounds<'_> {
-    fn root(&mut self, mut piece: usize) -> usize {
+    pub fn root(&mut self, mut piece: usize) -> usize {
         while self.parents[piece] != piece {
             self.parents[piece] = self.parents[self.parents[piece]];
             piece = self.parents[piece];
@@ -48,35 +59,48 @@ impl Sounds<'_> {
         piece
     }
 
-    fn of(&mut self, piece: usize) -> &mut Sound {
+    pub fn of(&mut self, piece: usize) -> &mut Sound {
         let root = self.root(piece);
         &mut self.sounds[root]
     }
 
     /// Joins two pieces' sounds, unless that makes one longer than the longest.
-    fn join(&mut self, first: usize, second: usize) {
+    pub fn join(&mut self, first: usize, second: usize) {
         let (first, second) = (self.root(first), self.root(second));
         let (a, b) = (&self.sounds[first], &self.sounds[second]);
         let time = a.time.union(b.time);
         if first == second || time.width() > self.longest.max(a.time.width()).max(b.time.width()) {
             return;
         }
+        // A call that touches a line too long to be wanted is not thrown out with it.
+        let stands_out = |line: &Sound, call: &Sound| {
+            let line = &self.pieces[line.main].region;
+            line.time.width() > self.asked
+                && call.time.width() <= self.asked
+                && call.band.width() > 2.0 * line.band().width()
+        };
+        if stands_out(a, b) || stands_out(b, a) {
+            return;
+        }
         let (main_a, main_b) = (&self.pieces[a.main], &self.pieces[b.main]);
+        let main = if main_a.region.energy() >= main_b.region.energy() { a.main } else { b.main };
         self.sounds[first] = Sound {
             time,
             band: a.band.union(b.band),
-            main: if main_a.region.energy() >= main_b.region.energy() { a.main } else { b.main },
+            main,
             surprise: a.surprise.max(b.surprise),
             energy: a.energy + b.energy,
             shared: a.shared || b.shared || main_a.hearing.only != main_b.hearing.only,
             harmonic: a.harmonic || b.harmonic,
+            pattern: a.pattern.max(b.pattern),
+            width: self.pieces[main].region.width,
         };
         self.parents[second] = first;
     }
 }
 
 /// The pairs of items whose times come within each one's reach, nearest first.
-fn neighbours(
+pub(super) fn neighbours(
     items: &[usize],
     time: impl Fn(usize) -> Extent,
     reach: impl Fn(usize) -> f64,
@@ -104,20 +128,30 @@ impl Linker {
             energy: (piece.hearing.power - 1.0).max(0.0) * piece.region.cells(),
             shared: piece.hearing.only.is_none(),
             harmonic: false,
+            pattern: piece.rhythm,
+            width: piece.region.width,
         };
         let all: Vec<usize> = (0..pieces.len()).collect();
         let sounds = pieces.iter().enumerate().map(alone).collect();
         let longest =
             self.duration.map_or(self.longest, |asked| self.longest.min(4.0 * asked.high));
-        let mut sounds = Sounds { pieces, parents: all.clone(), sounds, longest };
+        let mut sounds = Sounds {
+            pieces,
+            parents: all.clone(),
+            sounds,
+            longest,
+            asked: self.duration.map_or(f64::MAX, |asked| asked.high),
+        };
         let region = |piece: usize| &pieces[piece].region;
         let reach = |piece: usize| {
-            let ringing = if region(piece).energy() > 1e4 { self.ringing } else { 0.0 };
+            let ringing = if region(piece).energy() > 1e4 { 2.0 * self.ringing } else { 0.0 };
             (2.0 * region(piece).grain as f64 + 0.5 * region(piece).time.width()).max(ringing)
         };
         let mut pairs = neighbours(&all, |piece| region(piece).time, reach);
 
-        let mut skirt = vec![false; pieces.len()];
+        // What outlasts the longest sound is a swell of the background.
+        let mut skirt: Vec<bool> =
+            pieces.iter().map(|piece| piece.region.time.width() > 1.25 * self.longest).collect();
         pairs.iter().for_each(|&(first, second)| {
             skirt[second] |= self.is_skirt(region(first), region(second))
         });
@@ -134,9 +168,21 @@ impl Linker {
         for _ in 0..2 {
             for &(first, second) in &pairs {
                 let known = sounds.of(first).harmonic || sounds.of(second).harmonic;
-                if self.are_harmonics(region(first), region(second), known) {
+                let comb = are_teeth(region(first), region(second));
+                if sounds.root(first) != sounds.root(second)
+                    && (comb || self.are_harmonics(region(first), region(second), known))
+                {
+                    // The edges of a much fainter line are the less sure.
+                    let (a, b) = (sounds.of(first).clone(), sounds.of(second).clone());
                     sounds.join(first, second);
-                    sounds.of(first).harmonic = true;
+                    let joined = sounds.of(first);
+                    if a.energy.min(b.energy) < 0.5 * a.energy.max(b.energy) {
+                        joined.time = if a.energy > b.energy { a.time } else { b.time };
+                    }
+                    joined.harmonic |= !comb;
+                    if [a.main, b.main].iter().any(|main| [first, second].contains(main)) {
+                        joined.pattern += a.surprise.min(b.surprise).clamp(0.0, LINE);
+                    }
                 }
             }
         }
@@ -171,8 +217,10 @@ impl Linker {
         let band_gap = band.gap(weak.band()).min(1.0 - band.union(weak.band()).width());
         let beside = time_gap <= 2.0 * grain + 0.1 * length
             && band_gap <= 4.0 / grain + 0.5 * weak.width.max(strong.width);
-        let within = weak.time.width() <= 2.0 * length + 4.0 * grain;
-        let faint = weak.power - 1.0 < (strong.power - 1.0) / 50.0;
+        let rung = if weak.power < strong.power / 1000.0 { 4.0 * self.ringing } else { 0.0 };
+        let within = weak.time.width() <= 2.0 * length + 4.0 * grain + rung;
+        let faint = weak.power - 1.0 < (strong.power - 1.0) / 50.0
+            && weak.energy() < strong.energy() / 20.0;
         let cell = strong.energy() / strong.cells().sqrt();
         let at_an_end = [strong.time.low, strong.time.high]
             .iter()
@@ -183,7 +231,12 @@ impl Linker {
             && weak.width < strong.width / 8.0
             && weak.time.width() < 2.0 * self.ringing
             && weak.energy() < cell / 100.0;
-        (beside && within && faint) || splatter || rings
+        // The filter's own scatter spreads a little of any sound over its whole frame.
+        let scatter = time_gap < 1.5 * self.ringing
+            && band_gap < 0.0
+            && weak.time.width() < 4.0 * self.ringing
+            && weak.power < strong.power / 4e3;
+        (beside && within && faint) || splatter || rings || scatter
     }
 
     /// Whether two tonal pieces keep the ratio of two harmonics. Steady tones do that by chance, so
@@ -197,15 +250,25 @@ impl Linker {
         };
         let (low, high) = if hz(a, 0.5) < hz(b, 0.5) { (a, b) } else { (b, a) };
         let tonal = |region: &Region| region.width < 0.2 * hz(low, 0.5);
+        let overtone = high.energy() < 0.5 * low.energy()
+            && high.time.width() < 1.5 * low.time.width()
+            && low.width.max(high.width) < 0.5 * hz(low, 0.5);
         if shared.width() < 0.7 * shorter
-            || (!known && longer > 3.0 * shorter)
-            || !tonal(low)
-            || !tonal(high)
+            || (!overtone && ((!known && longer > 3.0 * shorter) || !tonal(low) || !tonal(high)))
         {
             return false;
         }
         let keeps = |ratio: f64| {
-            let tolerance = 0.3 * (high.width + ratio * low.width);
+            let tolerance =
+                (0.45 * (high.width + ratio * low.width)).min(0.35 * hz(low, 0.5) / ratio.max(1.5));
+            let [low_bend, high_bend] =
+                [low, high].map(|region| region.contour.during(shared).width());
+            let followed = |region: &Region| region.is_track() || region.cells() < 12.0;
+            let apart =
+                (high_bend - ratio * low_bend).abs() - 0.6 * high_bend.max(ratio * low_bend);
+            if followed(low) && followed(high) && apart > high.width {
+                return false;
+            }
             let places = [0.15, 0.3, 0.5, 0.7, 0.85];
             places
                 .iter()
@@ -219,7 +282,9 @@ impl Linker {
         }
         (1..=6).any(|lower| {
             let upper = (f64::from(lower) * hz(high, 0.5) / hz(low, 0.5)).round();
-            upper > f64::from(lower) && upper <= 10.0 && keeps(upper / f64::from(lower))
+            upper > f64::from(lower)
+                && upper <= if known { 10.0 } else { 4.0 }
+                && keeps(upper / f64::from(lower))
         })
     }
 }
@@ -241,13 +306,22 @@ fn main_band(members: &[(usize, &Region)]) -> Extent {
     Extent::new(edge(|band| band.low), -edge(|band| -band.high))
 }
 
+/// Whether two lines are teeth of one comb: they last together, and beat only some tens of times.
+fn are_teeth(a: &Region, b: &Region) -> bool {
+    let shared = a.time.within(b.time);
+    let spacing = (a.contour.at(shared.middle()) - b.contour.at(shared.middle())).abs();
+    let narrow =
+        a.band().width().max(b.band().width()) < spacing && a.cells().max(b.cells()) < 12.0;
+    narrow && a.time.likeness(b.time) > 0.4 && spacing * shared.width() < 30.0 && spacing < 0.1
+}
+
 /// Whether two pieces that touch are only where two sounds, with these main pieces, fade into each
 /// other. A contour that fades and returns is still one.
 fn is_valley(pieces: [&Region; 2], mains: [&Region; 2]) -> bool {
     let lowest = |regions: [&Region; 2]| regions[0].power.min(regions[1].power) - 1.0;
     let apart = mains[0].time.gap(mains[1].time) > 0.0;
     apart
-        && lowest(mains) > knob("VALLEY", 4.0) * lowest(pieces)
+        && lowest(mains) > VALLEY * lowest(pieces)
         && !mains.iter().chain(&pieces).all(|part| part.is_track())
 }
 
@@ -266,10 +340,11 @@ fn touch(first: &Region, second: &Region) -> bool {
         }
     }
     // A clear sound is no part of a faint one that began well before it or far outlasts it.
+    let clarity = |region: &Region| region.energy() / region.cells().sqrt();
     let begun =
         short.time.low - long.time.low > short.time.width() && shared > 0.5 * short.time.width();
     if short.power > 2.0 * long.power
-        && short.energy() > 0.2 * long.energy()
+        && (clarity(short) > 0.3 * clarity(long) || long.power < 2.0)
         && (begun || long.time.width() > 6.0 * short.time.width())
     {
         return false;
@@ -280,11 +355,7 @@ fn touch(first: &Region, second: &Region) -> bool {
     let alike = faintest > 10.0 && faintest > 0.2 * first.power.max(second.power);
     let blur = if alike && !first.is_track() && !second.is_track() { 0.25 } else { 1.5 };
     let (shorter, longer) = (short.time.width(), long.time.width());
-    let bridge = if faintest < 10.0 {
-        knob("BRIDGE", 0.3) * longer.min(3.0 * shorter)
-    } else {
-        0.05 * shorter
-    };
+    let bridge = if faintest < 10.0 { 0.3 * longer.min(3.0 * shorter) } else { 0.05 * shorter };
     let gap = first.time.gap(second.time);
     // A track may go on sweeping through the gap.
     let sweep = |region: &Region, other: &Region| {
@@ -293,63 +364,4 @@ fn touch(first: &Region, second: &Region) -> bool {
     let sweep = if gap > -grain { sweep(first, second).max(sweep(second, first)) } else { 0.0 };
     let band_gap = first.band_during(second.time).gap(second.band_during(first.time));
     gap <= blur * grain + bridge && band_gap <= 2.0 * blur / grain + 0.3 * narrow.width + sweep
-}
-
-/// Joins sounds that are shorter than asked for with their like nearby. Returns the roots of the
-/// trains that are only a stretch of a crowd of pulses, such as the snaps of shrimp.
-fn join_trains(
-    roots: &[usize],
-    sounds: &mut Sounds,
-    asked: Extent,
-    surroundings: f64,
-) -> Vec<usize> {
-    let (pieces, parts) = (sounds.pieces, sounds.sounds.clone());
-    let alike = |a: &Sound, b: &Sound| {
-        let widths = pieces[a.main].region.width / pieces[b.main].region.width;
-        a.band.likeness(b.band) > 0.25 && (0.2..5.0).contains(&widths)
-    };
-    let reach = knob("GAP", 0.5) * asked.low;
-    for (first, second) in neighbours(roots, |root| parts[root].time, |_| reach / 2.0) {
-        let (a, b) = (&parts[first], &parts[second]);
-        let together = sounds.of(first).time.union(sounds.of(second).time).width();
-        if a.time.width().min(b.time.width()) < asked.low
-            && alike(a, b)
-            && together <= 1.25 * asked.high
-        {
-            sounds.join(first, second);
-        }
-    }
-
-    let mut pulses: Vec<(usize, &Sound)> =
-        roots.iter().map(|&root| (sounds.root(root), &parts[root])).collect();
-    pulses.sort_by(|a, b| a.1.time.low.total_cmp(&b.1.time.low));
-    let mut trains = pulses.clone();
-    trains.sort_by_key(|&(train, _)| train);
-    let by_chance = |members: &&[(usize, &Sound)]| {
-        let train = &sounds.sounds[members[0].0];
-        let filled: f64 = members.iter().map(|(_, pulse)| pulse.time.width()).sum();
-        if members.len() < 2 || filled > 0.5 * train.time.width() || is_regular(members) {
-            return false;
-        }
-        let before = |time: f64| pulses.partition_point(|(_, pulse)| pulse.time.low < time);
-        let around =
-            &pulses[before(train.time.low - surroundings)..before(train.time.high + surroundings)];
-        let others = around
-            .iter()
-            .filter(|(root, pulse)| *root != members[0].0 && alike(pulse, &parts[members[0].0]));
-        let expected =
-            others.count() as f64 * (train.time.width() + 2.0 * reach) / (2.0 * surroundings);
-        expected > 0.5 && (members.len() as f64) < 2.0 * expected + 4.0 * expected.sqrt()
-    };
-    trains.chunk_by(|a, b| a.0 == b.0).filter(by_chance).map(|members| members[0].0).collect()
-}
-
-/// Whether most pulses come about as long after the last as that came after the one before.
-fn is_regular(pulses: &[(usize, &Sound)]) -> bool {
-    let steady = |three: &&[(usize, &Sound)]| {
-        let [a, b, c] = [0, 1, 2].map(|index| three[index].1.time.middle());
-        ((c - b) - (b - a)).abs() < 0.1 * (c - a)
-    };
-    let count = pulses.windows(3).filter(steady).count();
-    count >= 4 && 5 * count >= 2 * pulses.len()
 }

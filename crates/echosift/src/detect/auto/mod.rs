@@ -6,7 +6,7 @@
 //! 1. [`whiten`] each channel against its [`background`], into a [`scene`] of unit white noise;
 //! 2. [`scan`] it for [`boxes`] and [`tracks`], whose results the [`budget`] puts on one scale;
 //! 3. in [`pursuit`], [`outline`] the clearest result and take it out, until none is left;
-//! 4. [`link`] the pieces into sounds.
+//! 4. [`link`] the pieces into sounds, and [`rank`] those.
 
 mod array;
 mod background;
@@ -24,7 +24,9 @@ mod rank;
 mod scan;
 mod scene;
 mod taken;
+mod tone;
 mod tracks;
+mod trains;
 mod whiten;
 
 use std::f64::consts::LN_10;
@@ -50,21 +52,13 @@ const SHORT_RECORD: usize = 1024;
 const SHORT_RECORDS_PER_HOUR: f64 = 250.0;
 /// Up to so many baseband samples a second, over all signals, every octave of windows is searched.
 const FEW_SAMPLES: f64 = 8200.0;
-/// Elsewhere, tracks are sought in so many bins at most: long windows suit only low frequencies.
-const TRACK_BINS: usize = 512;
 /// The greatest delay between channels whose positions are unknown, in seconds.
 const UNKNOWN_APERTURE: f64 = 0.05;
 /// The longest sound that fills the whole band, in seconds, unless `--duration` asks for more.
 const LONGEST_BROADBAND: f64 = 4.0;
 
-pub(super) fn knob(name: &'static str, default: f64) -> f64 {
-    static KNOBS: std::sync::LazyLock<Vec<(String, f64)>> = std::sync::LazyLock::new(|| {
-        std::env::vars()
-            .filter_map(|(k, v)| Some((k.strip_prefix("K_")?.to_owned(), v.parse().ok()?)))
-            .collect()
-    });
-    KNOBS.iter().find(|knob| knob.0 == name).map_or(default, |knob| knob.1)
-}
+/// A sound is dropped if its length misses those asked for by this factor; by less, it loses score.
+const MOST_MISFIT: f64 = 2.0;
 
 /// The value below which a share of the values lie. Reorders them.
 fn quantile(values: &mut [f32], share: f64) -> f32 {
@@ -193,7 +187,7 @@ impl Auto {
         );
         let whiten = |beam: Vec<Complex32>| {
             let first = held.start.saturating_add_signed(baseband.samples.start);
-            let values = scene::pairs(&beam[held.clone()]);
+            let values = scene::pairs(&beam[held.clone()], 1.0);
             drop(beam);
             let record = Record { values: values.as_flattened(), first };
             Some(whitener.whiten(record, baseband.samples.clone())?.samples)
@@ -203,8 +197,7 @@ impl Auto {
 
     fn budget(&self, tile: &Tile<'_>, scene: &Scene, baseband: &Baseband) -> Budget {
         let short = tile.audio.frames() <= SHORT_RECORD;
-        let every_octave =
-            baseband.rate * scene.signals.len() as f64 <= knob("FEW", FEW_SAMPLES) || short;
+        let every_octave = baseband.rate * scene.signals.len() as f64 <= FEW_SAMPLES || short;
         let duration = self
             .duration
             .map(|asked| Extent::new(asked.low * baseband.rate, asked.high * baseband.rate));
@@ -220,7 +213,9 @@ impl Auto {
             },
             duration,
             most_hits: (scene.len() / 4096).max(256),
-            track_bins: if every_octave { usize::MAX } else { TRACK_BINS },
+            every_octave,
+            longest_sound: self.plan.longest as f64 * baseband.ratio(),
+            rate: baseband.rate,
             background_cells: (baseband.background_frames, baseband.bins.len()),
         }
     }
@@ -242,7 +237,7 @@ impl Auto {
             (asked.low / (end_s - start_s)).max((end_s - start_s) / asked.high)
         });
         let surprise = if misfit > 1.0 {
-            sound.surprise.min(sound.surprise / misfit.powf(knob("MISFIT", 2.0)))
+            sound.surprise.min(sound.surprise / misfit.powi(3))
         } else {
             sound.surprise
         };
@@ -251,8 +246,7 @@ impl Auto {
             (baseband.bottom_hz + frequency * baseband.rate).clamp(asked.low, asked.high)
         };
         let (low_hz, high_hz) = (hz(sound.band.low), hz(sound.band.high));
-        if !tile.core.contains(&(start as usize)) || misfit > knob("DROP", 2.0) || low_hz >= high_hz
-        {
+        if !tile.core.contains(&(start as usize)) || misfit > MOST_MISFIT || low_hz >= high_hz {
             return None;
         }
         let only = main.hearing.only.filter(|_| !sound.shared);
@@ -297,7 +291,6 @@ impl Detector for Auto {
     }
 
     fn detect(&self, tile: &Tile<'_>) -> Result<Vec<Event>> {
-        let t0 = std::time::Instant::now();
         let Some((mut scene, baseband)) = self.whiten(tile) else { return Ok(Vec::new()) };
         let geometry =
             self.geometry.as_ref().map(|geometry| geometry.select(&baseband.live, baseband.rate));
@@ -314,11 +307,8 @@ impl Detector for Auto {
         if scene.channels > 1 {
             self.add_beams(&mut scene, &baseband, &array);
         }
-        let t1 = t0.elapsed();
         let budget = self.budget(tile, &scene, &baseband);
-        let t2 = t0.elapsed();
         let (pieces, tracks) = pursuit::pursue(&mut scene, &budget, &array);
-        let t3 = t0.elapsed();
         let linker = Linker {
             longest,
             duration: budget.duration,
@@ -328,16 +318,6 @@ impl Detector for Auto {
         let mut sounds = linker.link(&pieces);
         rank::rank(&mut sounds, &tracks);
 
-        if knob("DEBUG", 0.0) > 0.0 {
-            eprintln!(
-                "whiten {t1:?} scan {:?} pursue {:?} link {:?} pieces {} sounds {}",
-                t2 - t1,
-                t3 - t2,
-                t0.elapsed() - t3,
-                pieces.len(),
-                sounds.len()
-            );
-        }
         Ok(sounds
             .iter()
             .filter_map(|sound| self.event(tile, &baseband, sound, &pieces[sound.main]))

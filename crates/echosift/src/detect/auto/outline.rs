@@ -1,14 +1,12 @@
 //! The edges of a sound, in time and in frequency, by a two-state HMM on its power.
 
-use std::f32::consts::TAU;
 use std::ops::Range;
 
 use echosift_hmm::Chain;
-use num_complex::Complex32;
 
-use super::knob;
 use super::piece::{Contour, Extent, Region};
 use super::scene::{Resolution, Scene, View};
+use super::tone::fit_tone;
 use super::tracks::{Track, strongest};
 
 /// The probability of going from noise to sound, or back, between two values of a profile.
@@ -17,6 +15,12 @@ const SWITCH: f64 = 0.007;
 const DYNAMIC_RANGE: f64 = 300.0;
 /// The HMM's sound is at most this far above its noise, so that fainter parts stay within.
 const CONTRAST: f64 = 30.0;
+
+/// Below this power in a step, the edges of a region of at most `TONAL` cells are refitted as a tone's.
+const FAINT: f64 = 100.0;
+const TONAL: f64 = 8.0;
+/// Above this power, the ends of a track are found again in steps finer than its frames.
+const STRONG: f64 = 8.0;
 
 /// Powers along time or frequency.
 struct Profile<'a> {
@@ -71,13 +75,13 @@ impl Profile<'_> {
 }
 
 /// A stretch of time in equal steps.
-struct Steps {
-    samples: Range<usize>,
-    step: usize,
+pub(super) struct Steps {
+    pub samples: Range<usize>,
+    pub step: usize,
 }
 
 impl Steps {
-    fn around(scene: &Scene, time: Extent, margin: f64, step: f64) -> Self {
+    pub fn around(scene: &Scene, time: Extent, margin: f64, step: f64) -> Self {
         let step = (step.round() as usize).clamp(1, scene.len());
         let samples = time.widened(margin).samples(scene.len());
         // On a grid that is fixed in the stream, so that neighbouring tiles find the same edges.
@@ -86,12 +90,12 @@ impl Steps {
         Self { samples: start..start + (samples.end - start).max(step) / step * step, step }
     }
 
-    fn indices(&self, time: Extent) -> Range<usize> {
+    pub fn indices(&self, time: Extent) -> Range<usize> {
         let position = |time: f64| (time - self.samples.start as f64) / self.step as f64;
         Extent::new(position(time.low), position(time.high)).samples(self.samples.len() / self.step)
     }
 
-    fn time(&self, indices: Extent) -> Extent {
+    pub fn time(&self, indices: Extent) -> Extent {
         let time = |index: f64| self.samples.start as f64 + index * self.step as f64;
         Extent::new(time(indices.low), time(indices.high))
     }
@@ -126,15 +130,12 @@ pub(super) fn outline_box(
         let before = (time, band);
         // A strong sound can be cut finer than its bandwidth asks, at the price of more noise.
         let energy = (power - 1.0) * (time.width() * band.width()).max(1.0) * view.len() as f64;
-        step = band
-            .width()
-            .recip()
-            .min(time.width() / (energy / 10.0).clamp(knob("STEPS", 6.0), 32.0));
+        step = band.width().recip().min(time.width() / (energy / 10.0).clamp(6.0, 32.0));
         let steps = Steps::around(scene, time, (1.5 * time.width()).max(16.0 * step), step);
         (time, _) = edges(scene, view, &Contour::level(band.middle()), &steps, time, noise);
 
         let samples = time.samples(scene.len());
-        let size = ((8.0 / band.width()) as usize)
+        let size = ((if power > 100.0 { 24.0 } else { 8.0 } / band.width()) as usize)
             .min(2 * samples.len())
             .next_power_of_two()
             .clamp(16, 1 << 17);
@@ -159,84 +160,42 @@ pub(super) fn outline_box(
         .min(scene.longest_window);
     let mut region =
         Region { time, contour: Contour::level(band.middle()), width, peak, power, grain };
-    let faint = region.energy() * step.max(1.0) / time.width() < knob("FAINT", 20.0);
-    if faint && region.cells() < knob("TONAL", 8.0) && time.width() >= 4.0 {
+    let faint = region.energy() * step.max(1.0) / time.width() < FAINT;
+    if faint && region.cells() < TONAL && time.width() >= 2.0 {
         fit_tone(scene, view, &mut region);
     }
     region
 }
 
-/// Sharpens the edges of a faint region if a steady tone explains it, since a tone's phase says
-/// more about where it stops than its power does.
-///
-/// A tone of unknown amplitude and phase on each channel, over `n` steps, has the log-likelihood
-/// ratio `sum over channels of |sum of the steps|^2 / n`. Each edge is the mean of its posterior.
-fn fit_tone(scene: &Scene, view: &View, region: &mut Region) {
-    let length = region.time.width();
-    let steps = Steps::around(scene, region.time, 1.5 * length, length / 24.0);
-    let contour = Contour::level(region.peak);
-    let heard: Vec<_> = view
-        .clone()
-        .map(|signal| scene.follow(signal, &contour, steps.samples.clone(), steps.step))
-        .collect();
-    let count = heard[0].len();
-    let running_sums = |cycles: f32| -> Vec<Vec<Complex32>> {
-        let turns: Vec<Complex32> =
-            (0..count).map(|index| Complex32::cis(-TAU * cycles * index as f32)).collect();
-        let running = |values: &Vec<Complex32>| {
-            let sums = values.iter().zip(&turns).scan(Complex32::ZERO, |sum, (value, turn)| {
-                *sum += value * turn;
-                Some(*sum)
-            });
-            std::iter::once(Complex32::ZERO).chain(sums).collect()
-        };
-        heard.iter().map(running).collect()
+/// Whether the power in and around a region flickers more than that of a steady sound in noise would.
+/// Pulses that come faster than some 30 a second are heard as a tone, and are left as one.
+pub(super) fn is_pulsed(scene: &Scene, view: &View, region: &Region, rate: f64) -> bool {
+    let flickers = |count: f64| {
+        let step = (region.time.width() / count).max(0.012 * rate).max(1.0);
+        if step * region.width > 0.4 || region.time.width() < 16.0 * step {
+            return false;
+        }
+        let power =
+            scene.envelope(view, &region.contour, region.time.samples(scene.len()), step as usize);
+        let excess = (echosift_simd::sum(&power) / power.len() as f64 - 1.0).max(0.0);
+        let mut changes: Vec<f32> =
+            power.windows(2).map(|pair| (pair[1] - pair[0]).powi(2) / 2.0).collect();
+        // One click across the region is no flicker.
+        let most = super::quantile(&mut changes, 0.9);
+        let variance = changes.iter().map(|change| f64::from(change.min(most))).sum::<f64>()
+            / changes.len() as f64;
+        variance > 1.5 * ((1.0 + 2.0 * excess) / view.len() as f64 + 0.15 * excess * excess)
     };
-    let fit = |sums: &[Vec<Complex32>], run: Range<usize>| {
-        sums.iter().map(|sums| (sums[run.end] - sums[run.start]).norm_sqr()).sum::<f32>()
-            / run.len() as f32
+    // Noise of any steady level has a variance of its mean squared.
+    let crackles = || {
+        let step = region.width.recip().round().max(1.0) as usize;
+        let power = scene.envelope(view, &region.contour, region.time.samples(scene.len()), step);
+        echosift_simd::sum_of_squares(&power) * power.len() as f64
+            > 3.0 * echosift_simd::sum(&power).powi(2)
     };
-
-    let first = steps.indices(region.time);
-    let (mut run, mut cycles, mut posterior, mut best) = (first.clone(), 0.0, Extent::ZERO, 0.0);
-    for reach in [0.8, 0.4, 0.2] {
-        let offset = |index: usize| cycles + (index as f32 - 4.0) / 4.0 * reach / run.len() as f32;
-        let fits: Vec<f32> =
-            (0..9).map(|index| fit(&running_sums(offset(index)), run.clone())).collect();
-        cycles = offset(strongest(&fits));
-        let sums = running_sums(cycles);
-        let starts: Vec<f32> = (0..run.end).map(|start| fit(&sums, start..run.end)).collect();
-        run.start = strongest(&starts);
-        let ends: Vec<f32> =
-            (run.start + 1..=count).map(|end| fit(&sums, run.start..end)).collect();
-        run.end = run.start + 1 + strongest(&ends);
-        posterior =
-            Extent::new(expected_index(&starts), (run.start + 1) as f64 + expected_index(&ends));
-        best = fit(&sums, run.clone());
-    }
-    let energy = f64::from(best) / view.len() as f64 - 1.0;
-    let all = heard
-        .iter()
-        .flat_map(|values| &values[first.clone()])
-        .map(|value| value.norm_sqr() - 1.0)
-        .sum::<f32>();
-    if energy > 0.7 * region.energy().min(f64::from(all) / view.len() as f64)
-        && posterior.width() > 0.0
-    {
-        region.time = steps.time(posterior);
-        region.peak += f64::from(cycles) / steps.step as f64;
-        region.width = (2.0 / region.time.width()).min(1.0);
-        region.contour = Contour::level(region.peak);
-        region.power = 1.0 + energy / region.cells();
-    }
-}
-
-/// The mean index under the posterior of some log-likelihoods.
-fn expected_index(logs: &[f32]) -> f64 {
-    let best = logs[strongest(logs)];
-    let weights = logs.iter().map(|log| f64::from(log - best).exp());
-    weights.clone().enumerate().map(|(index, weight)| index as f64 * weight).sum::<f64>()
-        / weights.sum::<f64>()
+    flickers(48.0)
+        || flickers(192.0)
+        || (region.cells() > 200.0 && region.power < 10.0 && crackles())
 }
 
 /// The region of a track. A strong one shows in frames that it only touches, and can carry the
@@ -251,7 +210,7 @@ pub(super) fn outline_track(
     let mut time = resolution.time(track.frames());
     // Two bins hold the power that one shows, and a third more of the noise.
     let (width, mut power) = (2.0 / size, 1.0 + 0.75 * (track.mean_power() - 1.0));
-    if power > knob("STRONG", 8.0) {
+    if power > STRONG {
         let steps = Steps::around(scene, time, size, size / if power > 30.0 { 8.0 } else { 4.0 });
         (time, power) = edges(scene, view, &contour, &steps, time, 1.0);
         power = 1.0 + (power - 1.0) / (width * steps.step as f64);

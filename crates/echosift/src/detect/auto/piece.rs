@@ -146,6 +146,8 @@ pub(super) struct Piece {
     pub region: Region,
     /// Minus the natural logarithm of how often noise would give its like in an hour.
     pub surprise: f64,
+    /// The surprise of a beat in its power.
+    pub rhythm: f64,
     pub hearing: Hearing,
 }
 

@@ -11,12 +11,13 @@ use std::collections::BinaryHeap;
 use super::array::Array;
 use super::boxes::Hit;
 use super::budget::Budget;
-use super::outline::{outline_box, outline_track};
+use super::outline::{is_pulsed, outline_box, outline_track};
 use super::piece::{Piece, Region, Traced};
 use super::scan::{Lens, Sightings, scan};
 use super::scene::Scene;
 use super::taken::Taken;
 use super::tracks::{Seed, Tracer, Track};
+use super::trains::rhythm;
 
 /// How often a box is followed. Its other parts have sightings of their own.
 const TURNS: u8 = 4;
@@ -33,6 +34,7 @@ struct Lead {
     clarity: f32,
     lens: u32,
     turns: u8,
+    deferred: bool,
     clue: Clue,
 }
 
@@ -75,7 +77,7 @@ fn open_leads(
     traced: &mut Vec<Traced>,
 ) {
     let Sightings { lens, hits, seeds, .. } = sightings;
-    let lead = |clarity, clue| Lead { clarity, lens: index, turns: TURNS, clue };
+    let lead = |clarity, clue| Lead { clarity, lens: index, turns: TURNS, deferred: false, clue };
     leads.extend(
         hits.iter().map(|hit| lead(box_clarity(lens, hit, hit.power.into()), Clue::Box(*hit))),
     );
@@ -108,13 +110,8 @@ pub(super) fn pursue(
 ) -> (Vec<Piece>, Vec<Traced>) {
     let (mut pieces, mut traced) = (Vec::new(), Vec::new());
     for _ in 0..MOST_SCANS {
-        let t0 = std::time::Instant::now();
         let sightings = scan(scene, budget);
-        let t1 = t0.elapsed();
         let found = follow(scene, &sightings, budget, array, &mut traced);
-        if super::knob("DEBUG", 0.0) > 0.0 {
-            eprintln!("scan {t1:?} follow {:?} found {}", t0.elapsed() - t1, found.len());
-        }
         // Only where sounds are packed can one have lost all its hits to stronger neighbours.
         let packed =
             found.len() > 2 * budget.most_hits && sightings.iter().any(|each| each.thinned);
@@ -138,19 +135,13 @@ fn follow(
         open_leads(scene, sightings, index, &mut leads, traced);
     }
     let mut leads = BinaryHeap::from(leads);
-    if super::knob("DEBUG", 0.0) > 0.0 {
-        eprintln!(
-            "leads {} seeds {}",
-            leads.len(),
-            sightings.iter().map(|s| s.seeds.len()).sum::<usize>()
-        );
-    }
 
     let mut taken = Taken::default();
     while let Some(mut lead) = leads.pop() {
         let lens = &sightings[lead.lens as usize].lens;
         let rival = leads.peek().filter(|_| lead.turns > 1).map_or(0.0, |rival| rival.clarity);
         lead.turns = lead.turns.saturating_sub(1);
+        let mut followed = None;
         let outcome = match &mut lead.clue {
             Clue::Box(hit) if is_taken(&taken, lens, hit) => Outcome::Explained,
             Clue::Box(hit) => follow_box(scene, lens, budget, hit, rival),
@@ -162,41 +153,30 @@ fn follow(
                     );
                     taken.power_in(time, band) < ACCOUNTED * f64::from(seed.power - 1.0).max(1.0)
                 });
-                follow_track(scene, lens, budget, seeds, rival)
+                follow_track(scene, lens, budget, seeds, rival, &mut followed)
             }
         };
         match outcome {
             Outcome::Explained => {}
             Outcome::Faded(clarity) => leads.push(Lead { clarity, ..lead }),
-            Outcome::Found(mut region, surprise) => {
-                let hearing = array.take(scene, &lens.view, &mut region);
-                if super::knob("DEBUG", 0.0) > 1.0 {
-                    let r = budget.samples_per_hour / 3600.0;
-                    let (t, b) = (region.time, region.band());
-                    let what = match &lead.clue {
-                        Clue::Box(h) => format!(
-                            "box {}x{}",
-                            lens.shapes[h.shape as usize].frames,
-                            lens.shapes[h.shape as usize].bins
-                        ),
-                        _ => "track".into(),
-                    };
-                    eprintln!(
-                        "{:.4} +{:.4} {:.0}-{:.0} w{:.0} p{:.1} s{:.1} c{:.0} {what} n{} v{:?} g{}",
-                        (t.low - scene.held.low) / r,
-                        t.width() / r,
-                        b.low * r,
-                        b.high * r,
-                        region.width * r,
-                        region.power,
-                        surprise,
-                        lead.clarity,
-                        lens.resolution.size,
-                        lens.view,
-                        region.grain
-                    );
+            // A long window shows a train of pulses as a comb of lines. The pulses go first.
+            Outcome::Found(region, _)
+                if !lead.deferred && is_pulsed(scene, &lens.view, &region, budget.rate) =>
+            {
+                if let Clue::Track(seeds) = &mut lead.clue {
+                    seeds.extend(followed);
                 }
-                taken.push(Piece { region, surprise, hearing });
+                leads.push(Lead {
+                    clarity: lead.clarity / 8.0,
+                    deferred: true,
+                    turns: lead.turns.max(1),
+                    ..lead
+                });
+            }
+            Outcome::Found(mut region, surprise) => {
+                let rhythm = rhythm(scene, &lens.view, &region);
+                let hearing = array.take(scene, &lens.view, &mut region);
+                taken.push(Piece { region, surprise, rhythm, hearing });
                 if lead.turns > 0 || matches!(lead.clue, Clue::Track(_)) {
                     leads.push(lead);
                 }
@@ -232,7 +212,12 @@ fn follow_box(scene: &Scene, lens: &Lens, budget: &Budget, hit: &Hit, rival: f32
     }
     let (time, band) =
         (lens.resolution.time(shape.frames_of(hit)), lens.resolution.band(shape.bins_of(hit)));
-    Outcome::Found(outline_box(scene, &lens.view, time, band, hit.usual.into()), surprise)
+    let region = outline_box(scene, &lens.view, time, band, hit.usual.into());
+    // Taking out a swell of the background would take the sounds in it too.
+    if region.time.width() > 1.25 * budget.longest_sound && region.power >= 4.0 {
+        return Outcome::Explained;
+    }
+    Outcome::Found(region, surprise)
 }
 
 fn follow_track(
@@ -241,6 +226,7 @@ fn follow_track(
     budget: &Budget,
     seeds: &mut Vec<Seed>,
     rival: f32,
+    followed: &mut Option<Seed>,
 ) -> Outcome {
     let mut tracer = Tracer::new(scene, lens);
     while !seeds.is_empty() {
@@ -258,6 +244,7 @@ fn follow_track(
             seeds.insert(seeds.len().div_ceil(2), seed);
             return Outcome::Faded(clarity);
         } else {
+            *followed = Some(seed);
             return Outcome::Found(
                 outline_track(scene, &lens.view, &lens.resolution, &track),
                 surprise,
@@ -276,7 +263,5 @@ fn box_clarity(lens: &Lens, hit: &Hit, power: f64) -> f32 {
 fn track_clarity(lens: &Lens, track: &Track) -> f32 {
     let typical =
         (2.0 * super::quantile(&mut track.powers.clone(), 0.5)).min(track.mean_power() as f32);
-    super::knob("TCLAR", 1.2) as f32
-        * (typical - 1.0)
-        * ((track.powers.len() * lens.view.len()) as f32).sqrt()
+    1.2 * (typical - 1.0) * ((track.powers.len() * lens.view.len()) as f32).sqrt()
 }

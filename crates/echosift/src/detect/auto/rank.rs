@@ -2,19 +2,22 @@
 //!
 //! Up to one false alarm an hour, surprise is what Gaussian noise implies. Beyond that, knocks,
 //! surges and ringing lines reach powers that Gaussian noise never would, so power counts for less,
-//! and two things that they rarely show count for more: being compact, and following a contour.
+//! and what they rarely show counts for more: being compact, a contour, a beat or harmonics.
 
-use super::knob;
-use super::link::Sound;
+use super::link::{Sound, neighbours};
 use super::piece::{Extent, Traced};
 
 /// Beyond about this surprise, the tail of a spread-out sound's power is a power law.
-const TAIL: f64 = 8.0;
+const TAIL: f64 = 5.0;
 /// A sound of this many cells keeps the Gaussian tail twice as far.
-const COMPACT: f64 = 16.0;
+const COMPACT: f64 = 9.0;
+/// About the logarithm of the number of tests in an hour.
+const USUAL_TRIALS: f64 = 30.0;
 /// The most evidence that a track adds for each bin that it moves. One that stays in its bin has
 /// only seen the same thing again.
-const PER_BIN: f64 = 2.0;
+const PER_BIN: f64 = 3.0;
+/// A track counts in full if it crosses this share of a sound's band.
+const CROSSED: f64 = 0.6;
 
 /// Sets the surprise of each sound, given the tracks that were traced before any was taken out.
 pub(super) fn rank(sounds: &mut [Sound], tracks: &[Traced]) {
@@ -35,12 +38,37 @@ pub(super) fn rank(sounds: &mut [Sound], tracks: &[Traced]) {
         }
         open[usize::from(item >= count)].push(item);
     }
-    for (sound, contour) in
-        sounds.iter_mut().zip(contours).filter(|(sound, _)| sound.surprise > 0.0)
+    // A part of something larger is not compact.
+    let mut attached = vec![false; count];
+    let all: Vec<usize> = (0..count).collect();
+    for (first, second) in
+        neighbours(&all, |sound| times[sound], |sound| times[sound].width() * 0.25)
     {
-        let tail = knob("TAIL", TAIL)
-            * (1.0 + knob("COMPACT", COMPACT) / (sound.time.width() * sound.band.width()).max(2.0));
-        sound.surprise = tail * (sound.surprise / tail).ln_1p() + contour;
+        for (own, other) in [(first, second), (second, first)] {
+            let (sound, other) = (&sounds[own], &sounds[other]);
+            attached[own] |= other.energy > 0.3 * sound.energy
+                && sound.band.gap(other.band) < 8.0 * sound.band.width();
+        }
+    }
+    for ((sound, contour), attached) in
+        sounds.iter_mut().zip(contours).zip(attached).filter(|((sound, _), _)| sound.surprise > 0.0)
+    {
+        // A narrow sound at an end of the band may be only the fringe of a wide one beyond it.
+        let margin = sound.band.low.min(1.0 - sound.band.high);
+        let fringe = sound.band.width() < 0.25 && margin < sound.band.width() / 2.0;
+        let cells = (sound.time.width() * sound.band.width()).max(if fringe || attached {
+            2.0 * COMPACT
+        } else {
+            2.0
+        });
+        let tail = TAIL * (1.0 + (COMPACT / cells).powi(2));
+        // No box of the scan fits a pure tone or click as well as its outline does.
+        let surprise = if cells < 5.0 {
+            sound.surprise.max(sound.energy - USUAL_TRIALS)
+        } else {
+            sound.surprise
+        };
+        sound.surprise = tail * (surprise / tail).ln_1p() + contour + sound.pattern;
     }
 }
 
@@ -63,5 +91,8 @@ fn contour_evidence(sound: &Sound, track: &Traced) -> f64 {
     }
     // An even sweep covers sqrt(12) standard deviations.
     let moved = (12.0 * (second / evidence - (first / evidence).powi(2)).max(0.0)).sqrt() / bin;
-    (evidence - trials).min(knob("PERBIN", PER_BIN) * moved)
+
+    // Some path can be found through any burst, but it crosses little of the burst's band.
+    let crossed = (moved * bin / sound.band.width() / CROSSED).min(1.0);
+    (evidence - trials).min(PER_BIN * moved) * crossed
 }

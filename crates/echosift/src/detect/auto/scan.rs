@@ -13,7 +13,7 @@ use super::scene::{Resolution, Scene, View};
 use super::tracks::{Seed, TrackScan};
 
 /// The cells transformed and searched at a time, which stay in the cache.
-const CHUNK: usize = 1 << 14;
+const CHUNK: usize = 1 << 13;
 
 /// One view at one resolution.
 pub(super) struct Lens {
@@ -97,7 +97,7 @@ fn look(
     let mut tracks = budget
         .tracks(size)
         .map(|bins| TrackScan::new(lens.emission, bins, budget.threshold + lens.track_trials));
-    let (frames, chunk) = (resolution.frames(scene.len()), (CHUNK / size).max(8));
+    let (frames, chunk) = (resolution.frames(scene.len()), (CHUNK / size).max(16));
     for first in (0..frames).step_by(chunk) {
         let power = lens.power(scene, first..frames.min(first + chunk), 0..size);
         boxes.push(&power);

@@ -138,29 +138,35 @@ impl Scene {
     ) -> Vec<f32> {
         let samples =
             frames.start * resolution.hop()..(frames.end - 1) * resolution.hop() + resolution.size;
-        let each = self.signals[view.clone()].iter().map(|signal| match &resolution.stft {
-            // Frames are transformed eight at a time, which is a waste on one or two long ones.
-            Some(_) if frames.len() < 4 && resolution.size >= 256 => {
-                self.few_frames(&signal[samples.clone()], resolution.size, bins.clone())
-            }
-            Some(stft) => {
-                stft.power(pairs(&signal[samples.clone()]).as_flattened(), bins.clone()).values
-            }
-            None => signal[samples.clone()].iter().map(Complex32::norm_sqr).collect(),
-        });
-        let mut total = each
-            .reduce(|mut total, power| {
-                echosift_simd::add_scaled(&mut total, 1.0, &power);
-                total
-            })
-            .unwrap_or_default();
         let gain = resolution.stft.as_deref().map_or(1.0, Stft::noise_gain);
         let scale = (gain * view.len() as f64).recip() as f32;
-        total.iter_mut().for_each(|power| *power *= scale);
-        total
+        let each = self.signals[view.clone()].iter().map(|signal| {
+            let signal = &signal[samples.clone()];
+            match &resolution.stft {
+                // Frames are transformed eight at a time, which is a waste on one or two long ones.
+                Some(_) if frames.len() < 4 && resolution.size >= 256 => {
+                    self.few_frames(signal, resolution.size, bins.clone(), scale)
+                }
+                Some(stft) => {
+                    stft.power(pairs(signal, scale.sqrt()).as_flattened(), bins.clone()).values
+                }
+                None => signal.iter().map(|sample| scale * sample.norm_sqr()).collect(),
+            }
+        });
+        let add = |mut total: Vec<f32>, power: Vec<f32>| {
+            echosift_simd::add_scaled(&mut total, 1.0, &power);
+            total
+        };
+        each.reduce(add).unwrap_or_default()
     }
 
-    fn few_frames(&self, samples: &[Complex32], size: usize, bins: Range<usize>) -> Vec<f32> {
+    fn few_frames(
+        &self,
+        samples: &[Complex32],
+        size: usize,
+        bins: Range<usize>,
+        scale: f32,
+    ) -> Vec<f32> {
         let transform = self.transform(size);
         let mut spectra = Vec::with_capacity(2 * samples.len());
         for frame in samples.windows(size).step_by(size / 2) {
@@ -169,7 +175,8 @@ impl Scene {
         }
         transform.forward.process(&mut spectra);
         let rows = spectra.chunks_exact(size);
-        rows.flat_map(|row| bins.clone().map(move |bin| row[bin ^ (size / 2)].norm_sqr())).collect()
+        rows.flat_map(|row| bins.clone().map(move |bin| scale * row[bin ^ (size / 2)].norm_sqr()))
+            .collect()
     }
 
     /// One signal as heard along a contour: turned down to zero frequency, and summed over each
@@ -304,10 +311,14 @@ impl Scene {
     /// Takes out of one signal what [`extract`](Self::extract) gives.
     pub fn erase(&mut self, signal: usize, region: &Region, delays: Extent) {
         let Excerpt { start, samples } = self.extract(signal, region, delays);
+        // A large, faint region is only turned down to the level of noise, so as to spare what is in it.
+        let faint =
+            region.cells() > 100.0 && (1.0..4.0).contains(&region.power) && !region.is_track();
+        let share = if faint { 1.0 - 0.95 / region.power.sqrt() as f32 } else { 1.0 };
         self.signals[signal][start..]
             .iter_mut()
             .zip(samples)
-            .for_each(|(sample, part)| *sample -= part);
+            .for_each(|(sample, part)| *sample -= part * share);
     }
 }
 
@@ -317,9 +328,9 @@ pub(super) struct Excerpt {
     pub samples: Vec<Complex32>,
 }
 
-/// Samples as (real, imaginary) pairs.
-pub(super) fn pairs(samples: &[Complex32]) -> Vec<[f32; 2]> {
-    samples.iter().map(|sample| [sample.re, sample.im]).collect()
+/// Scaled samples as (real, imaginary) pairs.
+pub(super) fn pairs(samples: &[Complex32], scale: f32) -> Vec<[f32; 2]> {
+    samples.iter().map(|sample| [scale * sample.re, scale * sample.im]).collect()
 }
 
 pub(super) fn narrow(value: Complex64) -> Complex32 {

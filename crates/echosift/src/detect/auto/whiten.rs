@@ -9,6 +9,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use echosift_signal::plan::{self, Fft, RealToComplex};
+use echosift_simd::prelude::*;
 use num_complex::Complex32;
 
 use super::background::{Background, Blocks, Reach};
@@ -107,7 +108,11 @@ impl Whitener {
     pub fn whiten(&self, record: Record<'_>, wanted: Range<isize>) -> Option<Whitened> {
         let mut frames = Framer::new(self, record)?;
         let blocks = frames.blocks();
-        let background = self.background(&blocks);
+        let background = if blocks.power.len() < 2 * blocks.bins {
+            frames.flat_background()
+        } else {
+            self.background(&blocks)
+        };
         let (first_frame, frames_per_block) =
             (blocks.first * blocks.frames_per_block + 1, blocks.frames_per_block);
         drop(blocks);
@@ -136,18 +141,19 @@ impl Whitener {
                 + (self.values_per_sample() - 1) * self.size / 2;
             let sign = if (moved * (frame + 1)).is_multiple_of(2) { 1.0 } else { -1.0 };
             let spectrum = &mut frames.transform(frame)[self.band.clone()];
-            spectrum
-                .iter_mut()
-                .zip(&power[self.band.clone()])
-                .for_each(|(bin, power)| *bin *= sign / power.sqrt());
+            dispatch!(Level::new(), simd => divide(simd, spectrum, &mut power[self.band.clone()], sign));
             // The band's two ends meet in this bin, and zero frequency has no phase to vary.
             spectrum[0] *= 0.5;
             self.inverse.process_with_scratch(spectrum, &mut scratch);
 
             let start = (frame as isize - 1) * hop - wanted.start;
-            let shaped = spectrum.iter().zip(&self.synthesis).skip((-start).max(0) as usize);
-            let target = samples.iter_mut().skip(start.max(0) as usize);
-            target.zip(shaped).for_each(|(sample, (value, weight))| *sample += value * weight);
+            let (skipped, start) =
+                ((-start).max(0) as usize, (start.max(0) as usize).min(samples.len()));
+            if let (Some(values), Some(weights)) =
+                (spectrum.get(skipped..), self.synthesis.get(skipped..))
+            {
+                dispatch!(Level::new(), simd => add_weighted(simd, &mut samples[start..], values, weights));
+            }
         }
         Some(Whitened { samples, frames: background.frames })
     }
@@ -165,7 +171,7 @@ impl Whitener {
         let reach = Reach {
             step: longest.div_ceil(2),
             spectrum: longest * 5 / 4,
-            level: in_blocks(self.longest_broadband),
+            level: in_blocks(self.longest_broadband).max(2),
         };
         Background::estimate(blocks, self.band.clone(), reach)
     }
@@ -210,6 +216,32 @@ impl Whitener {
     }
 }
 
+#[simd]
+fn divide<S: Simd>(_: S, spectrum: &mut [Complex32], power: &mut [f32], sign: f32) {
+    power.iter_mut().for_each(|power| *power = sign / power.sqrt());
+    spectrum.iter_mut().zip(power).for_each(|(bin, gain)| *bin *= *gain);
+}
+
+#[simd]
+fn add_weighted<S: Simd>(_: S, target: &mut [Complex32], values: &[Complex32], weights: &[f32]) {
+    target
+        .iter_mut()
+        .zip(values)
+        .zip(weights)
+        .for_each(|((target, value), weight)| *target += value * weight);
+}
+
+#[simd]
+fn add_power<S: Simd>(_: S, power: &mut [f32], spectrum: &[Complex32], share: f32) {
+    power.iter_mut().zip(spectrum).for_each(|(power, bin)| *power += share * bin.norm_sqr());
+}
+
+/// The greatest distance from `offset`. Positive floats are ordered as their bits are.
+#[simd]
+fn peak<S: Simd>(_: S, values: &[f32], offset: f32) -> f32 {
+    f32::from_bits(values.iter().map(|value| (value - offset).abs().to_bits()).fold(0, u32::max))
+}
+
 /// The frames of one record, without its offset and scaled to a peak of about 1.
 struct Framer<'a> {
     whitener: &'a Whitener,
@@ -234,9 +266,7 @@ impl<'a> Framer<'a> {
             }
             Forward::Complex(fft) => (0.0, whitener.bins(), fft.get_inplace_scratch_len()),
         };
-        let peak = f32::from_bits(
-            values.iter().map(|value| (value - offset).abs().to_bits()).fold(0, u32::max),
-        );
+        let peak = dispatch!(Level::new(), simd => peak(simd, values, offset));
         Some(Self {
             whitener,
             record,
@@ -296,6 +326,20 @@ impl<'a> Framer<'a> {
         &mut self.spectrum
     }
 
+    /// White noise of the record's own power, for one too short to show a spectrum.
+    fn flat_background(&self) -> Background {
+        let values = self.record.values;
+        let energy: f32 =
+            values.iter().map(|value| ((value - self.offset) * self.scale).powi(2)).sum();
+        let samples = values.len() / self.whitener.values_per_sample();
+        let mut background = Background::flat(
+            energy / samples as f32 * self.whitener.size as f32 / 2.0,
+            self.whitener.bins(),
+        );
+        background.frames = (2 * samples).div_ceil(self.whitener.size);
+        background
+    }
+
     /// The power of the frames that the record fills. Block `b` starts with frame `1 + b * frames_per_block`.
     fn blocks(&mut self) -> Blocks {
         let (hop, step, bins) =
@@ -316,10 +360,8 @@ impl<'a> Framer<'a> {
                 silent |= halves
                     .any(|half| half.iter().zip(&half[step..]).all(|(value, next)| value == next));
                 let share = (frames_per_block as f32).recip();
-                power
-                    .iter_mut()
-                    .zip(self.transform(frame))
-                    .for_each(|(power, bin)| *power += share * bin.norm_sqr());
+                let spectrum = self.transform(frame);
+                dispatch!(Level::new(), simd => add_power(simd, power, spectrum, share));
             }
             if !silent {
                 live.push(row);

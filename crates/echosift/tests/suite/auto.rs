@@ -1,0 +1,303 @@
+//! The default detector, on simulated scenes. The studies measure the same things at full size.
+
+use std::io::Write;
+
+use echosift::detect::{DetectOptions, Format, detect_audio, detector};
+use echosift::io::{Audio, Channel, Event};
+use echosift::simulate::{CallsOptions, Kind, NoiseKind, PulseOptions, Scene, Sound, Wave};
+use echosift::{Silent, Span, generator};
+use rand::RngExt;
+
+const RATE: f64 = 2000.0;
+
+fn detect(audio: &Audio, options: &DetectOptions) -> Vec<Event> {
+    detect_audio(audio, options, &Silent).unwrap()
+}
+
+fn detect_plain(audio: &Audio) -> Vec<Event> {
+    detect(audio, &DetectOptions::default())
+}
+
+fn noise(kind: NoiseKind, channels: usize, seconds: f64) -> Scene {
+    Scene::noise(kind, RATE, channels, seconds, 7).unwrap()
+}
+
+fn sweep(from_hz: f64, to_hz: f64, start_s: f64, snr_db: f64) -> Sound {
+    Sound::new(Wave::Sweep { from_hz, to_hz, taper: 0.1 }, start_s, 1.0, snr_db)
+}
+
+fn with(mut scene: Scene, sounds: &[Sound]) -> Scene {
+    sounds.iter().for_each(|sound| scene.add(sound).unwrap());
+    scene
+}
+
+fn shared_s(a: &Event, b: &Event) -> f64 {
+    (a.end_s.min(b.end_s) - a.start_s.max(b.start_s)).max(0.0)
+}
+
+/// Each sound is one event, which covers most of its time and has its peak in its band.
+#[track_caller]
+fn assert_one_each(events: &[Event], truth: &[Event]) {
+    let brief: Vec<_> = events.iter().map(|e| (e.start_s, e.end_s, e.low_hz, e.high_hz)).collect();
+    assert_eq!(events.len(), truth.len(), "{brief:?}");
+    for sound in truth {
+        let fits = |event: &Event| {
+            let either = event.end_s.max(sound.end_s) - event.start_s.min(sound.start_s);
+            shared_s(event, sound) >= 0.6 * either
+                && (sound.low_hz..=sound.high_hz).contains(&event.peak_hz)
+        };
+        assert!(events.iter().any(fits), "{:?} at {} s in {brief:?}", sound.label, sound.start_s);
+    }
+}
+
+#[test]
+fn a_pulse_in_150_samples_is_found_to_within_a_few() {
+    for (channels, snr, random_phases, least) in
+        [(30, -6.0, false, 0.88), (30, -2.0, true, 0.88), (1, 8.0, false, 0.85)]
+    {
+        let (mut found, mut stray, mut fired) = (0.0, 0.0, 0);
+        for seed in 0..60 {
+            let mut random = generator(seed, 9);
+            let (pulse_start, frequency) =
+                (random.random_range(0..=120), random.random_range(30.0..150.0));
+            let pulse = PulseOptions {
+                channels,
+                snr,
+                random_phases,
+                pulse_start,
+                frequency,
+                seed,
+                ..Default::default()
+            };
+            let scene = pulse.scene().unwrap();
+            for event in detect_plain(&scene.audio().unwrap()) {
+                found += shared_s(&event, &scene.truth[0]) / 0.06 / 60.0;
+                stray +=
+                    (event.end_s - event.start_s - shared_s(&event, &scene.truth[0])) / 0.24 / 60.0;
+            }
+            let empty = PulseOptions { pulse_samples: 0, ..pulse }.scene().unwrap();
+            fired += detect_plain(&empty.audio().unwrap()).len();
+        }
+        assert!(
+            found >= least && stray <= 0.03 && fired <= 1,
+            "{channels} at {snr} dB: {found} {stray} {fired}"
+        );
+    }
+}
+
+#[test]
+fn noise_gives_about_the_false_alarms_asked_for() {
+    let options = DetectOptions { false_alarms_per_hour: 300.0, ..Default::default() };
+    for kind in [NoiseKind::White, NoiseKind::Pink, NoiseKind::Drifting, NoiseKind::Tonal] {
+        let events = detect(&noise(kind, 1, 360.0).audio().unwrap(), &options);
+        assert!((8..=60).contains(&events.len()), "{kind:?}: {} for 30", events.len());
+    }
+}
+
+#[test]
+fn each_kind_of_sound_is_one_event_whether_faint_or_very_loud() {
+    for (kind, snr) in
+        [(Kind::Tone, 20.0), (Kind::Sweep, 0.0), (Kind::Click, 19.0), (Kind::Knock, 19.0)]
+    {
+        for snr in [snr, snr + 45.0] {
+            let calls = CallsOptions {
+                kinds: vec![kind],
+                snr,
+                rate: Some(RATE),
+                band: Some(Span { low: 100.0, high: 600.0 }),
+                seconds: 30.0,
+                ..Default::default()
+            };
+            let scene = calls.scene().unwrap();
+            assert_one_each(&detect_plain(&scene.audio().unwrap()), &scene.truth);
+        }
+    }
+}
+
+#[test]
+fn sounds_at_one_time_in_two_bands_are_two_events_and_harmonics_are_one() {
+    let call =
+        Sound::new(Wave::Harmonics { from_hz: 150.0, middle_hz: 190.0, count: 4 }, 20.0, 1.0, 10.0);
+    let sounds = [sweep(130.0, 130.0, 10.0, 50.0), sweep(610.0, 700.0, 10.0, 5.0), call];
+    let scene = with(noise(NoiseKind::Pink, 1, 30.0), &sounds);
+    assert_one_each(&detect_plain(&scene.audio().unwrap()), &scene.truth);
+}
+
+#[test]
+fn a_train_is_one_event_only_if_its_length_is_asked_for() {
+    let train = Sound {
+        pulses: 12,
+        interval_s: 0.2,
+        ..Sound::new(Wave::Click { hz: 400.0 }, 10.0, 0.04, 20.0)
+    };
+    let scene = with(noise(NoiseKind::White, 1, 30.0), std::slice::from_ref(&train));
+    let audio = scene.audio().unwrap();
+    let asked =
+        DetectOptions { duration: Some(Span { low: 1.0, high: 5.0 }), ..Default::default() };
+    assert_one_each(&detect(&audio, &asked), &scene.truth);
+    let pulses = with(noise(NoiseKind::White, 1, 30.0), &train.each_pulse().collect::<Vec<_>>());
+    assert_one_each(&detect_plain(&audio), &pulses.truth);
+}
+
+#[test]
+fn snaps_are_no_train() {
+    let scene = with(noise(NoiseKind::Impulsive, 1, 30.0), &[sweep(300.0, 500.0, 12.0, 8.0)]);
+    let asked =
+        DetectOptions { duration: Some(Span { low: 0.5, high: 3.0 }), ..Default::default() };
+    assert_one_each(&detect(&scene.audio().unwrap(), &asked), &scene.truth);
+}
+
+#[test]
+fn sounds_at_the_ends_and_on_the_seam_between_tiles_are_found_once() {
+    let format = Format { rate: RATE, channels: 1, complex: false };
+    let seam_s = detector(&DetectOptions::default(), format).unwrap().tiling().core as f64 / RATE;
+    let sounds = [
+        (200.0, 0.0),
+        (100.0, seam_s - 0.5),
+        (470.0, seam_s),
+        (830.0, seam_s - 0.01),
+        (300.0, seam_s + 39.0),
+    ];
+    let sounds = sounds.map(|(hz, start_s)| sweep(hz, hz + 40.0, start_s, 12.0));
+    let scene = with(noise(NoiseKind::Brown, 1, seam_s + 40.0), &sounds);
+    assert_one_each(&detect_plain(&scene.audio().unwrap()), &scene.truth);
+}
+
+#[test]
+fn gain_and_offset_change_nothing() {
+    let audio = CallsOptions { rate: Some(RATE), seconds: 30.0, ..Default::default() }
+        .scene()
+        .unwrap()
+        .audio()
+        .unwrap();
+    let boxes = |gain: f32, offset: f32| {
+        let samples = audio.channels[0].iter().map(|sample| gain * (sample + offset)).collect();
+        let events = detect_plain(&Audio::real(RATE, vec![samples]));
+        let band = |event: &Event| [event.low_hz, event.high_hz].map(|hz| hz.map(f64::round));
+        events.iter().map(|event| (event.start_s, event.end_s, band(event))).collect::<Vec<_>>()
+    };
+    let plain = boxes(1.0, 0.0);
+    assert!(plain.len() >= 4);
+    for (gain, offset) in [(1e-9, 0.0), (3e9, 0.0), (1.0, 0.4)] {
+        assert_eq!(boxes(gain, offset), plain, "gain {gain}, offset {offset}");
+    }
+}
+
+#[test]
+fn silence_gives_nothing_and_a_sound_in_silence_one_event() {
+    for frames in [1, 2, 31, 150, 20_000] {
+        assert_eq!(detect_plain(&Audio::real(RATE, vec![vec![0.25; frames]; 2])), []);
+    }
+    let burst =
+        |frame: usize| if (8000..9000).contains(&frame) { (frame as f32).sin() } else { 0.0 };
+    let events = detect_plain(&Audio::real(RATE, vec![(0..20_000).map(burst).collect()]));
+    let truth = Event {
+        start_s: 4.0,
+        end_s: 4.5,
+        low_hz: Some(310.0),
+        high_hz: Some(326.0),
+        ..Event::default()
+    };
+    assert_one_each(&events, &[truth]);
+}
+
+#[test]
+fn noise_of_any_length_gives_next_to_nothing() {
+    let audio = noise(NoiseKind::White, 3, 2.0).audio().unwrap();
+    let events = (1..4000)
+        .step_by(37)
+        .chain(2..70)
+        .map(|frames| detect_plain(&audio.excerpt(0..frames)).len());
+    let events: Vec<usize> = events.collect();
+    assert!(events.iter().sum::<usize>() <= 3, "{events:?}");
+}
+
+#[test]
+fn complex_baseband_keeps_the_sign_of_its_frequencies() {
+    let parts = noise(NoiseKind::White, 2, 20.0).audio().unwrap().channels;
+    let sample = |frame: usize| {
+        let amplitude = if (20_000..22_000).contains(&frame) { 0.01 } else { 0.0 };
+        let (sin, cos) = (std::f64::consts::TAU * -300.0 * frame as f64 / RATE).sin_cos();
+        [parts[0][frame] + amplitude * cos as f32, parts[1][frame] + amplitude * sin as f32]
+    };
+    let audio =
+        Audio { rate: RATE, complex: true, channels: vec![(0..40_000).flat_map(sample).collect()] };
+    let truth = Event {
+        start_s: 10.0,
+        end_s: 11.0,
+        low_hz: Some(9698.0),
+        high_hz: Some(9702.0),
+        ..Event::default()
+    };
+    assert_one_each(
+        &detect(&audio, &DetectOptions { centre_frequency: 1e4, ..Default::default() }),
+        &[truth],
+    );
+}
+
+#[test]
+fn an_array_gives_delays_whatever_its_dead_and_noisy_channels_do() {
+    let delays = [Some(0.0), Some(0.0123), None, None, Some(0.0031)];
+    let everywhere = Sound { delays_s: delays.to_vec(), ..sweep(200.0, 500.0, 5.0, 0.0) };
+    let alone = Sound {
+        delays_s: vec![None, None, None, None, Some(0.0)],
+        ..sweep(700.0, 600.0, 12.0, 3.0)
+    };
+    let scene = with(noise(NoiseKind::White, 5, 20.0), &[everywhere, alone]);
+    let mut audio = scene.audio().unwrap();
+    audio.channels[2].fill(0.0);
+    audio.channels[3].iter_mut().for_each(|sample| *sample *= 100.0);
+    let events = detect_plain(&audio);
+    assert_one_each(&events, &scene.truth);
+    assert_eq!([events[0].channel, events[1].channel], [Channel::All, Channel::Number(5)]);
+    assert_eq!(events[0].delays_s.len(), 5);
+    for (found, right) in events[0].delays_s.iter().zip(delays) {
+        assert_eq!(found.is_some(), right.is_some());
+        assert!(
+            found.zip(right).is_none_or(|(found, right)| (found - right).abs() < 1e-4),
+            "{found:?}"
+        );
+    }
+}
+
+#[test]
+fn channels_that_share_their_noise_give_no_more_false_alarms() {
+    let mut audio = noise(NoiseKind::White, 6, 30.0).audio().unwrap();
+    let common = audio.channels.pop().unwrap();
+    for channel in &mut audio.channels {
+        channel.iter_mut().zip(&common).for_each(|(sample, common)| *sample += 2.0 * common);
+    }
+    assert_eq!(detect_plain(&audio), []);
+}
+
+#[test]
+fn a_known_array_gives_bearings() {
+    let calls = CallsOptions {
+        kinds: vec![Kind::Sweep],
+        channels: 6,
+        snr: 3.0,
+        band: Some(Span { low: 400.0, high: 800.0 }),
+        rate: Some(RATE),
+        seconds: 20.0,
+        ..Default::default()
+    };
+    let scene = calls.scene().unwrap();
+    let mut geometry = tempfile::NamedTempFile::new().unwrap();
+    writeln!(geometry, "channel,x_m,y_m,z_m").unwrap();
+    for (channel, [x, y, z]) in (1..).zip(&scene.positions) {
+        writeln!(geometry, "{channel},{x},{y},{z}").unwrap();
+    }
+    let options = DetectOptions {
+        array: Some(geometry.path().into()),
+        channels: vec![6, 1, 2, 4, 5],
+        ..Default::default()
+    };
+    let events = detect(&scene.audio().unwrap(), &options);
+    assert_one_each(&events, &scene.truth);
+    for (event, sound) in events.iter().zip(&scene.truth) {
+        let turn = (event.bearing_deg.unwrap() - sound.bearing_deg.unwrap() + 180.0)
+            .rem_euclid(360.0)
+            - 180.0;
+        assert!(turn.abs() < 2.0, "{turn}");
+    }
+}
