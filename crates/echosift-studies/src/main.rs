@@ -2,6 +2,7 @@
 //! `run` function, and prints Markdown.
 
 mod chart;
+mod default_recogniser;
 mod detection;
 mod detector;
 mod page;
@@ -12,6 +13,7 @@ use clap::Parser;
 /// Regenerate the accuracy figures of the docs.
 #[derive(Parser)]
 enum Study {
+    DefaultRecogniser(default_recogniser::Args),
     Detection(detection::Args),
     Recognition(recognition::Args),
     RecognitionTiming(recognition::TimingArgs),
@@ -20,6 +22,7 @@ enum Study {
 
 fn main() -> anyhow::Result<()> {
     match Study::parse() {
+        Study::DefaultRecogniser(args) => default_recogniser::run(args),
         Study::Detection(args) => detection::run(args),
         Study::Recognition(args) => recognition::run(args),
         Study::RecognitionTiming(args) => recognition::run_timing(args),

@@ -144,6 +144,9 @@ impl Committee {
         fit.zip_mut_with(&remoteness, |fit, &remoteness| {
             *fit = self.novelty.leeway(*fit, remoteness)
         });
+        // A point on which every expert abstains is not known to be of any class.
+        let unheard = (0..shape.0).filter(|&point| !opinions.iter().any(|opinion| opinion.heard[point]));
+        unheard.for_each(|point| fit.row_mut(point).fill(-1.0));
         ndarray::concatenate![Axis(1), scores, fit].iter().copied().collect()
     }
 

@@ -37,7 +37,7 @@ impl Novelty {
         let rank =
             (knob("UNK", FALSE_UNKNOWNS.into()) as f32 * (leeways.len() + 1) as f32) as usize;
         let margin = if independent && rank > 0 { LEAST_MARGIN } else { UNTESTED_MARGIN };
-        let limit = median(leeways.iter().copied()).map_or(f32::MIN / 1e9, |median| {
+        let limit = median(leeways.iter().copied()).map_or(-UNTESTED_MARGIN, |median| {
             (median - margin).min(leeways[rank.saturating_sub(1)])
         });
         Self { limit, ..unlimited }

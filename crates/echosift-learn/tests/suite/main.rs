@@ -1,5 +1,6 @@
 //! Tests through the public interface: against scikit-learn's answers and slow, obvious twins.
 
+mod committee;
 mod kmeans;
 mod knn;
 mod svm;

@@ -12,8 +12,8 @@ const PLACES_PER_OCTAVE: f64 = 6.0;
 const TRIES: usize = 48;
 const TEETH: usize = 8;
 
-/// Adds, for each place from `low_hz` to `high_hz`: the strongest line nearby, the strongest comb
-/// of harmonics that starts nearby, and the strongest comb that has no line between its teeth.
+/// Adds, for each place from `low_hz` to `high_hz`: the strongest line nearby, and the strongest
+/// comb of harmonics that starts nearby.
 pub fn describe(lines: &Lines, low_hz: f64, high_hz: f64, heard_hz: f64, features: &mut Vec<f32>) {
     let evidence = evidence(&lines.significance());
     let places = ((high_hz / low_hz).log2() * PLACES_PER_OCTAVE).max(1.0) as usize;

@@ -35,6 +35,7 @@ const FRAMES: (usize, usize) = (64, 1 << 18);
 /// No frame is longer than this, nor than this share of a usual clip.
 const LONGEST_FRAME_S: f64 = 1.1;
 const LONGEST_FRAME_SHARE: f64 = 0.25;
+const PLENTY_FRAMES: f64 = 150.0;
 /// A spectrogram spans at most so many bins, so longer frames look closer at the lower frequencies.
 const MOST_BINS: f64 = 240.0;
 /// A band with fewer bins than this is left to longer frames.
@@ -100,7 +101,7 @@ impl Texture {
         let ladder =
             ladder.enumerate().take_while(|&(index, frame)| index == 0 || frame as f64 <= longest);
         let lenses = ladder
-            .map(|(_, frame)| Lens::new(rate, frame, low_hz, high_hz))
+            .map(|(_, frame)| Lens::new(rate, frame, &options))
             .collect::<Result<Vec<_>>>()?;
         if lenses.is_empty() {
             return Err(Error::Data(format!(
@@ -164,7 +165,7 @@ impl Texture {
         for lens in &self.lenses {
             let heard = lens.mel.centres().partition_point(|&centre| centre <= heard_hz);
             let reach = lens.frame / 2;
-            let views = if reach <= margin && heard > 0 {
+            let views = if reach <= margin && 2 * heard >= BANDS {
                 let power = lens.mel.power(&padded[margin - reach..padded.len() - margin + reach]);
                 describe_spectrogram(
                     power.values.as_chunks().0.to_vec(),
@@ -210,14 +211,17 @@ impl Texture {
 }
 
 impl Lens {
-    fn new(rate: f64, frame: usize, low_hz: f64, high_hz: f64) -> Result<Self> {
+    fn new(rate: f64, frame: usize, options: &TextureOptions) -> Result<Self> {
+        let TextureOptions { low_hz, high_hz, clip_s } = *options;
         let bin_hz = rate / frame as f64;
         let low_hz = low_hz.max(0.7 * bin_hz);
         let bins = MOST_BINS.min((high_hz - low_hz) / bin_hz);
         let high_hz = low_hz + bins * bin_hz;
         // Few bins make the scale more nearly linear, so that no band is much narrower than a bin.
         let scale = MelScale::Knee(bin_hz * (bins / 12.0).max(600.0 / bins));
-        let hop = (frame / 4).max(32);
+        // Where a clip has frames in plenty, a greater overlap would add time and nothing else.
+        let plenty = clip_s * rate / frame as f64 > knob("PLENTY", PLENTY_FRAMES as f32) as f64;
+        let hop = if plenty { (frame / 2).max(64) } else { (frame / 4).max(32) };
         let frames =
             FrameOptions { frame_s: Some(frame as f64 / rate), hop_s: Some(hop as f64 / rate) };
         let options = MelOptions {

@@ -5,6 +5,7 @@ mod matched;
 mod peers;
 mod resample;
 mod stft;
+mod texture;
 
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;

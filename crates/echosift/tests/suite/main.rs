@@ -1,7 +1,9 @@
 //! Tests of the library through its public interface, a module a topic.
 
 mod auto;
+mod annotated;
 mod clips;
+mod default_recogniser;
 mod evaluate;
 mod models;
 mod recognize;
