@@ -10,7 +10,7 @@ use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis};
 use serde::{Deserialize, Serialize};
 
 use super::landmarks::{Landmarks, rounded};
-use super::{Boundary, Item, knob, median};
+use super::{Boundary, Item, median};
 use crate::ridge::{Problem, members};
 
 /// The cost of a fit grows with the square of this, and a model's size in step with it.
@@ -72,17 +72,18 @@ impl Expert {
         let groups: Vec<_> = items.iter().map(|item| item.group).collect();
         let problem = problem(&items, &by_class, classes, &groups);
         let design = design(boundary, &scaled, &distances).mapv(f64::from);
-        let ridge = knob("RIDGE", RADIAL_RIDGE);
         let solution = match boundary {
             Boundary::Linear => {
                 let penalty = LINEAR_RIDGE * scaled.ncols() as f64 * Array2::eye(design.ncols());
                 problem.solve(design, penalty)
             }
-            Boundary::Radial if kept.len() == rows.len() => problem.solve_kernel(design, ridge),
+            Boundary::Radial if kept.len() == rows.len() => {
+                problem.solve_kernel(design, RADIAL_RIDGE)
+            }
             Boundary::Radial => {
                 // Distances in `f32` leave the kernel just short of positive definite.
                 let kernel = design.select(Axis(0), &kept) + 1e-3 * Array2::<f64>::eye(kept.len());
-                problem.solve(design, ridge * kernel)
+                problem.solve(design, RADIAL_RIDGE * kernel)
             }
         };
 
@@ -189,7 +190,7 @@ fn design(boundary: Boundary, scaled: &Array2<f32>, distances: &Array2<f32>) -> 
             ndarray::concatenate![Axis(1), *scaled, constant]
         }
         Boundary::Radial => {
-            let mut kernel = distances * -(knob("FALL", FALL.into()) as f32);
+            let mut kernel = distances * -FALL;
             echosift_simd::exp_in_place(
                 kernel.as_slice_memory_order_mut().expect("it is a new array"),
             );
@@ -254,7 +255,7 @@ impl Scaling {
         }
         let mean_variance =
             columns.iter().map(|column| column.2).sum::<f32>() / columns.len() as f32;
-        let floor = knob("VFLOOR", VARIANCE_FLOOR.into()) as f32 * mean_variance;
+        let floor = VARIANCE_FLOOR * mean_variance;
         let spread = columns.iter().map(|column| column.2 / (column.2 + floor)).sum::<f32>()
             / columns.len() as f32;
         columns.iter_mut().for_each(|column| column.2 = ((column.2 + floor) * spread).sqrt());

@@ -20,11 +20,6 @@ use crate::calibration::{Case, fuse};
 use crate::ridge::members;
 use crate::{argmax, softmax};
 
-/// KNOB
-pub fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(name).map_or(default, |text| text.parse().unwrap())
-}
-
 /// A class that has one group is cut into this many blocks of time.
 const BLOCKS: usize = 5;
 /// The experts' total weight when nothing can be held out: a perfect fit to one of two classes then
@@ -145,7 +140,8 @@ impl Committee {
             *fit = self.novelty.leeway(*fit, remoteness)
         });
         // A point on which every expert abstains is not known to be of any class.
-        let unheard = (0..shape.0).filter(|&point| !opinions.iter().any(|opinion| opinion.heard[point]));
+        let unheard =
+            (0..shape.0).filter(|&point| !opinions.iter().any(|opinion| opinion.heard[point]));
         unheard.for_each(|point| fit.row_mut(point).fill(-1.0));
         ndarray::concatenate![Axis(1), scores, fit].iter().copied().collect()
     }

@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{knob, median};
+use super::median;
 
 /// The share of known sounds, from groups not trained on, that may be called unknown.
 const FALSE_UNKNOWNS: f32 = 0.07;
@@ -34,8 +34,7 @@ impl Novelty {
             held_out.iter().map(|&[fit, far]| unlimited.leeway(fit, far)).collect();
         leeways.sort_by(f32::total_cmp);
         // A new sound falls below the k-th lowest of n with a chance of k / (n + 1).
-        let rank =
-            (knob("UNK", FALSE_UNKNOWNS.into()) as f32 * (leeways.len() + 1) as f32) as usize;
+        let rank = (FALSE_UNKNOWNS * (leeways.len() + 1) as f32) as usize;
         let margin = if independent && rank > 0 { LEAST_MARGIN } else { UNTESTED_MARGIN };
         let limit = median(leeways.iter().copied()).map_or(-UNTESTED_MARGIN, |median| {
             (median - margin).min(leeways[rank.saturating_sub(1)])

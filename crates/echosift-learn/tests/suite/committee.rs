@@ -6,10 +6,20 @@ const WIDTH: usize = 40;
 const VIEWS: [std::ops::Range<usize>; 2] = [0..20, 20..40];
 
 /// Noise, in which `mark` changes each point given its class. Each point is a group of its own.
-fn points(count: usize, classes: usize, seed: u64, mark: impl Fn(usize, &mut [f32])) -> (Vec<f32>, Vec<Item>) {
+fn points(
+    count: usize,
+    classes: usize,
+    seed: u64,
+    mark: impl Fn(usize, &mut [f32]),
+) -> (Vec<f32>, Vec<Item>) {
     let mut points = uniform(count * WIDTH, seed);
     points.chunks_mut(WIDTH).enumerate().for_each(|(index, point)| mark(index % classes, point));
-    (points, (0..count).map(|index| Item { class: index % classes, clip: index, group: index }).collect())
+    (
+        points,
+        (0..count)
+            .map(|index| Item { class: index % classes, clip: index, group: index })
+            .collect(),
+    )
 }
 
 /// Raises five columns of the first view.
@@ -40,7 +50,10 @@ fn the_telling_view_gets_the_vote_and_the_probabilities_come_true() {
         let committee = fit(&points(300, 3, 0, raised(0.25)), boundary);
         assert!(committee.findings.shares[0] > 0.75, "{:?}", committee.findings);
         let [right, stated, unknown] = test(&committee, &points(1500, 3, 1, raised(0.25)));
-        assert!(right > 0.7 && (right - stated).abs() < 0.05 && unknown < 0.1, "{right} {stated} {unknown}");
+        assert!(
+            right > 0.7 && (right - stated).abs() < 0.05 && unknown < 0.1,
+            "{right} {stated} {unknown}"
+        );
     }
 }
 
@@ -57,7 +70,8 @@ fn only_the_radial_boundary_learns_a_class_of_two_forms() {
         let side = if point[39] > 0.5 { 1.0 } else { -1.0 };
         raised(side)(class, point);
     };
-    let right = |boundary| test(&fit(&points(120, 2, 0, forms), boundary), &points(400, 2, 1, forms))[0];
+    let right =
+        |boundary| test(&fit(&points(120, 2, 0, forms), boundary), &points(400, 2, 1, forms))[0];
     assert!(right(Boundary::Radial) > 0.95 && right(Boundary::Linear) < 0.7);
 }
 
@@ -72,7 +86,8 @@ fn which_values_are_missing_teaches_nothing() {
             }
         };
         let committee = fit(&points(200, 2, 0, lacking(0)), Boundary::Radial);
-        let [own, swapped] = [0, 1].map(|which| test(&committee, &points(400, 2, 1, lacking(which)))[0]);
+        let [own, swapped] =
+            [0, 1].map(|which| test(&committee, &points(400, 2, 1, lacking(which)))[0]);
         assert!(own > 0.9 && own == swapped, "{own} {swapped}");
     }
 }
@@ -83,7 +98,8 @@ fn pieces_of_one_group_do_not_vouch_for_each_other() {
     let (distinct, _) = points(30, 2, 0, |_, _| {});
     let copies: Vec<_> = distinct.chunks(WIDTH).flat_map(|point| point.repeat(5)).collect();
     let accuracy = |size: usize| {
-        let items = (0..150).map(|index| Item { class: index / 5 % 2, clip: index, group: index / size });
+        let items =
+            (0..150).map(|index| Item { class: index / 5 % 2, clip: index, group: index / size });
         fit(&(copies.clone(), items.collect()), Boundary::Radial).findings.accuracy.unwrap()
     };
     assert!(accuracy(5) < 0.75 && accuracy(1) == 1.0);

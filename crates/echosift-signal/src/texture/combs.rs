@@ -1,7 +1,6 @@
 //! Features of a spectrum of lines. Lines move with a ship's speed and from ship to ship, so they
 //! are located only roughly, on a scale of octaves.
 
-use super::knob;
 use crate::Lines;
 use crate::demon::evidence;
 use crate::lofar::between_bins;
@@ -45,11 +44,10 @@ pub fn describe(lines: &Lines, low_hz: f64, high_hz: f64, heard_hz: f64, feature
 
 /// Each value blended with its neighbours that are not missing.
 fn smoothed(profile: &[f32]) -> impl Iterator<Item = f32> {
-    let side = knob("SIDE", 0.25);
-    profile.iter().enumerate().map(move |(place, &own)| {
+    profile.iter().enumerate().map(|(place, &own)| {
         let or_own =
             |other: Option<&f32>| other.copied().filter(|other| other.is_finite()).unwrap_or(own);
-        (1.0 - 2.0 * side) * own
-            + side * (or_own(profile.get(place.wrapping_sub(1))) + or_own(profile.get(place + 1)))
+        0.5 * own
+            + 0.25 * (or_own(profile.get(place.wrapping_sub(1))) + or_own(profile.get(place + 1)))
     })
 }

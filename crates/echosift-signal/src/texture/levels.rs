@@ -2,7 +2,6 @@
 
 use std::array::from_fn;
 
-use super::knob;
 use super::rows::{BANDS, Features, Row, add, mean, pool, weighted_mean, zip};
 use crate::Stft;
 
@@ -45,8 +44,7 @@ impl Levels {
         let powers = mean(&rows);
         let least = 1e-12 * powers.iter().sum::<f32>() + 1e-30;
         let gains = powers.map(|power| 1.0 / (power + least));
-        let depth = knob("DEPTH", DEPTH);
-        rows.iter_mut().for_each(|row| *row = zip(row, &gains, |power, gain| power * gain + depth));
+        rows.iter_mut().for_each(|row| *row = zip(row, &gains, |power, gain| power * gain + DEPTH));
         let amplitudes: Vec<_> =
             rows.iter().map(|row| zip(row, row, |power, _| power.sqrt())).collect();
         echosift_simd::ln_in_place(rows.as_flattened_mut());
@@ -146,11 +144,10 @@ fn quantile(values: &mut [f32], share: f32) -> f32 {
 
 /// A spectrum less the straight line fitted around each band, on a scale of octaves.
 fn detail(spectrum: &Row, octaves: &Row, heard: usize) -> Row {
-    let smooth = knob("SMOOTH", SMOOTH_OCTAVES);
     from_fn(|band| {
         let band = band.min(heard - 1);
         let away = octaves.map(|octave| octave - octaves[band]);
-        let mut weights = away.map(|away| -0.5 * (away / smooth).powi(2));
+        let mut weights = away.map(|away| -0.5 * (away / SMOOTH_OCTAVES).powi(2));
         echosift_simd::exp_in_place(&mut weights);
         let [mut total, mut first, mut second, mut level, mut tilt] = [0.0, 0.0, 1e-6, 0.0, 0.0];
         for other in 0..heard {

@@ -2,13 +2,15 @@
 //! response, in several views:
 //!
 //! - for each of a ladder of frame lengths, the *texture* of the log-mel spectrogram (how levels are
-//!   distributed, and how they rise, fall and sweep) and its *shape* (the same edges in order of time);
+//!   distributed, and how they rise, fall and sweep), its *shape* (the same edges in order of time)
+//!   and its *contours* (the strongest ridge of each slope);
 //! - the narrow lines of the spectrum (LOFAR), and those of the envelope (DEMON).
 //!
 //! What a clip cannot show, because it is too short or its band too narrow, is NaN.
 
 mod bandwidth;
 mod combs;
+mod contours;
 mod levels;
 mod modulation;
 mod rows;
@@ -35,11 +37,15 @@ const FRAMES: (usize, usize) = (64, 1 << 18);
 /// No frame is longer than this, nor than this share of a usual clip.
 const LONGEST_FRAME_S: f64 = 1.1;
 const LONGEST_FRAME_SHARE: f64 = 0.25;
+/// A clip that is as long as so many frames has them in plenty.
 const PLENTY_FRAMES: f64 = 150.0;
 /// A spectrogram spans at most so many bins, so longer frames look closer at the lower frequencies.
 const MOST_BINS: f64 = 240.0;
 /// A band with fewer bins than this is left to longer frames.
 const FEWEST_BINS: f64 = 8.0;
+/// The frames of the line spectra, in clips that are long enough.
+const LOFAR_FRAME_S: f64 = 1.0;
+const DEMON_FRAME_S: f64 = 5.0;
 
 /// All that defines a [`Texture`], apart from the sample rate.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -68,8 +74,8 @@ pub struct Texture {
     options: TextureOptions,
     lenses: Vec<Lens>,
     rhythm: Stft,
-    /// How many features a lens gives for its texture, and for its shape.
-    widths: [usize; 2],
+    /// How many features a lens gives for its texture, its shape and its contours.
+    widths: [usize; 3],
 }
 
 /// A spectrogram of one frame length.
@@ -92,8 +98,7 @@ impl Texture {
         };
         let TextureOptions { low_hz, high_hz, clip_s } = options;
         let longest = rate * LONGEST_FRAME_S.min(LONGEST_FRAME_SHARE * clip_s);
-        let shortest = knob("FRAME0", FRAMES.0 as f32) as usize;
-        let ladder = std::iter::successors(Some(shortest), |frame| Some(4 * frame))
+        let ladder = std::iter::successors(Some(FRAMES.0), |frame| Some(4 * frame))
             .take_while(|&frame| frame <= FRAMES.1);
         let ladder = ladder.filter(|&frame| {
             low_hz >= 0.0 && (high_hz - low_hz) * frame as f64 / rate >= FEWEST_BINS
@@ -125,7 +130,8 @@ impl Texture {
                 self.options.low_hz, lens.high_hz
             );
             named.extend(
-                [format!("texture ({place})"), format!("shape ({place})")]
+                ["texture", "shape", "contours"]
+                    .map(|kind| format!("{kind} ({place})"))
                     .into_iter()
                     .zip(self.widths),
             );
@@ -190,14 +196,14 @@ impl Texture {
         let mut views = [Vec::new(), Vec::new()];
 
         // Short clips resolve only the higher frequencies, so the range moves up with them.
-        let frame_s = (knob("LOFAR", 1.0) as f64).min(clip_s / 2.0);
+        let frame_s = LOFAR_FRAME_S.min(clip_s / 2.0);
         let top_hz = high_hz.min(low_hz + 2000.0 / frame_s);
         let lofar =
             Lofar::new(self.rate, &LofarOptions { frame_s: frame_s.min(seconds), high_hz: top_hz });
         let lines = lofar.map_or(unseen.clone(), |lofar| lofar.lines(samples));
         combs::describe(&lines, low_hz.max(4.0 / frame_s), top_hz, heard_hz, &mut views[0]);
 
-        let frame_s = (knob("DEMON", 5.0) as f64).min(clip_s);
+        let frame_s = DEMON_FRAME_S.min(clip_s);
         let top_hz = (250f64).max(100.0 / frame_s).min(self.rate / 18.0);
         let options = DemonOptions {
             band_hz: Some((low_hz, high_hz.min(heard_hz))),
@@ -242,21 +248,23 @@ impl Lens {
     }
 }
 
-/// The texture view and the shape view of a spectrogram's powers.
+/// The texture, shape and contour views of a spectrogram's powers.
 fn describe_spectrogram(
     power: Vec<Row>,
     octaves: &Row,
     heard: usize,
     rhythm: &Stft,
-) -> [Vec<f32>; 2] {
-    let mut views = [Vec::new(), Vec::new()];
-    let [mut texture, mut shape] = views.each_mut().map(|values| Features { values, heard });
+) -> [Vec<f32>; 3] {
+    let mut views = [const { Vec::new() }; 3];
+    let [mut texture, mut shape, mut contours] =
+        views.each_mut().map(|values| Features { values, heard });
     // The row arithmetic is plain loops, compiled here for the machine's widest vectors.
     dispatch!(Level::new(), _simd => {
         let levels = Levels::new(power, octaves, heard);
         levels.distribution(&mut texture);
         levels.rhythm(rhythm, &mut texture);
         modulation::describe(&levels, &mut texture, &mut shape);
+        contours::describe(&levels, &mut contours);
     });
     views
 }

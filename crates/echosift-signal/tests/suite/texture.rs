@@ -1,7 +1,8 @@
 use std::f64::consts::TAU;
 
 use echosift_signal::{
-    Demon, DemonOptions, FrameFeatures, Lofar, LofarOptions, Propeller, Resampler, Texture, TextureOptions,
+    Demon, DemonOptions, FrameFeatures, Lofar, LofarOptions, Propeller, Resampler, Texture,
+    TextureOptions,
 };
 
 use crate::noise;
@@ -31,7 +32,8 @@ fn texture(clip_s: f64) -> Texture {
 #[test]
 fn lofar_gives_a_line_its_level_over_a_sloping_background() {
     let lofar = Lofar::new(RATE, &LofarOptions { frame_s: 1.024, high_hz: 1000.0 }).unwrap();
-    let samples = coloured(&shaped(30.0, |time, noise| noise + 0.2 * (TAU * 250.0 * time).sin()), 0.01);
+    let samples =
+        coloured(&shaped(30.0, |time, noise| noise + 0.2 * (TAU * 250.0 * time).sin()), 0.01);
     let lines = lofar.lines(&samples);
     // A Hann window gathers a sine's a^2 n^2 / 16, and 3 n / 8 of the noise's variance of 1/3.
     let expected = 10.0 * f32::log10(0.04 * 8192.0 / 2.0);
@@ -46,7 +48,9 @@ fn demon_reads_a_propeller_and_nothing_else() {
     let demon = Demon::new(RATE, &DemonOptions::default()).unwrap();
     for (shaft_hz, blades) in [(1.37, 4), (3.1, 7), (5.9, 5), (23.0, 3)] {
         let lines = [(1, 0.1), (2, 0.06), (blades, 0.25), (2 * blades, 0.08)];
-        let swing = |time: f64| lines.map(|(harmonic, depth)| depth * (TAU * shaft_hz * harmonic as f64 * time).cos());
+        let swing = |time: f64| {
+            lines.map(|(harmonic, depth)| depth * (TAU * shaft_hz * harmonic as f64 * time).cos())
+        };
         let samples = shaped(15.0, |time, noise| noise * (1.0 + swing(time).iter().sum::<f64>()));
         let read = Propeller::read(&demon.lines(&samples)).unwrap();
         assert!(read.blades == blades && (read.shaft_hz / shaft_hz - 1.0).abs() < 0.02, "{read:?}");
@@ -70,10 +74,14 @@ fn a_description_follows_the_sound_and_not_the_recorder() {
     };
     let texture = texture(2.0);
     let up = texture.describe(&sweep(600.0), RATE);
-    let gap = |samples: &[f32]| echosift_simd::squared_distance(&up, &texture.describe(samples, RATE));
+    let gap =
+        |samples: &[f32]| echosift_simd::squared_distance(&up, &texture.describe(samples, RATE));
     let other_sound = gap(&sweep(-600.0));
     for gain in [1e-20, 1e20] {
-        assert!(gap(&sweep(600.0).iter().map(|sample| gain * sample).collect::<Vec<_>>()) < 1e-4 * other_sound);
+        assert!(
+            gap(&sweep(600.0).iter().map(|sample| gain * sample).collect::<Vec<_>>())
+                < 1e-4 * other_sound
+        );
     }
     assert!(gap(&coloured(&sweep(600.0), 1.0)) < 0.02 * other_sound);
 }
@@ -102,7 +110,10 @@ fn any_length_gives_a_description_that_the_views_cover() {
             for samples in [noise(length, 0), vec![0.0; length]] {
                 let description = texture.describe(&samples, RATE);
                 assert_eq!(description.len(), width);
-                assert!(description.iter().all(|value| value.is_nan() || value.abs() < 100.0), "{clip_s} {length}");
+                assert!(
+                    description.iter().all(|value| value.is_nan() || value.abs() < 100.0),
+                    "{clip_s} {length}"
+                );
             }
         }
     }

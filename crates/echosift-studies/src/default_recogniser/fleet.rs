@@ -23,24 +23,36 @@ pub fn run(options: &FleetOptions, page: &Page) -> Result<()> {
     propellers(&passages, &sounds, page)?;
 
     let heard = |recorder: Recorder, shift: usize| {
-        let clips = passages.par_iter().zip(&sounds).enumerate().map(|(index, (passage, sound))| Clip {
-            group: Some(passage.vessel.clone()),
-            fold: Some(passage.fold.to_string()),
-            ..Clip::memory(&passage.name, recorder(sound, (index + shift) % options.classes), passage.class)
-        });
+        let clips =
+            passages.par_iter().zip(&sounds).enumerate().map(|(index, (passage, sound))| Clip {
+                group: Some(passage.vessel.clone()),
+                fold: Some(passage.fold.to_string()),
+                ..Clip::memory(
+                    &passage.name,
+                    recorder(sound, (index + shift) % options.classes),
+                    passage.class,
+                )
+            });
         Dataset::new(clips.collect(), &ReadOptions::default(), &Silent)
     };
     let plain = heard(|sound, _| sound.clone(), 0)?;
     let corpus = described(&plain)?;
-    let mut rows = vec![vec!["The same for all".into(), accuracy(&corpus, &corpus)?, String::new()]];
+    let mut rows =
+        vec![vec!["The same for all".into(), accuracy(&corpus, &corpus)?, String::new()]];
     drop(plain);
-    let recorders: [(_, Recorder); 2] =
-        [("Each class has its own gain, offset and response", coloured), ("Every other class has half the bandwidth", narrowed)];
+    let recorders: [(_, Recorder); 2] = [
+        ("Each class has its own gain, offset and response", coloured),
+        ("Every other class has half the bandwidth", narrowed),
+    ];
     for (name, recorder) in recorders {
         let (own, swapped) = (heard(recorder, 0)?, heard(recorder, 1)?);
         let training = described(&own)?;
         let testing = Corpus::new(&swapped, training.describer.front_end().clone(), None, &Silent)?;
-        rows.push(vec![name.into(), accuracy(&training, &training)?, accuracy(&training, &testing)?]);
+        rows.push(vec![
+            name.into(),
+            accuracy(&training, &training)?,
+            accuracy(&training, &testing)?,
+        ]);
     }
     page.table("fleet", &["Recorders", "Accuracy", "With the recorders swapped in testing"], &rows)
 }
@@ -52,7 +64,11 @@ fn accuracy(training: &Corpus<'_>, testing: &Corpus<'_>) -> Result<String> {
     for fold in 0..folds.names.len() {
         let tested = folds.sides(testing, fold).0;
         let answers = answers(training, &folds.sides(training, fold).1, &tested)?;
-        right += tested.iter().zip(answers).filter(|(recording, answer)| recording.class == answer.0).count();
+        right += tested
+            .iter()
+            .zip(answers)
+            .filter(|(recording, answer)| recording.class == answer.0)
+            .count();
     }
     Ok(format!("{:.3}", right as f64 / testing.recordings.len() as f64))
 }
@@ -96,7 +112,22 @@ fn propellers(passages: &[Passage], sounds: &[Audio], page: &Page) -> Result<()>
     readings.sort_by(|a, b| a.0.total_cmp(&b.0));
     let close = readings.iter().filter(|reading| reading.0 <= 0.02).count();
     let counted = readings.iter().filter(|reading| reading.1).count();
-    let mut row = [passages.len(), readings.len(), close, counted].map(|count| count.to_string()).to_vec();
-    row.push(readings.get(readings.len() / 2).map_or(String::new(), |median| format!("{:.2}%", 100.0 * median.0)));
-    page.table("demon", &["Recordings", "Read", "Shaft rate within 2%", "Blade count right", "Median error of the rate"], &[row])
+    let mut row =
+        [passages.len(), readings.len(), close, counted].map(|count| count.to_string()).to_vec();
+    row.push(
+        readings
+            .get(readings.len() / 2)
+            .map_or(String::new(), |median| format!("{:.2}%", 100.0 * median.0)),
+    );
+    page.table(
+        "demon",
+        &[
+            "Recordings",
+            "Read",
+            "Shaft rate within 2%",
+            "Blade count right",
+            "Median error of the rate",
+        ],
+        &[row],
+    )
 }

@@ -47,7 +47,8 @@ pub fn run(Args { part, page }: Args) -> Result<()> {
 }
 
 fn accuracy(manifests: &[PathBuf], page: &Page) -> Result<()> {
-    let pipelines = [Method::Auto, Method::Texture].map(|method| TrainOptions { method, ..TrainOptions::default() });
+    let pipelines = [Method::Auto, Method::Texture]
+        .map(|method| TrainOptions { method, ..TrainOptions::default() });
     let mut rows = Vec::new();
     for manifest in manifests {
         let dataset = Dataset::open(manifest, &ReadOptions::default(), &Silent)?;
@@ -62,7 +63,11 @@ fn accuracy(manifests: &[PathBuf], page: &Page) -> Result<()> {
             format!("{:.3}", auto.compared[0].accuracy),
         ]);
     }
-    page.table("accuracy", &["Set", "`auto`", "Calibration error", "Called unknown", "`texture`"], &rows)
+    page.table(
+        "accuracy",
+        &["Set", "`auto`", "Calibration error", "Called unknown", "`texture`"],
+        &rows,
+    )
 }
 
 /// The expected calibration error: the gap between the stated probability and the share that is
@@ -71,7 +76,8 @@ fn calibration_error(evaluation: &Evaluation) -> f64 {
     let mut gaps = [0.0; 10];
     for outcome in &evaluation.recordings {
         let stated = outcome.answer.probability;
-        gaps[((stated * 10.0) as usize).min(9)] += stated - f64::from(outcome.answer.nearest == outcome.truth);
+        gaps[((stated * 10.0) as usize).min(9)] +=
+            stated - f64::from(outcome.answer.nearest == outcome.truth);
     }
     gaps.iter().map(|gap| gap.abs()).sum::<f64>() / evaluation.recordings.len() as f64
 }
@@ -87,7 +93,10 @@ fn answers(
     let (classes, recognizer) = corpus.fit(examples, &TrainOptions::default(), &Silent)?;
     let answer = |recording: &&Described| {
         let (pieces, mut pool) = (Vec::from_iter(&recording.pieces), Pool::default());
-        pieces.iter().zip(recognizer.scores(&pieces)?.rows()).for_each(|(piece, row)| pool.add(piece, row));
+        pieces
+            .iter()
+            .zip(recognizer.scores(&pieces)?.rows())
+            .for_each(|(piece, row)| pool.add(piece, row));
         let answer = pool.answer(&recognizer);
         Ok((classes[answer.nearest()], answer.unknown))
     };

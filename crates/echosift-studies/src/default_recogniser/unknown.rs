@@ -28,7 +28,9 @@ pub fn run(manifest: &Path, page: &Page) -> Result<()> {
         for fold in 0..folds.names.len() {
             let (testing, mut training) = folds.sides(&corpus, fold);
             training.retain(|recording| recording.class / 2 != pair);
-            for (recording, (_, unknown)) in testing.iter().zip(answers(&corpus, &training, &testing)?) {
+            for (recording, (_, unknown)) in
+                testing.iter().zip(answers(&corpus, &training, &testing)?)
+            {
                 for counts in [&mut counts, &mut all] {
                     let [called, count] = &mut counts[usize::from(recording.class / 2 == pair)];
                     (*called, *count) = (*called + usize::from(unknown), *count + 1);
@@ -38,5 +40,9 @@ pub fn run(manifest: &Path, page: &Page) -> Result<()> {
         rows.push(row(names.join(", "), counts));
     }
     rows.push(row("**All**".into(), all));
-    page.table("unknown", &["Left out", "Their clips called unknown", "Known clips called unknown"], &rows)
+    page.table(
+        "unknown",
+        &["Left out", "Their clips called unknown", "Known clips called unknown"],
+        &rows,
+    )
 }

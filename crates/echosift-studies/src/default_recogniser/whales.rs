@@ -28,7 +28,10 @@ pub fn run(folder: &Path, page: &Page) -> Result<()> {
     };
     let with_model = |file: usize, calls| -> Result<_> {
         let model = train(folder, files[(file + 1) % files.len()], &truth, calls)?;
-        Ok(DetectOptions { trained: Some(SharedModel(Arc::new(model))), ..DetectOptions::default() })
+        Ok(DetectOptions {
+            trained: Some(SharedModel(Arc::new(model))),
+            ..DetectOptions::default()
+        })
     };
     let searches: [(_, &dyn Fn(usize) -> Result<DetectOptions>); 4] = [
         ("`--band 50:350 --duration 0.5:3`", &|_| Ok(told(1.0))),
@@ -52,7 +55,8 @@ pub fn run(folder: &Path, page: &Page) -> Result<()> {
             events.extend(found.into_iter().map(|event| Event { file: file.into(), ..event }));
         }
         let result = score(&Tables { events: &events, truth: &truth, ..Tables::default() }, &rule)?;
-        let figures = [result.average_precision, result.precision, result.recall].map(|figure| format!("{:.3}", figure.unwrap_or(0.0)));
+        let figures = [result.average_precision, result.precision, result.recall]
+            .map(|figure| format!("{:.3}", figure.unwrap_or(0.0)));
         rows.push([name.into()].into_iter().chain(figures).collect());
     }
     page.table("whales", &["Detection", "Average precision", "Precision", "Recall"], &rows)
@@ -62,16 +66,25 @@ pub fn run(folder: &Path, page: &Page) -> Result<()> {
 fn train(folder: &Path, file: &str, truth: &[Event], calls: usize) -> Result<Model> {
     let mut marked: Vec<_> = truth.iter().filter(|event| event.file == file).collect();
     marked.sort_by(|a, b| a.start_s.total_cmp(&b.start_s));
-    let mut sure = marked.iter().filter(|event| !event.label.as_deref().unwrap_or_default().contains(UNSURE));
+    let mut sure =
+        marked.iter().filter(|event| !event.label.as_deref().unwrap_or_default().contains(UNSURE));
     let end_s = sure.nth(calls).map_or(1e9, |next| next.start_s);
 
     let scratch = tempfile::tempdir()?;
     let (table, effort) = (scratch.path().join("calls.csv"), scratch.path().join("effort.csv"));
-    let mut writer = EventWriter::new(fs::File::create(&table)?, TableFormat::Csv, &["label"], &[])?;
-    marked.iter().filter(|event| event.start_s < end_s).try_for_each(|event| writer.write(event))?;
+    let mut writer =
+        EventWriter::new(fs::File::create(&table)?, TableFormat::Csv, &["label"], &[])?;
+    marked
+        .iter()
+        .filter(|event| event.start_s < end_s)
+        .try_for_each(|event| writer.write(event))?;
     writer.finish()?;
     fs::write(&effort, format!("file,start_s,end_s\n{file},0,{end_s}\n"))?;
-    let annotations = AnnotationOptions { audio: Some(folder.into()), effort: Some(effort), ..AnnotationOptions::default() };
+    let annotations = AnnotationOptions {
+        audio: Some(folder.into()),
+        effort: Some(effort),
+        ..AnnotationOptions::default()
+    };
     let dataset = Dataset::open_annotated(&table, &annotations, &ReadOptions::default(), &Silent)?;
     Model::train(&dataset, &TrainOptions::default(), &Silent).context(file.to_owned())
 }

@@ -11,10 +11,16 @@ use crate::recognize::{Answer, Cutter, Hints, Model, UNKNOWN, knob};
 use crate::{Error, Result, Silent, Span};
 
 /// A model that knows background turns down most false alarms, so the search in front of it may
-/// give this many times as many.
-const LENIENCE: f64 = 100.0;
+/// give at least this many an hour.
+const LENIENT_RATE: f64 = 100.0;
 /// The most that a model's odds may add to a score or take from it, as a power of ten.
 const SUREST: f64 = 6.0;
+/// What the detector's own score still counts for. Little: the model's examples of background were
+/// loud too.
+const STRENGTH_WEIGHT: f64 = 0.2;
+/// An event is taken for background only at this probability, since a lost sound costs more than a
+/// review. Between even odds and this it is unknown.
+const SURELY_BACKGROUND: f64 = 0.9;
 
 /// A model in memory, for [`DetectOptions::trained`].
 #[derive(Clone)]
@@ -37,7 +43,7 @@ impl fmt::Debug for SharedModel {
 pub(crate) fn candidates(options: &DetectOptions, hints: Hints, format: Format) -> DetectOptions {
     let mut search = hinted(options, hints, format);
     if options.method == Method::Auto {
-        search.false_alarms_per_hour *= knob("LENIENCE", LENIENCE);
+        search.false_alarms_per_hour = options.false_alarms_per_hour.max(LENIENT_RATE);
     }
     search
 }
@@ -122,32 +128,26 @@ impl Labelled {
     }
 
     /// The event with its label and new score, unless it is too weak to have been asked for.
-    fn judge(&self, mut event: Event, answer: Answer) -> Option<Event> {
-        let mut nearest = answer.nearest();
-        if let Some(background) = self.background {
-            let chance = answer.probabilities[background];
+    fn judge(&self, mut event: Event, Answer { probabilities, unknown }: Answer) -> Option<Event> {
+        let chance = self.background.map_or(0.0, |background| probabilities[background]);
+        // The wanted classes may outweigh the background together though none does alone.
+        let likely = (0..probabilities.len())
+            .filter(|&class| (Some(class) == self.background) == (chance > 0.5));
+        let nearest = likely.max_by(|&a, &b| probabilities[a].total_cmp(&probabilities[b]))?;
+        let strength = event.score.unwrap_or(0.0);
+        if chance > knob("WEAK", 0.5) && self.threshold.is_some_and(|least| strength < least) {
+            return None;
+        }
+        if self.background.is_some() {
             let odds = ((1.0 - chance).max(0.0) / chance).log10().clamp(-SUREST, SUREST);
-            let strength = event.score.unwrap_or(0.0);
-            // Past the threshold, louder is hardly likelier to be of the wanted kind.
-            let score = odds + knob("STRENGTH", 1.0) * strength.asinh();
-            // The wanted classes may outweigh the background together though none does alone.
-            if chance < 0.5 {
-                let wanted = (0..answer.probabilities.len()).filter(|&class| class != background);
-                nearest = wanted
-                    .max_by(|&a, &b| answer.probabilities[a].total_cmp(&answer.probabilities[b]))?;
-            }
-            if self.threshold.is_some_and(|least| {
-                strength < least && (nearest == background || score < least.asinh())
-            }) {
-                return None;
-            }
-            event.score = Some(score);
+            event.score = Some(odds + knob("STRENGTH", STRENGTH_WEIGHT) * strength.asinh());
         }
         let class = &self.model.classes()[nearest];
-        let unknown = answer.unknown && Some(nearest) != self.background;
-        event.label = Some(if unknown { UNKNOWN.into() } else { class.clone() });
+        let is_sure =
+            if chance > 0.5 { chance >= knob("SURE", SURELY_BACKGROUND) } else { !unknown };
+        event.label = Some(if is_sure { class.clone() } else { UNKNOWN.into() });
         event.nearest = Some(class.clone());
-        event.probability = Some(answer.probabilities[nearest]);
+        event.probability = Some(probabilities[nearest]);
         Some(event)
     }
 }

@@ -12,7 +12,7 @@ use echosift_io::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::background::{Sheet, gather};
+use super::background::{Sheet, gather, search};
 use super::texture::quantile;
 use super::{Clip, Dataset, Hints, UNKNOWN};
 use crate::detect::BACKGROUND;
@@ -114,8 +114,7 @@ fn from_events(
     let hints = hints(&wanted);
 
     let mut sheets = Sheets { options, read, found: BTreeMap::new(), sheets: BTreeMap::new() };
-    let mut clips = Vec::new();
-    for (event, label) in events.iter().zip(labels) {
+    for event in events {
         let sheet = sheets.of(&event.file, table)?;
         let time = event.start_s..event.end_s;
         if time.start >= sheet.seconds {
@@ -127,9 +126,6 @@ fn from_events(
             );
             return Err(Error::Data(cause));
         }
-        clips.extend(label.map(|label| {
-            clip(sheet, hints.window(time.clone(), sheet.seconds), event.channel, label)
-        }));
         // A rejected event is background already, and an unreviewed one may be anything.
         sheet.marked.push(time);
     }
@@ -138,8 +134,15 @@ fn from_events(
             sheets.of(&stretch.file, effort)?.complete.push(stretch.start_s..stretch.end_s);
         }
     }
+    search(sheets.sheets.values_mut().collect(), hints, read, progress)?;
+    let mut clips = Vec::new();
+    for (event, label) in events.iter().zip(labels) {
+        let (sheet, Some(label)) = (sheets.of(&event.file, table)?, label) else { continue };
+        let time = sheet.as_detected(event.start_s..event.end_s, hints);
+        clips.push(clip(sheet, hints.window(time, sheet.seconds), event.channel, label));
+    }
     let sheets: Vec<_> = sheets.sheets.into_values().collect();
-    let background = gather(&sheets, hints, read, progress)?;
+    let background = gather(&sheets, hints);
     clips.extend(
         background
             .into_iter()
@@ -199,14 +202,13 @@ fn hints(events: &[&Event]) -> Hints {
     let band = bounds(&|event| event.low_hz.zip(event.high_hz).filter(|(low, high)| low < high));
     let duration = bounds(&|event| (length(event) > 0.0).then(|| (length(event), length(event))));
     let usual_s = quantile(events.iter().map(|event| length(event)), 0.5);
+    // The detector's boxes are tight, and a sound is judged against what is around it.
+    let context = if events.iter().all(|event| event.score.is_some()) { 1.5 } else { 1.0 };
     Hints {
-        band: band.and_then(|(low, high)| {
-            Span::try_from((low / knob("WIDEN", 1.25), high * knob("WIDEN", 1.25))).ok()
-        }),
+        band: band.and_then(|(low, high)| Span::try_from((low / 1.25, high * 1.25)).ok()),
         // A box is drawn around its sound, often loosely, so the sound may be much shorter.
-        duration: duration
-            .map(|(low, high)| Span { low: low / knob("SHORTER", 4.0), high: high * 1.5 }),
-        clip_s: if usual_s > 0.0 { knob("WINDOW", 1.0) * usual_s } else { POINT_S },
+        duration: duration.map(|(low, high)| Span { low: low / 4.0, high: high * 1.5 }),
+        clip_s: if usual_s > 0.0 { knob("WINDOW", 1.0) * context * usual_s } else { POINT_S },
     }
 }
 
@@ -245,6 +247,7 @@ impl Sheets<'_> {
                 path: path.clone(),
                 seconds,
                 marked: Vec::new(),
+                found: Vec::new(),
                 complete,
             });
             self.found.insert(key.clone(), path);

@@ -2,13 +2,12 @@
 //! false alarms, since those are what a model will have to turn down.
 
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use echosift_io::{Channel, ReadOptions, Recording};
+use echosift_io::{Channel, Event, ReadOptions, Recording};
 use rayon::prelude::*;
 
-use super::annotations::knob;
-use super::{Cutter, Hints};
+use super::{Cut, Cutter, Hints};
 use crate::detect::{DetectOptions, Format, candidates, detect_audio};
 use crate::{Progress, Result, Silent};
 
@@ -27,44 +26,51 @@ pub(super) struct Sheet {
     pub marked: Vec<Range<f64>>,
     /// The stretches in which every sound of interest is marked.
     pub complete: Vec<Range<f64>>,
+    /// What the detector finds in those stretches.
+    pub found: Vec<Event>,
 }
 
 /// A window of a recording.
 pub(super) type Window<'a> = (&'a Sheet, Range<f64>, Channel);
 
-/// Windows that lie in a complete stretch, and touch neither a marked sound nor each other's middle.
-pub(super) fn gather<'a>(
-    sheets: &'a [Sheet],
+/// Runs the detector over the complete stretches, as it will run in front of the model.
+pub(super) fn search(
+    sheets: Vec<&mut Sheet>,
     hints: Hints,
     read: &ReadOptions,
     progress: &dyn Progress,
-) -> Result<Vec<Window<'a>>> {
-    let mut gaps = Vec::new();
-    for sheet in sheets {
-        gaps.extend(
-            sheet
-                .gaps()
-                .into_iter()
-                .filter(|gap| gap.end - gap.start >= hints.clip_s)
-                .map(|gap| (sheet, gap)),
-        );
-    }
-    let stretches: Vec<_> = sheets
-        .iter()
-        .flat_map(|sheet| sheet.complete.iter().map(move |stretch| (sheet, stretch)))
-        .collect();
-    progress.begin(
-        "Finding false alarms",
-        stretches
+) -> Result<()> {
+    let seconds = |sheet: &&mut Sheet| {
+        sheet
+            .complete
             .iter()
-            .map(|(sheet, stretch)| stretch.end.min(sheet.seconds) - stretch.start)
-            .sum::<f64>() as u64,
-    );
-    let search = |&(sheet, stretch): &(&'a Sheet, &Range<f64>)| {
-        false_alarms(sheet, stretch, hints, read, progress)
-            .map_err(|error| error.in_file(&sheet.path))
+            .map(|stretch| stretch.end.min(sheet.seconds) - stretch.start)
+            .sum::<f64>()
     };
-    let mut alarms = stretches.par_iter().map(search).collect::<Result<Vec<_>>>()?.concat();
+    progress.begin("Finding false alarms", sheets.iter().map(seconds).sum::<f64>() as u64);
+    sheets.into_par_iter().try_for_each(|sheet| {
+        for stretch in &sheet.complete {
+            let found = detect(&sheet.path, stretch, hints, read, progress);
+            sheet.found.extend(found.map_err(|error| error.in_file(&sheet.path))?);
+        }
+        Ok(())
+    })
+}
+
+/// Windows that lie in a complete stretch, and touch neither a marked sound nor each other's middle.
+pub(super) fn gather<'a>(sheets: &'a [Sheet], hints: Hints) -> Vec<Window<'a>> {
+    let (mut gaps, mut alarms) = (Vec::new(), Vec::new());
+    for sheet in sheets {
+        let clear = sheet.gaps();
+        for event in &sheet.found {
+            let window = hints.window(event.start_s..event.end_s, sheet.seconds);
+            let gap = clear[..clear.partition_point(|gap| gap.start <= window.start)].last();
+            if gap.is_some_and(|gap| gap.end >= window.end) {
+                alarms.push((strength(event), (sheet, window, event.channel)));
+            }
+        }
+        gaps.extend(clear.into_iter().map(|gap| (sheet, gap)));
+    }
     alarms.sort_by(|a, b| b.0.total_cmp(&a.0));
 
     let mut windows: Vec<Window<'a>> = Vec::new();
@@ -80,11 +86,7 @@ pub(super) fn gather<'a>(
     alarms.into_iter().filter(|alarm| add(alarm.1.clone())).take(MOST_FALSE_ALARMS).for_each(drop);
 
     let slots = |gap: &Range<f64>| ((gap.end - gap.start) / hints.clip_s) as usize;
-    let stride = gaps
-        .iter()
-        .map(|(_, gap)| slots(gap))
-        .sum::<usize>()
-        .div_ceil(knob("QUIET", MOST_QUIET as f64) as usize);
+    let stride = gaps.iter().map(|(_, gap)| slots(gap)).sum::<usize>().div_ceil(MOST_QUIET);
     let mut next = stride / 2;
     for (sheet, gap) in gaps {
         while next < slots(&gap) {
@@ -94,10 +96,26 @@ pub(super) fn gather<'a>(
         }
         next -= slots(&gap);
     }
-    Ok(windows)
+    windows
+}
+
+fn strength(event: &Event) -> f64 {
+    event.score.unwrap_or(0.0)
 }
 
 impl Sheet {
+    /// The time of the strongest detection inside a mark, or else the mark's own. A model should
+    /// learn a sound as it will be handed over, and boxes are often drawn loosely.
+    pub fn as_detected(&self, mark: Range<f64>, hints: Hints) -> Range<f64> {
+        let longest = 2.0 * hints.clip_s.max(mark.end - mark.start);
+        let inside = self.found.iter().filter(|event| {
+            mark.contains(&((event.start_s + event.end_s) / 2.0))
+                && event.end_s - event.start_s <= longest
+        });
+        let best = inside.max_by(|a, b| strength(a).total_cmp(&strength(b)));
+        best.map_or(mark.clone(), |event| event.start_s..event.end_s)
+    }
+
     /// The complete stretches less what is marked, in order.
     fn gaps(&self) -> Vec<Range<f64>> {
         let mut marked = self.marked.clone();
@@ -116,30 +134,27 @@ impl Sheet {
     }
 }
 
-/// The score and window of each event in a stretch that is clear of all marks.
-fn false_alarms<'a>(
-    sheet: &'a Sheet,
+fn detect(
+    path: &Path,
     stretch: &Range<f64>,
     hints: Hints,
     read: &ReadOptions,
     progress: &dyn Progress,
-) -> Result<Vec<(f64, Window<'a>)>> {
-    let recording = Recording::open(&sheet.path, read)?;
+) -> Result<Vec<Event>> {
+    let recording = Recording::open(path, read)?;
     let (rate, channels) = (recording.info().rate, recording.info().channels);
     let frames = (stretch.start * rate) as u64..(stretch.end * rate) as u64;
-    let (gaps, mut alarms) = (sheet.gaps(), Vec::new());
+    let mut found = Vec::new();
     for cut in Cutter::file(recording, BLOCK_SAMPLES / rate / channels as f64).within(frames) {
-        let cut = cut?;
-        let options = candidates(&DetectOptions::default(), hints, Format::of(&cut.audio));
-        for event in detect_audio(&cut.audio, &options, &Silent)? {
-            let window =
-                hints.window(cut.start_s + event.start_s..cut.start_s + event.end_s, sheet.seconds);
-            let gap = gaps[..gaps.partition_point(|gap| gap.start <= window.start)].last();
-            if gap.is_some_and(|gap| gap.end >= window.end) {
-                alarms.push((event.score.unwrap_or(0.0), (sheet, window, event.channel)));
-            }
-        }
-        progress.step(cut.audio.seconds() as u64)?;
+        let Cut { start_s, audio, .. } = cut?;
+        let options = candidates(&DetectOptions::default(), hints, Format::of(&audio));
+        let place = |event: Event| Event {
+            start_s: start_s + event.start_s,
+            end_s: start_s + event.end_s,
+            ..event
+        };
+        found.extend(detect_audio(&audio, &options, &Silent)?.into_iter().map(place));
+        progress.step(audio.seconds() as u64)?;
     }
-    Ok(alarms)
+    Ok(found)
 }

@@ -28,8 +28,9 @@ pub(super) fn plan(
     if (options.topology, options.emission, options.states, options.features)
         != (topology, emission, states, features)
     {
-        progress
-            .warn("the options of HMMs and cepstra have no effect on auto and texture; see --method");
+        progress.warn(
+            "the options of HMMs and cepstra have no effect on auto and texture; see --method",
+        );
     }
     // A clip of a lower rate merely lacks the upper bands, so the few need not limit the many.
     let usual_rate = quantile(dataset.extents().iter().map(|extent| extent.rate), 0.75);

@@ -28,9 +28,13 @@ fn label<'a>(model: &'a Model, audio: &Audio) -> (&'a str, bool) {
 }
 
 /// Trains on five rising and five falling calls, then names five more of each.
-fn learns_calls(trained: impl Fn(bool, u64) -> Audio, tested: impl Fn(bool, u64) -> Audio) -> Model {
+fn learns_calls(
+    trained: impl Fn(bool, u64) -> Audio,
+    tested: impl Fn(bool, u64) -> Audio,
+) -> Model {
     let name = |seed: u64| ["rising", "falling"][seed as usize % 2];
-    let clips = (0..10).map(|seed| Clip::memory(seed.to_string(), trained(seed % 2 == 0, seed), name(seed)));
+    let clips = (0..10)
+        .map(|seed| Clip::memory(seed.to_string(), trained(seed % 2 == 0, seed), name(seed)));
     let model = Model::train(&dataset(clips.collect()), &TrainOptions::default(), &Silent).unwrap();
     for seed in 10..20 {
         assert_eq!(label(&model, &tested(seed % 2 == 0, seed)).0, name(seed));
@@ -44,7 +48,8 @@ fn five_examples_suffice_from_moans_to_clicks() {
         let make = |rises, seed| call(rate, hz, rises, seconds, seed);
         let model = learns_calls(make, make);
         let mut random = generator(0, 0);
-        let ticks = (0..(rate * seconds) as usize).map(|frame| f32::from(frame % 150 == 7) + 0.001 * random.random::<f32>());
+        let ticks = (0..(rate * seconds) as usize)
+            .map(|frame| f32::from(frame % 150 == 7) + 0.001 * random.random::<f32>());
         assert!(label(&model, &Audio::real(rate, vec![ticks.collect()])).1, "{rate}");
         assert!(model.findings()[0].contains("100% came out right"), "{:?}", model.findings());
     }
@@ -61,21 +66,34 @@ fn a_recorder_that_goes_with_the_class_is_not_learnt() {
         }
         audio
     };
-    learns_calls(|rises, seed| record(rises, seed, rises), |rises, seed| record(rises, seed, !rises));
+    learns_calls(
+        |rises, seed| record(rises, seed, rises),
+        |rises, seed| record(rises, seed, !rises),
+    );
 }
 
 #[test]
 fn each_classifier_goes_with_textures_and_the_linear_one_with_each_method() {
-    let kinds = [ClassifierKind::Knn, ClassifierKind::Svm, ClassifierKind::Linear, ClassifierKind::Radial];
+    let kinds =
+        [ClassifierKind::Knn, ClassifierKind::Svm, ClassifierKind::Linear, ClassifierKind::Radial];
     let others = [Method::Boaw, Method::Moments].map(|method| (method, ClassifierKind::Linear));
     for (method, kind) in kinds.map(|kind| (Method::Texture, kind)).into_iter().chain(others) {
-        let options = TrainOptions { method, classifier: Some(kind), neighbours: 3, words: 12, ..TrainOptions::default() };
+        let options = TrainOptions {
+            method,
+            classifier: Some(kind),
+            neighbours: 3,
+            words: 12,
+            ..TrainOptions::default()
+        };
         let model = Model::train(&dataset(tones(3)), &options, &Silent).unwrap();
         let stored = Model::from_bytes(&model.to_bytes()).unwrap();
         for (name, hz) in CLASSES {
             let audio = tone(hz + 4.0, 1.3, 99);
             assert_eq!(label(&model, &audio).0, name, "{options}");
-            assert_eq!(stored.recognize(&[&audio], &Silent).unwrap(), model.recognize(&[&audio], &Silent).unwrap());
+            assert_eq!(
+                stored.recognize(&[&audio], &Silent).unwrap(),
+                model.recognize(&[&audio], &Silent).unwrap()
+            );
         }
     }
 }
@@ -87,7 +105,9 @@ fn a_model_is_the_same_at_any_thread_count_and_takes_any_clip() {
     clips.push(Clip::memory("silence", Audio::real(500.0, vec![vec![0.25; 900]]), "low"));
     let [one, three] = [1, 3].map(|threads| {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-        pool.install(|| Model::train(&dataset(clips.clone()), &TrainOptions::default(), &Silent).unwrap())
+        pool.install(|| {
+            Model::train(&dataset(clips.clone()), &TrainOptions::default(), &Silent).unwrap()
+        })
     });
     assert!(one.to_bytes() == three.to_bytes());
     for audio in [Audio::real(8e3, vec![vec![0.0; 4000]]), tone(300.0, 0.0005, 1)] {
@@ -103,14 +123,18 @@ fn unheard_vessels_are_named_and_their_shafts_read() {
         ..Clip::memory(&passage.name, passage.audio(), passage.class)
     };
     let fleet = dataset(passages.iter().map(clip).collect());
-    let evaluation = evaluate(&fleet, &[TrainOptions::default()], &EvaluateOptions::default(), &Silent).unwrap();
+    let evaluation =
+        evaluate(&fleet, &[TrainOptions::default()], &EvaluateOptions::default(), &Silent).unwrap();
     assert!(evaluation.accuracy >= 0.9, "{}", evaluation.accuracy);
 
-    let options = FleetOptions { classes: 12, recordings: 12, seconds: 30.0, ..FleetOptions::small() };
+    let options =
+        FleetOptions { classes: 12, recordings: 12, seconds: 30.0, ..FleetOptions::small() };
     let demon = Demon::new(options.rate.into(), &DemonOptions::default()).unwrap();
     let is_read = |passage: &&Passage| {
         let reading = Propeller::read(&demon.lines(&passage.audio().channels[0]));
-        reading.is_some_and(|read| read.blades == passage.blades && (read.shaft_hz / passage.shaft_hz - 1.0).abs() < 0.02)
+        reading.is_some_and(|read| {
+            read.blades == passage.blades && (read.shaft_hz / passage.shaft_hz - 1.0).abs() < 0.02
+        })
     };
     assert!(Fleet::new(&options).unwrap().passages.iter().filter(is_read).count() >= 10);
 }
@@ -127,10 +151,16 @@ fn the_default_fleet_has_the_size_of_the_papers_data() {
 #[test]
 fn a_written_fleet_opens_and_spares_another_manifest() {
     let (folder, read) = (tempfile::tempdir().unwrap(), Default::default());
-    let fleet = Fleet::new(&FleetOptions { recordings: 4, seconds: 2.0, ..FleetOptions::small() }).unwrap();
+    let fleet =
+        Fleet::new(&FleetOptions { recordings: 4, seconds: 2.0, ..FleetOptions::small() }).unwrap();
     fleet.write(folder.path(), &Silent).unwrap();
     let manifest = fleet.write(folder.path(), &Silent).unwrap();
-    assert_eq!(echosift::recognize::Dataset::open(&manifest, &read, &Silent).unwrap().classes().len(), 4);
+    assert_eq!(
+        echosift::recognize::Dataset::open(&manifest, &read, &Silent).unwrap().classes().len(),
+        4
+    );
     std::fs::write(&manifest, "path,label\nmine.wav,tug\n").unwrap();
-    assert!(fleet.write(folder.path(), &Silent).unwrap_err().to_string().contains("other recordings"));
+    assert!(
+        fleet.write(folder.path(), &Silent).unwrap_err().to_string().contains("other recordings")
+    );
 }
