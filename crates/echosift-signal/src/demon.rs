@@ -157,11 +157,11 @@ impl Propeller {
             for blades in BLADES.filter(|&blades| line(blades) >= CLEAR_BLADE_LINE) {
                 let stands_out = line(blades) > line(blades - 1).max(line(blades + 1));
                 if stands_out && (1..blades).any(|harmonic| line(harmonic) >= CLEAR_SHAFT_LINE) {
-                    // An empty place in the comb counts against it, or half the rate would do as well.
-                    let comb: f32 =
-                        (1..=*BLADES.end()).map(|harmonic| at(&evidence, harmonic) - 0.5).sum();
-                    let score =
-                        comb + 2.0 * at(&evidence, blades) + 0.5 * at(&evidence, 2 * blades);
+                    let teeth = |count: usize| (1..=count).map(|harmonic| at(&evidence, harmonic));
+                    // Empty places under the blade line count against it, or half the rate would do as well.
+                    let gaps: f32 = teeth(blades - 1).map(|tooth| (0.6 - tooth).max(0.0)).sum();
+                    let comb = teeth(2 * BLADES.end()).sum::<f32>() - 2.0 * gaps;
+                    let score = comb + 2.0 * at(&evidence, blades) + at(&evidence, 2 * blades);
                     if score > best.0 {
                         best = (score, Some(Self { shaft_hz, blades }));
                     }

@@ -11,6 +11,8 @@ const LOWEST_BIN: f64 = 12.0;
 /// A cliff falls by this factor in power, 30 dB, within so many bands, and never recovers.
 const DROP: f32 = 1e3;
 const SLOPE_BANDS: usize = 4;
+/// It falls from a plateau of so many bands, which the skirts of a loud tone do not have.
+const PLATEAU_BANDS: usize = 7;
 
 /// The frequency of the cliff's edge in cycles a sample, if there is a cliff.
 ///
@@ -40,11 +42,12 @@ pub fn cliff(samples: &[f32]) -> Option<f64> {
     }
     let is_edge = |&band: &usize| {
         let beyond = &loudest[(band + SLOPE_BANDS).min(bands - 1)..];
-        let floor = quietest[band - 1].min(quietest[band]);
+        let floor =
+            quietest[band + 1 - PLATEAU_BANDS..=band].iter().copied().fold(f32::MAX, f32::min);
         floor < f32::MAX && beyond.iter().all(|&level| level * DROP < floor)
     };
     // The first band that qualifies may be some way short of the edge.
-    let start = (1..bands.saturating_sub(1)).find(is_edge)?;
+    let start = (PLATEAU_BANDS - 1..bands.saturating_sub(1)).find(is_edge)?;
     let last = (start..bands).take_while(|&band| loudest[band] > 0.2 * loudest[start]).last()?;
     Some((edges[last] + edges[last + 1]) as f64 / 2.0 / length as f64)
 }

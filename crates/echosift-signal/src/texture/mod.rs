@@ -28,10 +28,6 @@ use crate::{
     MelSpectrogram, Resampler, Stft, Window,
 };
 
-fn knob(name: &str, default: f32) -> f32 {
-    std::env::var(name).map_or(default, |text| text.parse().unwrap())
-}
-
 /// The shortest and the longest frame, in samples. Each is four times the one before.
 const FRAMES: (usize, usize) = (64, 1 << 18);
 /// No frame is longer than this, nor than this share of a usual clip.
@@ -164,14 +160,16 @@ impl Texture {
             .min(samples.len().saturating_sub(1));
         let padded = mirrored(samples, margin, gain);
         let samples = &padded[margin..margin + samples.len()];
-        let cliff_hz = bandwidth::cliff(samples).map_or(f64::MAX, |cliff| cliff * self.rate);
-        let heard_hz = cliff_hz.min(Resampler::PASSBAND * recorded_rate / 2.0);
+        // A cliff so low that no spectrogram would be left is the sound's own doing.
+        let cliff_hz = bandwidth::cliff(samples).map(|cliff| cliff * self.rate);
+        let cliff_hz =
+            cliff_hz.filter(|&hz| self.lenses.iter().any(|lens| lens.heard(hz, margin).is_some()));
+        let heard_hz = cliff_hz.unwrap_or(f64::MAX).min(Resampler::PASSBAND * recorded_rate / 2.0);
 
         let mut features = Vec::new();
         for lens in &self.lenses {
-            let heard = lens.mel.centres().partition_point(|&centre| centre <= heard_hz);
             let reach = lens.frame / 2;
-            let views = if reach <= margin && 2 * heard >= BANDS {
+            let views = if let Some(heard) = lens.heard(heard_hz, margin) {
                 let power = lens.mel.power(&padded[margin - reach..padded.len() - margin + reach]);
                 describe_spectrogram(
                     power.values.as_chunks().0.to_vec(),
@@ -217,6 +215,12 @@ impl Texture {
 }
 
 impl Lens {
+    /// How many bands lie under `heard_hz`, if that is half of them and half a frame fits the margin.
+    fn heard(&self, heard_hz: f64, margin: usize) -> Option<usize> {
+        let heard = self.mel.centres().partition_point(|&centre| centre <= heard_hz);
+        (2 * heard >= BANDS && self.frame / 2 <= margin).then_some(heard)
+    }
+
     fn new(rate: f64, frame: usize, options: &TextureOptions) -> Result<Self> {
         let TextureOptions { low_hz, high_hz, clip_s } = *options;
         let bin_hz = rate / frame as f64;
@@ -226,7 +230,7 @@ impl Lens {
         // Few bins make the scale more nearly linear, so that no band is much narrower than a bin.
         let scale = MelScale::Knee(bin_hz * (bins / 12.0).max(600.0 / bins));
         // Where a clip has frames in plenty, a greater overlap would add time and nothing else.
-        let plenty = clip_s * rate / frame as f64 > knob("PLENTY", PLENTY_FRAMES as f32) as f64;
+        let plenty = clip_s * rate / frame as f64 > PLENTY_FRAMES;
         let hop = if plenty { (frame / 2).max(64) } else { (frame / 4).max(32) };
         let frames =
             FrameOptions { frame_s: Some(frame as f64 / rate), hop_s: Some(hop as f64 / rate) };

@@ -83,7 +83,8 @@ fn a_description_follows_the_sound_and_not_the_recorder() {
                 < 1e-4 * other_sound
         );
     }
-    assert!(gap(&coloured(&sweep(600.0), 1.0)) < 0.02 * other_sound);
+    let share = gap(&coloured(&sweep(600.0), 1.0)) / other_sound;
+    assert!(share < 0.02, "{share}");
 }
 
 #[test]

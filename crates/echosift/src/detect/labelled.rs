@@ -7,7 +7,7 @@ use echosift_io::{Channel, Event};
 use rayon::prelude::*;
 
 use super::{BACKGROUND, DetectOptions, Detector, Format, Marks, Method, Tile, Tiling, detector};
-use crate::recognize::{Answer, Cutter, Hints, Model, UNKNOWN, knob};
+use crate::recognize::{Answer, Cutter, Hints, Model, UNKNOWN};
 use crate::{Error, Result, Silent, Span};
 
 /// A model that knows background turns down most false alarms, so the search in front of it may
@@ -135,16 +135,15 @@ impl Labelled {
             .filter(|&class| (Some(class) == self.background) == (chance > 0.5));
         let nearest = likely.max_by(|&a, &b| probabilities[a].total_cmp(&probabilities[b]))?;
         let strength = event.score.unwrap_or(0.0);
-        if chance > knob("WEAK", 0.5) && self.threshold.is_some_and(|least| strength < least) {
+        if chance > 0.5 && self.threshold.is_some_and(|least| strength < least) {
             return None;
         }
         if self.background.is_some() {
             let odds = ((1.0 - chance).max(0.0) / chance).log10().clamp(-SUREST, SUREST);
-            event.score = Some(odds + knob("STRENGTH", STRENGTH_WEIGHT) * strength.asinh());
+            event.score = Some(odds + STRENGTH_WEIGHT * strength.asinh());
         }
         let class = &self.model.classes()[nearest];
-        let is_sure =
-            if chance > 0.5 { chance >= knob("SURE", SURELY_BACKGROUND) } else { !unknown };
+        let is_sure = if chance > 0.5 { chance >= SURELY_BACKGROUND } else { !unknown };
         event.label = Some(if is_sure { class.clone() } else { UNKNOWN.into() });
         event.nearest = Some(class.clone());
         event.probability = Some(probabilities[nearest]);

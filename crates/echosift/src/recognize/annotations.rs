@@ -208,12 +208,8 @@ fn hints(events: &[&Event]) -> Hints {
         band: band.and_then(|(low, high)| Span::try_from((low / 1.25, high * 1.25)).ok()),
         // A box is drawn around its sound, often loosely, so the sound may be much shorter.
         duration: duration.map(|(low, high)| Span { low: low / 4.0, high: high * 1.5 }),
-        clip_s: if usual_s > 0.0 { knob("WINDOW", 1.0) * context * usual_s } else { POINT_S },
+        clip_s: if usual_s > 0.0 { context * usual_s } else { POINT_S },
     }
-}
-
-pub(crate) fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(name).map_or(default, |text| text.parse().unwrap())
 }
 
 fn clip(sheet: &Sheet, window: Range<f64>, channel: Channel, label: &str) -> Clip {

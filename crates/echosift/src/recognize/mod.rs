@@ -39,7 +39,6 @@ mod texture;
 mod words;
 
 pub use annotations::AnnotationOptions;
-pub(crate) use annotations::knob;
 pub use cepstra::{Cepstra, Transform};
 pub use classifier::Classifier;
 pub(crate) use corpus::draw_per_class;

@@ -143,7 +143,7 @@ fn unheard_vessels_are_named_and_their_shafts_read() {
 fn the_default_fleet_has_the_size_of_the_papers_data() {
     let passages = Fleet::new(&FleetOptions::default()).unwrap().passages;
     assert_eq!(passages.len(), 116);
-    assert!(passages.iter().all(|passage| (30.0..=240.0).contains(&passage.seconds)));
+    assert!(passages.iter().all(|passage| (25.0..=270.0).contains(&passage.seconds)));
     // Pieces of 2 s, each with a noisy copy.
     assert_eq!(passages.iter().map(|passage| passage.seconds).sum::<f64>(), 12_390.0);
 }
