@@ -160,8 +160,12 @@ impl Propeller {
                     let teeth = |count: usize| (1..=count).map(|harmonic| at(&evidence, harmonic));
                     // Empty places under the blade line count against it, or half the rate would do as well.
                     let gaps: f32 = teeth(blades - 1).map(|tooth| (0.6 - tooth).max(0.0)).sum();
-                    let comb = teeth(2 * BLADES.end()).sum::<f32>() - 2.0 * gaps;
-                    let score = comb + 2.0 * at(&evidence, blades) + at(&evidence, 2 * blades);
+                    let comb = teeth(BLADES.end() + 1).sum::<f32>() - gaps;
+                    // Few propellers have two blades, and the second line of any comb is often strong.
+                    let rarity = if blades == 2 { 1.5 } else { 0.0 };
+                    let score =
+                        comb + 2.0 * at(&evidence, blades) + 0.5 * at(&evidence, 2 * blades)
+                            - rarity;
                     if score > best.0 {
                         best = (score, Some(Self { shaft_hz, blades }));
                     }

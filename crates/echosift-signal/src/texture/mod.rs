@@ -273,13 +273,13 @@ fn describe_spectrogram(
     views
 }
 
-/// The samples times a gain, continued at each end by their image through the last point, so that
-/// frames can be centred on the ends without meeting a step or a kink.
+/// The samples times a gain, continued at each end by their mirror image, so that frames can be
+/// centred on the ends without meeting a step.
 fn mirrored(samples: &[f32], margin: usize, gain: f64) -> Vec<f32> {
     let scaled = |sample: &f32| (f64::from(*sample) * gain) as f32;
-    let (first, last) = (samples.first().map_or(0.0, scaled), samples.last().map_or(0.0, scaled));
-    let before =
-        samples.iter().skip(1).take(margin).rev().map(|sample| 2.0 * first - scaled(sample));
-    let after = samples.iter().rev().skip(1).take(margin).map(|sample| 2.0 * last - scaled(sample));
-    before.chain(samples.iter().map(scaled)).chain(after).collect()
+    let mut padded = Vec::with_capacity(samples.len() + 2 * margin);
+    padded.extend(samples.iter().skip(1).take(margin).rev().map(scaled));
+    padded.extend(samples.iter().map(scaled));
+    padded.extend(samples.iter().rev().skip(1).take(margin).map(scaled));
+    padded
 }
