@@ -15,6 +15,8 @@ VERSION, RATE = 1, 2000
 HERE = Path(__file__).parent
 SMALL = "--coefficients 4 --filters 8 --states 2 --jumps 1 --mixtures 2 --words 5"
 PIPELINES = {
+    "auto": "",
+    "moments-linear": f"--method moments --classifier linear {SMALL}",
     "hmm-gmm": f"--method hmm {SMALL}",
     "hmm-discrete": f"--method hmm --emission discrete --topology left-right {SMALL}",
     "boaw-svm": f"--method boaw {SMALL}",
