@@ -1,7 +1,7 @@
 //! Tests of the library through its public interface, a module a topic.
 
-mod auto;
 mod annotated;
+mod auto;
 mod clips;
 mod default_recogniser;
 mod evaluate;
