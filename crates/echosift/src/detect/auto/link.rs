@@ -165,26 +165,9 @@ impl Linker {
                 sounds.join(first, second);
             }
         }
-        for _ in 0..2 {
-            for &(first, second) in &pairs {
-                let known = sounds.of(first).harmonic || sounds.of(second).harmonic;
-                let comb = are_teeth(region(first), region(second));
-                if sounds.root(first) != sounds.root(second)
-                    && (comb || self.are_harmonics(region(first), region(second), known))
-                {
-                    // The edges of a much fainter line are the less sure.
-                    let (a, b) = (sounds.of(first).clone(), sounds.of(second).clone());
-                    sounds.join(first, second);
-                    let joined = sounds.of(first);
-                    if a.energy.min(b.energy) < 0.5 * a.energy.max(b.energy) {
-                        joined.time = if a.energy > b.energy { a.time } else { b.time };
-                    }
-                    joined.harmonic |= !comb;
-                    if [a.main, b.main].iter().any(|main| [first, second].contains(main)) {
-                        joined.pattern += a.surprise.min(b.surprise).clamp(0.0, LINE);
-                    }
-                }
-            }
+        // Twice, since a sound that is known to have harmonics takes in more.
+        for &(first, second) in pairs.iter().chain(&pairs) {
+            self.join_lines(&mut sounds, first, second);
         }
         let roots = |sounds: &Sounds, skirt: &[bool]| -> Vec<usize> {
             all.iter()
@@ -207,6 +190,36 @@ impl Linker {
             ..sounds.sounds[members[0].0].clone()
         };
         members.chunk_by(|a, b| a.0 == b.0).map(sound).collect()
+    }
+
+    /// Joins two pieces if they are harmonics of one sound, or teeth of one comb.
+    fn join_lines(&self, sounds: &mut Sounds, first: usize, second: usize) {
+        let (lines, comb) =
+            (sounds.pieces, are_teeth(&sounds.pieces[first].region, &sounds.pieces[second].region));
+        let (a, b) = (sounds.of(first).clone(), sounds.of(second).clone());
+        let known = a.harmonic || b.harmonic;
+        let together = -a.time.gap(b.time) >= 0.5 * a.time.width().min(b.time.width());
+        if a.main == b.main
+            || !together
+            || !(comb || self.are_harmonics(&lines[first].region, &lines[second].region, known))
+        {
+            return;
+        }
+        sounds.join(first, second);
+        if sounds.root(first) != sounds.root(second) {
+            return;
+        }
+        let joined = sounds.of(first);
+        joined.harmonic |= !comb;
+        let (strong, faint, line) =
+            if a.energy > b.energy { (&a, &b, second) } else { (&b, &a, first) };
+        if faint.time == lines[line].region.time {
+            joined.pattern += a.surprise.min(b.surprise).clamp(0.0, LINE);
+            // The edges of a much fainter line are the less sure.
+            if faint.energy < 0.5 * strong.energy {
+                joined.time = strong.time;
+            }
+        }
     }
 
     /// Whether `weak` is only what was left around `strong` when that was taken out.

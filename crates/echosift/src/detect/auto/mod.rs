@@ -202,15 +202,17 @@ impl Auto {
             .duration
             .map(|asked| Extent::new(asked.low * baseband.rate, asked.high * baseband.rate));
         let longest = (self.plan.longest as f64 * baseband.ratio()).min(scene.held.width() / 2.0);
+        let samples_per_hour = if short {
+            scene.held.width() * SHORT_RECORDS_PER_HOUR
+        } else {
+            3600.0 * baseband.rate
+        };
         Budget {
-            threshold: -self.false_alarms_per_hour.ln(),
+            // Past one event in a hundred samples, every cell would be a hit.
+            threshold: -self.false_alarms_per_hour.min(samples_per_hour / 100.0).ln(),
             longest: duration.map_or(longest, |asked| longest.min(2.0 * asked.high)) as usize,
             windows: plan::windows(scene.longest_window, every_octave),
-            samples_per_hour: if short {
-                scene.held.width() * SHORT_RECORDS_PER_HOUR
-            } else {
-                3600.0 * baseband.rate
-            },
+            samples_per_hour,
             duration,
             most_hits: (scene.len() / 4096).max(256),
             every_octave,

@@ -212,10 +212,12 @@ fn follow_box(scene: &Scene, lens: &Lens, budget: &Budget, hit: &Hit, rival: f32
     }
     let (time, band) =
         (lens.resolution.time(shape.frames_of(hit)), lens.resolution.band(shape.bins_of(hit)));
-    let region = outline_box(scene, &lens.view, time, band, hit.usual.into());
-    // Taking out a swell of the background would take the sounds in it too.
-    if region.time.width() > 1.25 * budget.longest_sound && region.power >= 4.0 {
-        return Outcome::Explained;
+    let mut region = outline_box(scene, &lens.view, time, band, hit.usual.into());
+    // In unbroken song an outline runs on and on. The sound is then what stands out of the song.
+    for share in [0.1, 0.25, 0.5] {
+        if region.time.width() > budget.longest_sound && region.power >= 4.0 {
+            region = outline_box(scene, &lens.view, time, band, (share * power).max(1.0));
+        }
     }
     Outcome::Found(region, surprise)
 }

@@ -10,9 +10,9 @@ use super::piece::{Extent, Traced};
 /// Beyond about this surprise, the tail of a spread-out sound's power is a power law.
 const TAIL: f64 = 5.0;
 /// A sound of this many cells keeps the Gaussian tail twice as far.
-const COMPACT: f64 = 9.0;
+const COMPACT: f64 = 13.0;
 /// About the logarithm of the number of tests in an hour.
-const USUAL_TRIALS: f64 = 30.0;
+const USUAL_TRIALS: f64 = 20.0;
 /// The most evidence that a track adds for each bin that it moves. One that stays in its bin has
 /// only seen the same thing again.
 const PER_BIN: f64 = 3.0;
@@ -46,7 +46,7 @@ pub(super) fn rank(sounds: &mut [Sound], tracks: &[Traced]) {
     {
         for (own, other) in [(first, second), (second, first)] {
             let (sound, other) = (&sounds[own], &sounds[other]);
-            attached[own] |= other.energy > 0.3 * sound.energy
+            attached[own] |= other.energy > sound.energy
                 && sound.band.gap(other.band) < 8.0 * sound.band.width();
         }
     }
@@ -57,7 +57,7 @@ pub(super) fn rank(sounds: &mut [Sound], tracks: &[Traced]) {
         let margin = sound.band.low.min(1.0 - sound.band.high);
         let fringe = sound.band.width() < 0.25 && margin < sound.band.width() / 2.0;
         let cells = (sound.time.width() * sound.band.width()).max(if fringe || attached {
-            2.0 * COMPACT
+            3.0 * COMPACT
         } else {
             2.0
         });

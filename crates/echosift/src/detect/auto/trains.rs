@@ -95,5 +95,7 @@ pub(super) fn rhythm(scene: &Scene, view: &View, region: &Region) -> f64 {
     let Some(fast) = lines.get(slowest..).filter(|fast| !fast.is_empty()) else { return 0.0 };
     let evidence =
         f64::from(contrast(slowest + super::tracks::strongest(fast))) * std::f64::consts::LN_2;
-    (3.0 * (evidence - (size as f64).ln() - 2.0)).max(0.0).min(20.0 * BEAT)
+    // A spectrum of zeros gives no number.
+    let surprise = 3.0 * (evidence - (size as f64).ln() - 2.0);
+    if surprise > 0.0 { surprise.min(20.0 * BEAT) } else { 0.0 }
 }
