@@ -42,8 +42,9 @@ def command_line(options: list[str], inputs: Inputs) -> Work:
 
 
 def package(options: dict[str, Any], inputs: Inputs) -> Work:
-    import echosift
     import pandas
+
+    import echosift
 
     run = partial(echosift.detect, inputs["path"], **options)
     return detection(inputs, run, lambda events: pandas.DataFrame(events)["start_s"])

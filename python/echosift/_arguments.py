@@ -44,7 +44,7 @@ def as_floats(samples: ArrayLike) -> NDArray[Any]:
         return array
     if array.dtype.kind in "iu":
         half = 2.0 ** (8 * array.itemsize - 1)
-        floats = array.astype(np.float32 if array.itemsize <= 2 else np.float64)
+        floats: NDArray[Any] = array.astype(np.float32 if array.itemsize <= 2 else np.float64)
         floats -= half if array.dtype.kind == "u" else 0
         floats /= half
         return floats.astype(np.float32, copy=False)

@@ -8,10 +8,11 @@ import threading
 
 import numpy as np
 import pytest
-from echosift import hmm
 from hmmlearn import hmm as peer
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
+
+from echosift import hmm
 
 KINDS = ["CategoricalHMM", "GaussianHMM", "GMMHMM"]
 FITTED = ["startprob_", "transmat_", "emissionprob_", "weights_", "means_", "covars_"]
