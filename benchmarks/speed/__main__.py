@@ -63,7 +63,7 @@ def main() -> int:
     if any(isinstance(row.rust, str) for row in rows):
         machine.program("echosift-bench")
     if speed_ups or jobs or any(callable(row.rust) for row in rows):
-        machine.program("echosift-cli")
+        machine.program("echosift")
 
     began = time.perf_counter()
     print(machine.description())

@@ -33,18 +33,19 @@ def one_core() -> Iterator[None]:
 
 
 @functools.cache
-def program(package: str) -> str:
-    """Builds a package for release, and returns the path of its program."""
-    command = ["cargo", "build", "--release", "--message-format=json-render-diagnostics"]
-    built = subprocess.check_output([*command, "--quiet", "-p", package], cwd=ROOT, text=True)
+def program(name: str) -> str:
+    """Builds the programs for release, and returns the path of one."""
+    command = ["cargo", "build", "--release", "--message-format=json-render-diagnostics", "--quiet"]
+    # The whole workspace has the wheel's features, so that nothing is compiled twice.
+    built = subprocess.check_output([*command, "--workspace", "--bins"], cwd=ROOT, text=True)
     paths = (json.loads(line).get("executable") for line in built.splitlines())
-    return str(next(path for path in paths if path))
+    return str(next(path for path in paths if path and Path(path).stem == name))
 
 
 def echosift(*arguments: object, threads: int | None = None) -> str:
     """Runs the command line, and returns its standard output."""
     environment = os.environ | {"RAYON_NUM_THREADS": str(threads or 1)}
-    command = [program("echosift-cli"), *map(str, arguments)]
+    command = [program("echosift"), *map(str, arguments)]
     done = subprocess.run(command, capture_output=True, text=True, cwd=SCRATCH, env=environment)
     if done.returncode:
         raise RuntimeError(f"echosift {arguments[0]} failed: {done.stderr.strip()}")
