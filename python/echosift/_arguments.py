@@ -30,11 +30,14 @@ def as_paths(source: Any) -> list[Path] | None:
         if source != "-":
             os.stat(source)
         return [source]
-    first = next(iter(source), None) if isinstance(source, Iterable) else None
-    if not is_path(first):
+    # A data frame of samples would give its column names.
+    if not isinstance(source, Iterable) or hasattr(source, "columns"):
         return None
-    # An iterator, such as a glob, has given its first path away.
-    return [first, *source] if iter(source) is source else list(source)
+    items = list(source) if iter(source) is source else source
+    first = next(iter(items), None)
+    if first is None and items is not source:
+        raise ValueError("there are no inputs")
+    return list(items) if is_path(first) else None
 
 
 def as_floats(samples: ArrayLike) -> NDArray[Any]:
@@ -42,15 +45,18 @@ def as_floats(samples: ArrayLike) -> NDArray[Any]:
     array = np.asarray(samples)
     if array.dtype == np.float32 and array.flags.aligned:
         return array
-    if array.dtype.kind in "iu":
+    if array.dtype.kind not in "biufc":
+        raise TypeError(f"samples must be numbers, not {array.dtype}")
+    # No recorder has 64 bits: they are what NumPy gives any whole numbers, and keep their values.
+    if array.dtype.kind in "iu" and array.itemsize < 8:
         half = 2.0 ** (8 * array.itemsize - 1)
         floats: NDArray[Any] = array.astype(np.float32 if array.itemsize <= 2 else np.float64)
         floats -= half if array.dtype.kind == "u" else 0
         floats /= half
         return floats.astype(np.float32, copy=False)
-    if array.dtype.kind not in "bfc":
-        raise TypeError(f"samples must be numbers, not {array.dtype}")
-    return np.require(array, np.complex64 if array.dtype.kind == "c" else np.float32, "A")
+    # Rust steps through an array by whole items, which a field of a record array may not allow.
+    in_place = array.flags.aligned and all(step % array.itemsize == 0 for step in array.strides)
+    return array.astype(np.complex64 if array.dtype.kind == "c" else np.float32, copy=not in_place)
 
 
 def as_frames(samples: ArrayLike) -> NDArray[Any]:
@@ -69,6 +75,8 @@ def as_frames(samples: ArrayLike) -> NDArray[Any]:
 def required_rate(rate: float | None) -> float:
     if rate is None:
         raise ValueError("an array needs its rate, in samples a second")
+    # MATLAB files give a scalar as a matrix.
+    rate = float(rate.item()) if isinstance(rate, np.ndarray) else rate
     if not 0 < rate < math.inf:
         raise ValueError(f"the rate must be above 0, not {rate}")
     return rate

@@ -33,7 +33,9 @@ def write_table(table: Any, path: str) -> None:
     if hasattr(table, "to_records"):
         table = table.to_records(index=False)
     if isinstance(table, np.ndarray) and table.dtype.names:
-        names, rows = list(table.dtype.names), np.atleast_1d(table).tolist()
+        # Times finer than Python's would come out as bare numbers.
+        kinds = [(it, "M8[us]" if table[it].dtype.kind == "M" else "O") for it in table.dtype.names]
+        names, rows = list(table.dtype.names), np.atleast_1d(table).astype(kinds).tolist()
     else:
         records = list(table)
         if not all(isinstance(record, Mapping) for record in records):

@@ -16,7 +16,7 @@ __all__ = ["Demon", "Lofar", "demon", "frame_times", "lofar", "lpcc", "mfcc"]
 
 @functools.lru_cache(maxsize=32)
 def _plan(linear_prediction: bool, rate: float, options: str) -> _native.Cepstra:
-    return _native.Cepstra(linear_prediction, required_rate(rate), options)
+    return _native.Cepstra(linear_prediction, rate, options)
 
 
 def _one_channel(samples: ArrayLike) -> NDArray[np.float32]:
@@ -43,7 +43,8 @@ def mfcc(
     >>> echosift.features.mfcc(samples, rate, coefficients=20, deltas=2).shape
     (198, 60)
     """
-    return _plan(False, rate, keywords(options)).compute(_one_channel(samples), threads)
+    plan = _plan(False, required_rate(rate), keywords(options))
+    return plan.compute(_one_channel(samples), threads)
 
 
 @lists_options("analysis")
@@ -55,7 +56,8 @@ def lpcc(
     >>> echosift.features.lpcc(*echosift.read("sea.wav", end=2)).shape
     (198, 13)
     """
-    return _plan(True, rate, keywords(options)).compute(_one_channel(samples), threads)
+    plan = _plan(True, required_rate(rate), keywords(options))
+    return plan.compute(_one_channel(samples), threads)
 
 
 def frame_times(
@@ -68,7 +70,7 @@ def frame_times(
     """
     if features not in ("mfcc", "lpcc"):
         raise ValueError(f"features is mfcc or lpcc, not {features!r}")
-    return _plan(features == "lpcc", rate, keywords(options)).times(length)
+    return _plan(features == "lpcc", required_rate(rate), keywords(options)).times(length)
 
 
 class Lofar(NamedTuple):

@@ -103,6 +103,14 @@ def test_a_recording_in_two_formats_counts_once(cli, write_wav, sea):
     assert "both are counted" in named_twice.stderr
 
 
+def test_copies_are_found_at_every_site(cli, write_wav, sea):
+    for site in (1, 2):
+        path = write_wav(named(0, f"sea/site{site}"), sea(10, [], seed=site), 1000)
+        soundfile.write(path.with_suffix(".flac"), soundfile.read(path, dtype="int16")[0], 1000)
+    cli("detect", "sea", "-o", "a.csv")
+    assert [row["outcome"] for row in effort("a.csv")] == ["analysed", "duplicate"] * 2
+
+
 def test_a_selection_keeps_the_recordings_times_and_channels(cli, write_wav, sea):
     channels = [sea(90, starts, seed) for seed, starts in enumerate([[40], [], [10, 50, 80]])]
     write_wav(Path("array.wav"), np.stack(channels, 1), 1000)
@@ -128,6 +136,21 @@ def test_clips_hold_the_sound_and_are_not_taken_for_input(cli, write_wav, sea):
     expected = soundfile.read(path)[0][first - 500 : last + 500]
     assert np.array_equal(soundfile.read(row["clip"])[0], expected)
     cli("detect", "sea", "--clips", "sea", status=2)
+    write_wav(Path("sea/clips/mine.wav"), sea(30, [10]), 1000)
+    assert len(cli("detect", "sea", "--clips", "sea/clips", *STRICT).rows) == 2
+
+
+def test_live_input_takes_a_selection_and_outlasts_a_bad_sample(cli, sea):
+    samples = sea(1500, [10, 700, 1300, 1450]).astype("<f4")
+    Path("a.raw").write_bytes(samples.tobytes())
+    options = ("--raw", "f32", "--rate", 1000, "--start", 5, "--end", 1400, *STRICT)
+    expected = cli("detect", "a.raw", *options).stdout.replace("a.raw", "-")
+    assert cli("detect", "-", *options, input=samples.tobytes()).stdout == expected
+
+    samples[700_000] = np.nan
+    done = cli("detect", "-", *options, input=samples.tobytes(), status=1)
+    assert "NaN" in done.stderr
+    assert float(done.rows[-1]["start_s"]) == pytest.approx(1300, abs=0.15)
 
 
 def test_live_input_gives_the_files_events_within_the_stated_delay(cli, write_wav, sea):

@@ -111,6 +111,19 @@ def test_four_shards_give_the_same_bytes(cli, archive, ending):
     assert results(table) == results(f"once{ending}")
 
 
+def test_a_recording_that_was_replaced_is_not_resumed(cli, write_wav, sea):
+    path, command = Path("a.wav"), ("detect", "a.wav", "-o", "a.csv", "--shard", "1/1")
+    os.utime(write_wav(path, sea(10, [3]), 1000), (1e9, 1e9))
+    cli(*command)
+    write_wav(path, sea(10, [7]), 1000)
+    assert "other recordings" in cli(*command, status=2).stderr
+
+
+def test_a_dead_channel_that_is_left_out_does_no_harm(cli, sea):
+    np.save("a.npy", np.stack([sea(30, [10]), np.full(30_000, np.nan)], 1))
+    assert cli("detect", "a.npy", "--rate", 1000, "--channels", 1).rows
+
+
 def test_labels_are_surveyed_like_events(cli, samples):
     Path("fleet/empty.wav").touch()
     command = ("classify", "ships.model", "fleet", "--segment", 4)
@@ -150,6 +163,8 @@ def test_a_damaged_stretch_costs_only_itself(cli, sea):
         ("good.wav --band 300:100", 2, "lower first"),
         ("good.wav --start 5 --end 2", 2, "--end"),
         ("good.wav --false-alarms-per-hour 0", 2, "above 0"),
+        ("good.wav --start 99", 1, "no sound was analysed"),
+        ("good.wav --method energy --array empty.wav", 2, "--array"),
         ("good.wav --shard 0/4", 2, "1 to N"),
     ],
 )

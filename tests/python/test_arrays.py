@@ -11,6 +11,7 @@ import threading
 import tracemalloc
 
 import numpy as np
+import pandas
 import pytest
 import soundfile
 
@@ -53,6 +54,22 @@ def test_dtype_and_order_change_nothing(scene, dress):
     assert len(expected) == 2
     assert echosift.detect(dressed, scene.rate).tolist() == expected.tolist()
     assert np.array_equal(mfcc(np.asarray(dressed)[:, 0], 4000), mfcc(scene.samples[:, 0], 4000))
+
+
+def test_arrays_as_other_libraries_give_them(scene):
+    first, whole = scene.samples[:, 0], np.round(scene.samples[:, 0] * 128).astype(int)
+    assert np.array_equal(mfcc(whole, np.array([[4000]])), mfcc(first * 128, 4000))
+    assert len(echosift.detect(pandas.DataFrame(scene.samples, columns=["a", "b"]), 4000)) == 2
+
+    records = np.zeros(len(first), [("iq", "c8"), ("other", "f4")])
+    records["iq"] = first + 1j * scene.samples[:, 1]
+    expected = echosift.detect(records["iq"].copy(), 4000).tolist()
+    assert echosift.detect(records["iq"], 4000).tolist() == expected != []
+
+
+def test_a_stub_of_noise_holds_no_event():
+    noise = np.random.default_rng(0).standard_normal(100)
+    assert [length for length in range(1, 100) if len(echosift.detect(noise[:length], 8000))] == []
 
 
 def test_numpy_copies_no_float32():

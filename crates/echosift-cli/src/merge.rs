@@ -36,5 +36,5 @@ pub fn run(args: Args, terminal: &Terminal) -> anyhow::Result<()> {
         summary.analysed_s > 0.0,
         "{table} is not written: no shard analysed any sound"
     );
-    conclude(&summary, Some(destination.table), terminal)
+    conclude(&summary, Some(destination.table), true, terminal)
 }

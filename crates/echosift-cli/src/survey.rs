@@ -46,18 +46,19 @@ pub fn run(args: Args, task: Task, terminal: &Terminal) -> anyhow::Result<()> {
     }
     let Some(table) = output else {
         let summary = survey.print(terminal, format.unwrap_or_else(standard_format), terminal)?;
-        return conclude(&summary, None, terminal);
+        return conclude(&summary, None, true, terminal);
     };
     let destination = Destination { table, format, shard, restart };
     let summary = survey.save(&destination, terminal)?;
     let saved = if shard.is_some() { destination.journal() } else { destination.table };
-    conclude(&summary, Some(saved), terminal)
+    conclude(&summary, Some(saved), shard.is_none(), terminal)
 }
 
-/// Sums the run up, and fails if any of its inputs did.
+/// Sums the run up, and fails if any of its inputs did or if, being `whole`, it analysed nothing.
 pub fn conclude(
     summary: &Summary,
     saved: Option<PathBuf>,
+    whole: bool,
     terminal: &Terminal,
 ) -> anyhow::Result<()> {
     terminal.clear();
@@ -66,5 +67,9 @@ pub fn conclude(
         terminal.note(&format!("{place}{summary}"));
     }
     anyhow::ensure!(summary.failed == 0, InputsFailed);
+    anyhow::ensure!(
+        summary.analysed_s > 0.0 || !whole,
+        "no sound was analysed, so there is no table"
+    );
     Ok(())
 }

@@ -105,6 +105,8 @@ pub struct Recording {
     path: PathBuf,
     opened: Opened,
     position: u64,
+    /// The indices of the channels in which a NaN is an error, if not all.
+    checked: Option<Vec<usize>>,
 }
 
 impl Recording {
@@ -120,12 +122,18 @@ impl Recording {
             Ok(opened)
         };
         let opened = open().map_err(|cause| Error::parsing(path, cause))?;
-        Ok(Self { path: path.into(), opened, position: 0 })
+        Ok(Self { path: path.into(), opened, position: 0, checked: None })
     }
 
     /// What the recording holds.
     pub fn info(&self) -> &Info {
         &self.opened.info
+    }
+
+    /// Lets NaN and infinite samples pass in all but these channels, counted from 0: a dead
+    /// hydrophone that is left out must not fail the others.
+    pub fn check_only(&mut self, channels: &[usize]) {
+        self.checked = Some(channels.into());
     }
 
     /// Makes `frame` the next to be read. A pipe can only skip forwards.
@@ -170,7 +178,11 @@ impl Recording {
             refuse!("the samples break off at frame {}", self.position + got as u64);
         }
         if self.opened.floats {
-            let faults = into.channels.iter().zip(1..).filter_map(|(channel, number)| {
+            let matters = |number: usize| {
+                self.checked.as_ref().is_none_or(|only| only.contains(&(number - 1)))
+            };
+            let checked = into.channels.iter().zip(1..).filter(|(_, number)| matters(*number));
+            let faults = checked.filter_map(|(channel, number)| {
                 Some((pcm::first_non_finite(&channel[before..])? / width, number))
             });
             if let Some((index, channel)) = faults.min() {

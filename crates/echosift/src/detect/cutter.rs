@@ -8,9 +8,6 @@ use echosift_io::Audio;
 use super::{Format, Tile, Tiling};
 use crate::{Result, subseed};
 
-/// The end of a stream whose length is not known yet.
-const OPEN_END: u64 = u64::MAX;
-
 /// Where a stream's samples come from.
 pub(crate) trait Source {
     /// Appends `frames` of the stream to `into`; fewer only where the stream ends. Requests go
@@ -28,8 +25,9 @@ pub(crate) trait Source {
 pub(crate) struct Grid {
     pub format: Format,
     pub tiling: Tiling,
-    /// The stream's frames. Live input has no known end, and gives `u64::MAX`.
     pub frames: Range<u64>,
+    /// Whether the stream is a pipe: it can be read only once, and may end before `frames` do.
+    pub live: bool,
     pub seed: u64,
 }
 
@@ -40,9 +38,9 @@ impl Grid {
         const FEWEST_FRAMES: usize = 1 << 16;
         let Tiling { core, before, after } = self.tiling;
         let for_context = (before + after).saturating_mul(8).div_ceil(core).min(4);
-        let length = match self.frames.end {
-            OPEN_END => usize::MAX,
-            _ => for_context.max(FEWEST_FRAMES.div_ceil(core)),
+        let length = match self.live {
+            true => usize::MAX,
+            false => for_context.max(FEWEST_FRAMES.div_ceil(core)),
         };
         let (first, end) = (self.frames.start / core as u64, self.frames.end.div_ceil(core as u64));
         (first..end).step_by(length).map(move |k| k..k.saturating_add(length as u64).min(end))
@@ -80,9 +78,9 @@ impl Grid {
             }
             let wanted = self.window(index);
             // If live input ends within this tile, the tile sees up to a core more of the past.
-            let spare = if self.frames.end == OPEN_END { self.tiling.core as u64 } else { 0 };
+            let spare = if self.live { self.tiling.core as u64 } else { 0 };
             held.drop_before(wanted.start.saturating_sub(spare).max(self.frames.start));
-            if self.frames.end != OPEN_END {
+            if !self.live {
                 held.reserve_until(wanted.end);
             }
             source.append(held.end()..wanted.end, &mut held.audio)?;
@@ -201,7 +199,13 @@ mod tests {
     type Cut = Vec<(Range<u64>, Range<u64>, u64)>;
 
     fn grid(tiling: Tiling, frames: Range<u64>) -> Grid {
-        Grid { format: Format { rate: 1.0, channels: 1, complex: false }, tiling, frames, seed: 7 }
+        Grid {
+            format: Format { rate: 1.0, channels: 1, complex: false },
+            tiling,
+            frames,
+            live: false,
+            seed: 7,
+        }
     }
 
     fn cut(grid: &Grid, runs: impl Iterator<Item = Range<u64>>, source: &mut Ramp) -> Cut {
@@ -228,7 +232,9 @@ mod tests {
             let start = below(40) as u64;
             let end = start + 1 + below(100) as u64;
             let mut source = Ramp { end, holes: Vec::new() };
-            let (known, live) = (grid(tiling, start..end), grid(tiling, start..OPEN_END));
+            let known = grid(tiling, start..end);
+            let limit = [end, end + 7, u64::MAX][below(3)];
+            let live = Grid { live: true, ..grid(tiling, start..limit) };
 
             let tiles = cut(&known, known.runs(), &mut source);
             assert!(tiles.iter().flat_map(|tile| tile.1.clone()).eq(start..end));

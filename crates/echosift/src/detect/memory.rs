@@ -96,7 +96,7 @@ fn each_tile<T: Send>(
     }
     let search = Search::new(options, format)?;
     progress.begin("detecting", frames.end - frames.start);
-    let grid = search.grid(frames);
+    let grid = search.grid(frames, false);
     let search_run = |tiles: Range<u64>| {
         let mut results = Vec::new();
         let mut source = Chosen { samples, channels: search.channels() };

@@ -145,6 +145,7 @@ impl DetectOptions {
             (self.duration.is_none_or(|span| span.low >= 0.0), "--duration cannot be negative"),
             (start.is_finite() && start >= 0.0, "--start must be 0 or more"),
             (self.end.is_none_or(|end| end > start), "--end must come after --start"),
+            (self.array.is_none() || self.method == Method::Auto, "--array needs --method auto"),
             (!channels.contains(&0), "--channels counts from 1"),
             (channels.len() == self.channels.len(), "--channels names a channel twice"),
             (

@@ -52,12 +52,13 @@ impl Search {
         columns
     }
 
-    /// The tiles of a stream.
-    pub fn grid(&self, frames: Range<u64>) -> Grid {
+    /// The tiles of a stream, which is `live` if it is a pipe.
+    pub fn grid(&self, frames: Range<u64>, live: bool) -> Grid {
         Grid {
             format: self.format,
             tiling: self.detector.tiling(),
             frames,
+            live,
             seed: self.options.seed,
         }
     }

@@ -1,13 +1,13 @@
 //! The files of a survey, with what their headers say.
 
 use std::collections::HashMap;
-use std::collections::hash_map::Entry;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use echosift_io::{Audio, Info, ReadOptions, Recording, find_recordings};
 use rayon::prelude::*;
 
+use super::clips::has_clip_name;
 use super::{Outcome, Settings};
 use crate::detect::Format;
 use crate::{Error, Progress, Result};
@@ -83,10 +83,10 @@ pub(super) fn catalogue(
     let mut found = find_recordings(inputs);
     // Clips of an earlier or interrupted run are results, and not more to analyse.
     if let Some(clips) = settings.clip_folder().and_then(|folder| folder.canonicalize().ok()) {
-        let is_clip = |path: &PathBuf| path.canonicalize().is_ok_and(|at| at.starts_with(&clips));
-        let apart = !inputs.iter().any(is_clip);
+        let is_within = |path: &PathBuf| path.canonicalize().is_ok_and(|at| at.starts_with(&clips));
+        let apart = !inputs.iter().any(is_within);
         Error::require(&[(apart, "--clips needs a folder that holds none of the inputs")])?;
-        found.files.retain(|path| !is_clip(path));
+        found.files.retain(|path| !(has_clip_name(path) && is_within(path)));
     }
     progress.begin("reading headers", found.files.len() as u64);
     let mut files = Vec::new();
@@ -110,15 +110,12 @@ fn mark_copies(files: &mut [File], named: &[PathBuf], options: &ReadOptions) {
     let mut pairs = Vec::new();
     for (index, file) in files.iter().enumerate() {
         let (Some(info), Some(seconds)) = (&file.info, file.seconds()) else { continue };
-        match firsts.entry((file.path.file_stem(), info.channels, seconds.round() as u64)) {
-            Entry::Vacant(slot) => drop(slot.insert(index)),
-            Entry::Occupied(first)
-                if files[*first.get()].path.extension() != file.path.extension() =>
-            {
-                pairs.push((*first.get(), index))
-            }
-            Entry::Occupied(_) => {}
-        }
+        let alike = (file.path.file_stem(), info.channels, seconds.round() as u64);
+        // Recorders share file names, so a file in the same folder is the likelier original.
+        let originals = [file.path.parent(), None]
+            .map(|folder| *firsts.entry((folder, alike)).or_insert(index));
+        let other_format = |first: &usize| files[*first].path.extension() != file.path.extension();
+        pairs.extend(originals.into_iter().find(other_format).map(|first| (first, index)));
     }
     let compare = |&(first, second): &(usize, usize)| {
         same_samples(&files[first].path, &files[second].path, options).unwrap_or(false)

@@ -50,6 +50,13 @@ fn name(event: &Event, extension: &str) -> String {
     format!("{}_{start_s:.3}s_{channel}_{hash:08x}.{extension}", stem.display())
 }
 
+/// Whether a file's name ends as [`name`] ends a clip's.
+pub(super) fn has_clip_name(path: &Path) -> bool {
+    let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+    matches!(stem.rsplitn(4, '_').collect::<Vec<_>>()[..], [hash, channel, time, _]
+        if hash.len() == 8 && (channel == "all" || channel.starts_with("ch")) && time.ends_with('s'))
+}
+
 fn write(output: &mut Output, clip: &Audio) -> std::io::Result<()> {
     if !clip.complex {
         return write_wav(output, clip);

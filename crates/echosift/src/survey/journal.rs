@@ -27,7 +27,7 @@ pub(super) struct Identity {
     pub echosift: String,
     pub inputs: Vec<String>,
     pub settings: Value,
-    /// A hash of the recordings' names and headers.
+    /// A hash of the recordings' names, headers and times of last change.
     pub recordings: String,
     /// A hash of the content of the files that the settings name.
     pub named_files: String,

@@ -77,7 +77,7 @@ impl Survey {
     /// How many seconds of live input may arrive between an event's start and its row.
     pub fn live_delay_s(&self) -> Option<f64> {
         let info = self.usable().find(|info| info.frames.is_none())?;
-        let tiling = self.search(info)?.grid(0..0).tiling;
+        let tiling = self.search(info)?.grid(0..0, true).tiling;
         Some((tiling.core + tiling.after) as f64 / info.rate)
     }
 
@@ -111,7 +111,8 @@ impl Survey {
             };
             let search = info.and_then(|info| self.search(info));
             let runs = search.into_iter().flat_map(move |search| {
-                let grid = search.grid(stream.frames());
+                let grid =
+                    search.grid(stream.frames(), info.is_some_and(|info| info.frames.is_none()));
                 grid.runs().map(move |tiles| unit(Some((search, tiles.clone())), grid.owned(tiles)))
             });
             runs.chain(search.is_none().then(|| unit(None, stream.frames())))

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use echosift_io::{Audio, ReadOptions, Recording};
+use echosift_io::{Audio, Error, ReadOptions, Recording};
 
 use super::catalogue::File;
 use super::streams::{Piece, Stream};
@@ -49,23 +49,24 @@ impl<'a> Reader<'a> {
         frames: &Range<u64>,
         into: &mut Audio,
     ) -> echosift_io::Result<usize> {
-        let mut recording = match self.open.take() {
-            Some((file, recording)) if file == piece.file => recording,
-            _ => self.files[piece.file].open(self.options)?,
+        let recording = match &mut self.open {
+            Some((file, recording)) if *file == piece.file => recording,
+            open => {
+                let mut recording = self.files[piece.file].open(self.options)?;
+                recording.check_only(self.channels);
+                &mut open.insert((piece.file, recording)).1
+            }
         };
         recording.seek(frames.start - piece.origin)?;
         let count = (frames.end - frames.start) as usize;
-        let read = if self.channels.iter().copied().eq(0..recording.info().channels) {
-            recording.read(count, into)?
-        } else {
-            self.block.channels.iter_mut().for_each(Vec::clear);
-            let read = recording.read(count, &mut self.block)?;
-            for (kept, &channel) in into.channels.iter_mut().zip(self.channels) {
-                kept.extend_from_slice(&self.block.channels[channel]);
-            }
-            read
-        };
-        self.open = Some((piece.file, recording));
+        if self.channels.iter().copied().eq(0..recording.info().channels) {
+            return recording.read(count, into);
+        }
+        self.block.channels.iter_mut().for_each(Vec::clear);
+        let read = recording.read(count, &mut self.block)?;
+        for (kept, &channel) in into.channels.iter_mut().zip(self.channels) {
+            kept.extend_from_slice(&self.block.channels[channel]);
+        }
         Ok(read)
     }
 }
@@ -84,9 +85,12 @@ impl Source for Reader<'_> {
                     Err(error) => {
                         self.holes.push(block);
                         self.causes.push(error.cause());
-                        // A pipe cannot be opened again, so it ends here.
-                        if info.frames.is_none() {
-                            return Ok(());
+                        match (info.frames, error) {
+                            // A decoder that has failed is not trusted with the next block.
+                            (Some(_), _) => self.open = None,
+                            // A pipe goes on after bad samples, but not once it is broken.
+                            (None, Error::Content { .. }) => {}
+                            (None, Error::System { .. }) => return Ok(()),
                         }
                         let values = (into.frames() + count) * into.values_per_frame();
                         into.channels.iter_mut().for_each(|channel| channel.resize(values, 0.0));

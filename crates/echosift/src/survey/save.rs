@@ -9,6 +9,7 @@ use std::io::{self, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
+use std::time::UNIX_EPOCH;
 
 use echosift_io::{Output, TableFormat, TableWriter};
 use serde::Serialize;
@@ -168,7 +169,10 @@ impl Survey {
         for file in &self.files {
             let header = file.info.as_ref().map(|it| (it.rate, it.channels, it.frames, &it.clock));
             let outcome = file.skipped.as_ref().map(|(outcome, _)| outcome);
-            let described = serde_json::to_vec(&(file.name(), header, outcome));
+            // A file that was exported again may have the header of the one that it replaced.
+            let modified = fs::metadata(&file.path).and_then(|it| it.modified()).ok();
+            let modified = modified.and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+            let described = serde_json::to_vec(&(file.name(), header, outcome, modified));
             recordings.update(&described.expect("headers are plain data"));
         }
         let mut named_files = Xxh3::new();

@@ -65,9 +65,9 @@ impl Survey {
         progress: &dyn Progress,
         early: &dyn Fn(Batch) -> Result<()>,
     ) -> Result<Batch> {
-        let grid = search.grid(stream.frames());
-        let owned = grid.owned(tiles.clone());
         let live = self.files[stream.first_file()].seconds().is_none();
+        let grid = search.grid(stream.frames(), live);
+        let owned = grid.owned(tiles.clone());
         let mut reader = Reader::new(&self.files, stream, &self.settings.read, search.channels());
         let (mut batch, mut stretches) = (Batch::default(), Vec::new());
         grid.visit(tiles, &mut reader, |tile| {

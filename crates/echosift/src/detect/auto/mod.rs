@@ -50,6 +50,8 @@ use crate::{Result, Span};
 /// A record of at most so many frames is one trial, whatever its rate, and counts as 1/250 hour.
 const SHORT_RECORD: usize = 1024;
 const SHORT_RECORDS_PER_HOUR: f64 = 250.0;
+/// Fewer frames than this hold no background to judge a sound by, and so no event.
+const SHORTEST_RECORD: usize = 64;
 /// Up to so many baseband samples a second, over all signals, every octave of windows is searched.
 const FEW_SAMPLES: f64 = 8200.0;
 /// The greatest delay between channels whose positions are unknown, in seconds.
@@ -293,6 +295,9 @@ impl Detector for Auto {
     }
 
     fn detect(&self, tile: &Tile<'_>) -> Result<Vec<Event>> {
+        if tile.audio.frames() < SHORTEST_RECORD {
+            return Ok(Vec::new());
+        }
         let Some((mut scene, baseband)) = self.whiten(tile) else { return Ok(Vec::new()) };
         let geometry =
             self.geometry.as_ref().map(|geometry| geometry.select(&baseband.live, baseband.rate));
