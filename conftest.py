@@ -3,6 +3,7 @@
 import csv
 import io
 import shutil
+import signal
 import subprocess
 import wave
 
@@ -10,6 +11,11 @@ import numpy as np
 import pytest
 
 import echosift
+
+
+def pytest_configure():
+    # A shell starts background jobs with Ctrl-C ignored, and the tests of Ctrl-C would never end.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def run_command(*arguments, status=0, **options):

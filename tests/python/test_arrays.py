@@ -128,15 +128,7 @@ def test_errors_fit_their_cause(call, error, cause):
         call()
 
 
-@pytest.fixture
-def foreground():
-    """A shell starts background jobs with Ctrl-C ignored, which would pass on to these tests."""
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield
-    signal.signal(signal.SIGINT, before)
-
-
-def test_ctrl_c_stops_a_long_call_while_other_threads_run(foreground):
+def test_ctrl_c_stops_a_long_call_while_other_threads_run():
     samples = np.random.default_rng(0).standard_normal(3_000_000, "f4")
     echosift.detect(NOISE, 500)
     # The timer is Python code, so it can only fire if the call has let go of the GIL.
@@ -146,7 +138,7 @@ def test_ctrl_c_stops_a_long_call_while_other_threads_run(foreground):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
-def test_ctrl_c_stops_the_command(foreground):
+def test_ctrl_c_stops_the_command():
     command = ["echosift", "detect", "-", "--raw", "s16", "--rate", "1000"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as live:
         live.stdin.write(bytes(2000))

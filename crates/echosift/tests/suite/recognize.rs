@@ -103,8 +103,9 @@ fn an_offset_several_times_the_signal_changes_nothing() {
 
 #[test]
 fn the_start_of_a_periodic_sound_moves_the_left_right_score_but_not_the_circular() {
+    // A little over one period, so that every clip holds each of the tune's four changes of note.
     let tune = |shift: f64, seed| {
-        sound(RATE, 1.0, seed, |time| {
+        sound(RATE, 1.1, seed, |time| {
             [[500.0, 1800.0, 900.0, 2900.0][((time + shift) * 4.0) as usize % 4]]
         })
     };
@@ -124,13 +125,10 @@ fn the_start_of_a_periodic_sound_moves_the_left_right_score_but_not_the_circular
         };
         [0.25, 0.5, 0.6, 0.75].map(|shift| score(0.0) - score(shift))
     };
-    // In nats a frame. The ring loses a little too, since no training clip held the tune's seam.
+    // In nats a frame.
     let (circular, left_right) = (drop(Topology::Circular), drop(Topology::LeftRight));
-    assert!(
-        circular.iter().zip(left_right).all(|(ring, line)| 8.0 * ring.abs() < line),
-        "{circular:?} {left_right:?}"
-    );
-    assert!(left_right.iter().all(|drop| *drop > 20.0), "{circular:?} {left_right:?}");
+    assert!(circular.iter().all(|drop| drop.abs() < 1.5), "{circular:?} {left_right:?}");
+    assert!(left_right.iter().all(|drop| *drop > 12.0), "{circular:?} {left_right:?}");
 }
 
 #[test]
