@@ -11,3 +11,6 @@ events = echosift.detect(scene.samples, scene.rate, array=scene.positions)
 for event in events:
     delays_ms = np.round(1000 * np.array(event.delays_s), 2)
     print(f"{event.start_s:5.2f} s: bearing {event.bearing_deg:.0f} degrees, delays {delays_ms} ms")
+
+right = np.sum(abs(events.bearing_deg - 40) < 2)
+print(f"{right} of {len(scene.truth)} bearings are within 2 degrees")

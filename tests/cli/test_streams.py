@@ -29,7 +29,7 @@ def effort(table):
         return list(csv.DictReader(file))
 
 
-@pytest.mark.parametrize("method", ["auto", "energy"])
+@pytest.mark.parametrize("method", ["auto", "energy --duration 0.5:2"])
 def test_one_minute_files_give_the_events_of_the_whole(cli, write_wav, sea, method):
     starts = [0.1, 59.5, 150, 179.9, 240, 298.9]
     samples = sea(300, starts)
@@ -37,7 +37,8 @@ def test_one_minute_files_give_the_events_of_the_whole(cli, write_wav, sea, meth
     for minute, part in enumerate(np.split(samples, 5)):
         # Midnight falls within the five minutes, and the recorder starts a folder each day.
         write_wav(named(60 * minute, f"cut/day{int(minute >= 2)}"), part, 1000)
-    whole, cut = (cli("detect", it, "--method", method, *STRICT).rows for it in ("whole", "cut"))
+    options = ("--method", *method.split(), *STRICT)
+    whole, cut = (cli("detect", folder, *options).rows for folder in ("whole", "cut"))
 
     assert [utc(row) for row in whole] == pytest.approx(starts, abs=0.25)
     assert float(cut[1]["start_s"]) < 60 < float(cut[1]["end_s"])

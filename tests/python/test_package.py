@@ -21,7 +21,7 @@ def test_the_stubs_match_the_module():
     [
         ("find_calls", "recall 1.00"),
         ("train_recognizer", "unheard vessels"),
-        ("detect_on_array", "bearing 40"),
+        ("detect_on_array", "4 of 4 bearings"),
     ],
 )
 def test_examples(example, expected, tmp_path, monkeypatch, capsys):
