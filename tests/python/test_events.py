@@ -73,3 +73,11 @@ def test_a_replica_and_a_geometry_may_be_arrays(cli):
     [event] = echosift.detect(ring.samples, ring.rate, array=ring.positions)
     assert event.bearing_deg == pytest.approx(70, abs=2)
     assert len(event.delays_s) == 6
+
+
+@pytest.mark.parametrize("snr", [4, 8, 12])
+def test_a_strong_pulse_in_a_short_record_keeps_its_edges(snr):
+    scenes = [echosift.simulate("pulse", snr=snr, seed=seed) for seed in range(100, 130)]
+    events = np.concatenate([echosift.detect(scene.samples, scene.rate) for scene in scenes])
+    assert len(events) == len(scenes)
+    assert np.mean(events["end_s"] - events["start_s"]) * 500 == pytest.approx(30, abs=3)
