@@ -12,8 +12,10 @@ use super::tracks::strongest;
 
 /// How much better than square edges a rounded envelope must fit to be preferred, in nats.
 const ROUNDED: f32 = 1.0;
-/// The same as a share of the fit. Filtering softens square edges, which shows once a pulse is strong.
-const ROUNDED_SHARE: f32 = 0.04;
+/// Filtering softens square edges, which shows once a pulse is strong. So the margin grows by a
+/// share of the fit above this many nats.
+const SOFTENED: f32 = 100.0;
+const SOFTENED_SHARE: f32 = 0.06;
 
 /// Sharpens the edges of a faint region if a steady tone explains it, since a tone's phase says
 /// more about where it stops than its power does.
@@ -65,7 +67,7 @@ pub(super) fn fit_tone(scene: &Scene, view: &View, region: &mut Region) {
     }
     let (rounded, edges) = fit_rounded(&running_sums(cycles), &run);
     let mut spread = 2.0;
-    if rounded > best + ROUNDED.max(ROUNDED_SHARE * best) {
+    if rounded > best + ROUNDED + SOFTENED_SHARE * (best - SOFTENED).max(0.0) {
         (best, posterior, spread) = (rounded, edges, 3.5);
     }
     let energy = f64::from(best) / view.len() as f64 - 1.0;
