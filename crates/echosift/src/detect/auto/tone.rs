@@ -12,8 +12,8 @@ use super::tracks::strongest;
 
 /// How much better than square edges a rounded envelope must fit to be preferred, in nats.
 const ROUNDED: f32 = 1.0;
-/// Filtering softens square edges, which shows once a pulse is strong. So the margin grows by a
-/// share of the fit above this many nats.
+/// A short record's background holds some of a strong pulse, so whitening softens its square edges.
+/// There the margin grows by a share of the fit above this many nats.
 const SOFTENED: f32 = 100.0;
 const SOFTENED_SHARE: f32 = 0.06;
 
@@ -67,7 +67,9 @@ pub(super) fn fit_tone(scene: &Scene, view: &View, region: &mut Region) {
     }
     let (rounded, edges) = fit_rounded(&running_sums(cycles), &run);
     let mut spread = 2.0;
-    if rounded > best + ROUNDED + SOFTENED_SHARE * (best - SOFTENED).max(0.0) {
+    let short = scene.held.width() <= super::SHORT_RECORD as f64;
+    let softening = if short { SOFTENED_SHARE * (best - SOFTENED).max(0.0) } else { 0.0 };
+    if rounded > best + ROUNDED + softening {
         (best, posterior, spread) = (rounded, edges, 3.5);
     }
     let energy = f64::from(best) / view.len() as f64 - 1.0;
