@@ -14,14 +14,13 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use crate::job::in_keywords;
+use crate::tables::from_json;
 
 pub struct Keywords(Map<String, Value>);
 
 impl Keywords {
     pub fn parse(json: &str) -> PyResult<Self> {
-        serde_json::from_str(json)
-            .map(Self)
-            .map_err(|error| PyValueError::new_err(error.to_string()))
+        from_json(json).map(Self)
     }
 
     /// Takes out the keywords that `T` has. One that is `None` keeps its default.

@@ -3,13 +3,12 @@
 use std::path::PathBuf;
 
 use echosift_report::{Boxes, Sound};
-use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::arrays::Array;
 use crate::job::{self, exception};
 use crate::keywords::options;
-use crate::tables::json;
+use crate::tables::{from_json, json};
 
 /// A plot. It shows itself in a notebook.
 #[pyclass(frozen, module = "echosift._native")]
@@ -19,9 +18,7 @@ pub struct Figure(echosift_report::Figure);
 impl Figure {
     #[new]
     fn new(state: &str) -> PyResult<Self> {
-        serde_json::from_str(state)
-            .map(Self)
-            .map_err(|error| PyValueError::new_err(error.to_string()))
+        from_json(state).map(Self)
     }
 
     fn __getnewargs__(&self) -> (String,) {

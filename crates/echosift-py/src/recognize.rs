@@ -11,14 +11,13 @@ use echosift::recognize::{
 use echosift::signal::Frames;
 use echosift::{Error, Result};
 use numpy::{PyArray2, PyReadonlyArray2};
-use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use rayon::prelude::*;
 
 use crate::arrays::{Array, Owned, View, frames_array};
 use crate::job::{self, exception};
 use crate::keywords::Keywords;
-use crate::tables::{json, table};
+use crate::tables::{from_json, json, table};
 
 /// A recording, or an array with its rate.
 #[derive(FromPyObject)]
@@ -213,9 +212,7 @@ pub struct Vocabulary(BagOfWords);
 impl Vocabulary {
     #[new]
     fn new(state: &str) -> PyResult<Self> {
-        serde_json::from_str(state)
-            .map(Self)
-            .map_err(|error| PyValueError::new_err(error.to_string()))
+        from_json(state).map(Self)
     }
 
     fn __getnewargs__(&self) -> (String,) {

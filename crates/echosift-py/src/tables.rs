@@ -8,6 +8,7 @@ use echosift::io::{
 };
 use echosift::score::{ScoreOptions, TableFiles, score_files};
 use pyo3::IntoPyObjectExt;
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
@@ -107,4 +108,8 @@ pub fn score(py: Python<'_>, keywords: &str) -> PyResult<String> {
 
 pub fn json(value: &impl serde::Serialize) -> String {
     serde_json::to_string(value).expect("results are plain data")
+}
+
+pub fn from_json<T: serde::de::DeserializeOwned>(text: &str) -> PyResult<T> {
+    serde_json::from_str(text).map_err(|error| PyValueError::new_err(error.to_string()))
 }
