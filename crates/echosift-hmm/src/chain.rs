@@ -89,6 +89,15 @@ pub(crate) fn check_min_stay(min_stay: f64) -> Result<()> {
     Ok(())
 }
 
+/// Makes each state stay where it is with probability `min_stay`, and otherwise act as before.
+#[inline]
+pub(crate) fn make_stay(transitions: &mut [f64], states: usize, min_stay: f64) {
+    for (state, row) in transitions.chunks_mut(states).enumerate() {
+        row.iter_mut().for_each(|p| *p *= 1.0 - min_stay);
+        row[state] += min_stay;
+    }
+}
+
 impl Chain {
     /// A chain from the probability of starting in each state, and of going from state `i` to
     /// state `j` at `transitions[i * states + j]`.
@@ -114,17 +123,9 @@ impl Chain {
         random: &mut dyn Rng,
     ) -> Result<Self> {
         check_min_stay(min_stay)?;
-        Ok(Self::weighted(states, topology, &mut || stochastic::positive(random))?
-            .staying(min_stay))
-    }
-
-    /// The chain that stays where it is with probability `min_stay`, and otherwise acts as this one.
-    pub(crate) fn staying(mut self, min_stay: f64) -> Self {
-        for (state, row) in self.transitions.chunks_mut(self.start.len()).enumerate() {
-            row.iter_mut().for_each(|p| *p *= 1.0 - min_stay);
-            row[state] += min_stay;
-        }
-        self
+        let mut chain = Self::weighted(states, topology, &mut || stochastic::positive(random))?;
+        make_stay(&mut chain.transitions, states, min_stay);
+        Ok(chain)
     }
 
     fn weighted(
@@ -215,20 +216,20 @@ impl Chain {
         &self.graphs
     }
 
-    pub(crate) fn maximise(&mut self, counts: &Counts, training: &Training) {
+    pub(crate) fn maximise(&mut self, counts: &mut Counts, training: &Training) {
         self.graphs = Graphs::default();
         let (states, priors) = (self.states(), &training.priors);
         if training.update.start {
             stochastic::estimate(
                 &mut self.start,
                 states,
-                &counts.start,
+                &mut counts.start,
                 &priors.start,
                 Zeros::Keep,
             );
         }
         if training.update.transitions {
-            let (counts, prior) = (&counts.transitions, &priors.transitions);
+            let (counts, prior) = (&mut counts.transitions, &priors.transitions);
             stochastic::estimate(&mut self.transitions, states, counts, prior, Zeros::Keep);
         }
     }

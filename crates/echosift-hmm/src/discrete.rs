@@ -114,7 +114,7 @@ impl Sealed<u32> for Discrete {
     }
 
     /// The counts are laid out as the table is.
-    fn maximise(&mut self, counts: &[f64], training: &Training) {
+    fn maximise(&mut self, counts: &mut [f64], training: &Training) {
         if training.update.weights {
             self.tables = Tables::default();
             let (prior, zeros) = (&training.priors.weights, Zeros::Floor(training.min_probability));

@@ -27,8 +27,9 @@ pub trait Sealed<V> {
     /// Fails if the options do not suit this emission.
     fn check_training(&self, training: &Training) -> Result<()>;
 
-    /// The M-step, from the counts that the engine gathered for this kind of emission.
-    fn maximise(&mut self, counts: &[f64], training: &Training);
+    /// The M-step, from the counts that the engine gathered for this kind of emission. It may
+    /// change them.
+    fn maximise(&mut self, counts: &mut [f64], training: &Training);
 
     /// Appends one observation of `state`.
     fn emit(&self, state: usize, random: &mut dyn Rng, values: &mut Vec<V>);

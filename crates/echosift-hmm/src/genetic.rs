@@ -1,17 +1,21 @@
 //! The genetic search for a start: whole models are the genes, and a gene's fitness is the
 //! log-likelihood of all the sequences.
 
+use std::hint::select_unpredictable;
 use std::ops::ControlFlow;
 
+use echosift_simd::prelude::*;
 use rand::{Rng, RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use crate::chain::{check_min_stay, make_stay};
 use crate::emission::{Sealed, slices};
+use crate::engine::Scratch;
 use crate::error::ensure;
 use crate::training::check_not_empty;
-use crate::{Chain, Discrete, Emission, Hmm, Mixture, Result, Topology, engine};
+use crate::{Chain, Discrete, Emission, Hmm, Mixture, Result, Topology, engine, stochastic};
 
 /// The most parameters in one generation, which bounds its memory.
 const MAX_POPULATION: usize = 1 << 27;
@@ -60,7 +64,7 @@ impl Genetic {
         for (name, p) in [("mutation", self.mutation), ("crossover", self.crossover)] {
             ensure!((0.0..=1.0).contains(&p), Option, "{name} must be from 0 to 1, not {p}");
         }
-        crate::chain::check_min_stay(self.min_stay)
+        check_min_stay(self.min_stay)
     }
 
     /// The fittest discrete model that the search finds.
@@ -92,14 +96,19 @@ impl Genetic {
         check_not_empty(sequences)?;
         let genome = Genome::new(self, states, topology, symbols)?;
         let model = |gene: &[f32]| {
-            let table = Discrete::new(symbols, shares(genome.emission(gene), symbols).collect())?;
-            Hmm::new(genome.chain(gene)?, table)
+            let mut table = vec![0.0; states * symbols];
+            write_shares(genome.emission(gene), symbols, &mut table);
+            Hmm::new(genome.chain(gene)?, Discrete::new(symbols, table)?)
         };
         let fitness = |genes: &[f32]| {
             let genes = genes.chunks(genome.len());
             if states == 2 {
-                let pair = |gene| Ok((genome.chain(gene)?, genome.emission(gene)));
-                let pairs = genes.clone().map(pair).collect::<Result<Vec<_>>>()?;
+                let pair = |gene| {
+                    let mut chain = [0.0; 6];
+                    genome.write_chain(gene, 2, &mut chain);
+                    engine::Pair { chain, weights: genome.emission(gene) }
+                };
+                let pairs: Vec<_> = genes.clone().map(pair).collect();
                 if let Some(scores) = engine::score_pairs(&pairs, sequences) {
                     return Ok(scores);
                 }
@@ -158,17 +167,21 @@ impl Genetic {
             Some(&open) => f32::from(open) * weight(random),
             None => draw(index - genome.open.len(), random),
         };
-        let mut genes = vec![0.0; self.genes * length];
+        let population = || Scratch::new(self.genes * length, 0.0);
+        let (mut genes, mut children) = (population(), population());
         for gene in genes.chunks_mut(length) {
             gene.iter_mut().enumerate().for_each(|(index, value)| *value = fresh(index, random));
         }
-        let mut children = genes.clone();
         let mut best = (f64::NEG_INFINITY, genes[..length].to_vec());
+        let level = Level::new();
         for generation in 1.. {
-            let groups = genes.par_chunks(engine::LANES * length).map(fitness);
-            let fitness = groups.collect::<Result<Vec<_>>>()?.concat();
-            let mut ranking: Vec<_> = (0..self.genes).collect();
-            ranking.sort_by(|&a, &b| fitness[b].total_cmp(&fitness[a]));
+            // Handing work to a pool of one thread would only add two waits.
+            let groups: Result<Vec<_>> = match rayon::current_num_threads() {
+                1 => genes.chunks(engine::LANES * length).map(fitness).collect(),
+                _ => genes.par_chunks(engine::LANES * length).map(fitness).collect(),
+            };
+            let fitness = groups?.concat();
+            let ranking = ranking(&fitness);
             let ranked = |rank: usize| &genes[ranking[rank] * length..][..length];
             if fitness[ranking[0]] > best.0 {
                 best = (fitness[ranking[0]], ranked(0).to_vec());
@@ -181,18 +194,17 @@ impl Genetic {
                 ranked(random.random_range(0..self.genes).min(random.random_range(0..self.genes)))
             };
             for (rank, child) in children.chunks_mut(length).enumerate() {
-                child.copy_from_slice(if rank < self.elite {
-                    ranked(rank)
-                } else {
-                    parent(random)
-                });
+                let first = if rank < self.elite { ranked(rank) } else { parent(random) };
                 if rank >= self.elite && random.random_bool(self.crossover) {
-                    genome.cross(child, parent(random), random);
+                    let parents = [first, parent(random)];
+                    dispatch!(level, simd => genome.cross(simd, parents, child, random));
+                } else {
+                    child.copy_from_slice(first);
                 }
             }
             // The gaps between mutations are geometric, so only those that happen cost a draw.
-            let rate = -(-self.mutation).ln_1p();
-            let gap = |random: &mut Generator| (-f64::from(weight(random)).ln() / rate) as usize;
+            let mean = (-self.mutation).ln_1p().recip().abs() as f32;
+            let gap = |random: &mut Generator| (-weight(random).ln() * mean) as u32 as usize;
             let mut index = (self.elite * length).saturating_add(gap(random));
             while self.mutation > 0.0 && index < children.len() {
                 children[index] = fresh(index % length, random);
@@ -211,17 +223,29 @@ fn total_score<E: Emission>(model: &Hmm<E>, sequences: &[&[E::Value]]) -> f64 {
     engine::score(&model.chain, model.emission.source(sequences)).iter().sum()
 }
 
+/// The genes from the fittest down, and equals in their order.
+fn ranking(fitness: &[f64]) -> Vec<usize> {
+    // Whole numbers sort without branches. These rise as the fitness falls.
+    let key = |(gene, fitness): (usize, &f64)| {
+        let bits = fitness.to_bits();
+        let falling = if fitness.is_sign_negative() { bits } else { !bits << 1 >> 1 };
+        u128::from(falling) << 64 | gene as u128
+    };
+    let mut keys: Vec<_> = fitness.iter().enumerate().map(key).collect();
+    keys.sort_unstable();
+    keys.into_iter().map(|key| key as usize).collect()
+}
+
 /// A uniform number in (0, 1].
 fn weight(random: &mut Generator) -> f32 {
     1.0 - random.random::<f32>()
 }
 
-/// Each weight's share of its row.
-fn shares(rows: &[f32], width: usize) -> impl Iterator<Item = f64> {
-    rows.chunks(width).flat_map(|row| {
-        let scale = row.iter().copied().map(f64::from).sum::<f64>().recip();
-        row.iter().map(move |&weight| f64::from(weight) * scale)
-    })
+/// Fills `shares` with each weight's share of its row.
+#[inline(always)]
+fn write_shares(weights: &[f32], width: usize, shares: &mut [f64]) {
+    shares.iter_mut().zip(weights).for_each(|(share, &weight)| *share = weight.into());
+    shares.chunks_mut(width).for_each(stochastic::normalise);
 }
 
 /// How a model is written as a gene: a row for the start, one for each state's transitions, then
@@ -250,24 +274,68 @@ impl Genome {
         self.open.len() + self.states * self.width
     }
 
+    /// Writes the start probabilities, and then the transitions. Inlined, it is quick for a constant
+    /// number of `states`.
+    #[inline(always)]
+    fn write_chain(&self, gene: &[f32], states: usize, chain: &mut [f64]) {
+        write_shares(gene, states, chain);
+        make_stay(&mut chain[states..], states, self.min_stay);
+    }
+
     fn chain(&self, gene: &[f32]) -> Result<Chain> {
-        let mut start: Vec<_> = shares(&gene[..self.open.len()], self.states).collect();
+        let mut start = vec![0.0; self.open.len()];
+        self.write_chain(gene, self.states, &mut start);
         let transitions = start.split_off(self.states);
-        Ok(Chain::new(start, transitions)?.staying(self.min_stay))
+        Chain::new(start, transitions)
     }
 
     fn emission<'a>(&self, gene: &'a [f32]) -> &'a [f32] {
         &gene[self.open.len()..]
     }
 
-    /// One-point crossover in each row: from a random place on, it becomes the other parent's.
-    fn cross(&self, child: &mut [f32], other: &[f32], random: &mut Generator) {
-        let mut end = 0;
-        for row in 0..=2 * self.states {
+    /// One-point crossover in each row: from a random place on, it is the second parent's.
+    #[simd]
+    fn cross<S: Simd>(
+        &self,
+        simd: S,
+        parents: [&[f32]; 2],
+        child: &mut [f32],
+        random: &mut Generator,
+    ) {
+        let mut start = 0;
+        for row in 0..2 * self.states + 1 {
             let width = if row <= self.states { self.states } else { self.width };
-            end += width;
-            let cut = end - random.random_range(0..=width);
-            child[cut..end].copy_from_slice(&other[cut..end]);
+            let (row, cut) = (start..start + width, width - random.random_range(0..=width));
+            splice(
+                simd,
+                [&parents[0][row.clone()], &parents[1][row.clone()]],
+                cut,
+                &mut child[row],
+            );
+            start += width;
         }
+    }
+}
+
+/// Copies the first row up to `cut`, and then the second. No branch depends on `cut`, since none
+/// could be predicted.
+#[inline(always)]
+fn splice<S: Simd>(simd: S, [first, second]: [&[f32]; 2], cut: usize, row: &mut [f32]) {
+    let Some(last) = row.len().checked_sub(8) else {
+        for (at, value) in row.iter_mut().enumerate() {
+            *value = *select_unpredictable(at < cut, &first[at], &second[at]);
+        }
+        return;
+    };
+    let whole = cut / 8;
+    let blocks = first.as_chunks::<8>().0.iter().zip(second.as_chunks().0);
+    for (at, (block, (first, second))) in row.as_chunks_mut().0.iter_mut().zip(blocks).enumerate() {
+        *block = *select_unpredictable(at < whole, first, second);
+    }
+    for at in [last, last.min(8 * whole)] {
+        let before = (i32x8::from_fn(simd, |lane| lane as i32) + at as i32).simd_lt(cut as i32);
+        let (first, second) = (&first[at..][..8], &second[at..][..8]);
+        let block = before.select(f32x8::from_slice(simd, first), f32x8::from_slice(simd, second));
+        block.store_slice(&mut row[at..][..8]);
     }
 }

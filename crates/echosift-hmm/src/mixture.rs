@@ -187,7 +187,7 @@ impl Sealed<f32> for Mixture {
 
     /// For each Gaussian the counts hold its expected number of frames, then for each dimension the
     /// sums of `x - rounded(mean)` and of its square. Sums about zero would cancel far from it.
-    fn maximise(&mut self, counts: &[f64], training: &Training) {
+    fn maximise(&mut self, counts: &mut [f64], training: &Training) {
         self.gaussians = Cache::default();
         let (dimensions, priors) = (self.dimensions, &training.priors);
         let least = training.min_variance.max(LEAST_VARIANCE);
@@ -195,9 +195,9 @@ impl Sealed<f32> for Mixture {
         let floors: Vec<_> = self.data_variances(counts).into_iter().map(floor).collect();
         let gaussians = counts.chunks(1 + 2 * dimensions);
         if training.update.weights {
-            let frames: Vec<_> = gaussians.clone().map(|counts| counts[0]).collect();
+            let mut frames: Vec<_> = gaussians.clone().map(|counts| counts[0]).collect();
             let (weights, zeros) = (&mut self.weights, Zeros::Floor(0.0));
-            stochastic::estimate(weights, self.components, &frames, &priors.weights, zeros);
+            stochastic::estimate(weights, self.components, &mut frames, &priors.weights, zeros);
         }
         for (gaussian, counts) in gaussians.enumerate() {
             let frames = counts[0];

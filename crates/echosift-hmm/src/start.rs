@@ -38,7 +38,7 @@ impl Discrete {
                 counts[t * states / sequence.len() * symbols + symbol as usize] += 1.0;
             }
         }
-        table.maximise(&counts, &Training::default());
+        table.maximise(&mut counts, &Training::default());
         Ok(table)
     }
 }

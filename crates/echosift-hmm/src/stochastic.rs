@@ -26,7 +26,16 @@ pub(crate) fn check(name: &str, values: &[f64], rows: usize, width: usize) -> Re
     Ok(())
 }
 
+/// A sum in several parts, so that no addition waits for the one before.
+fn total(values: &[f64]) -> f64 {
+    let (blocks, rest) = values.as_chunks::<8>();
+    let add = |sums: [f64; 8], block: &[f64; 8]| std::array::from_fn(|at| sums[at] + block[at]);
+    let [a, b, c, d, e, f, g, h] = blocks.iter().fold([0.0; 8], add);
+    ((a + c) + (e + g)) + ((b + d) + (f + h)) + rest.iter().sum::<f64>()
+}
+
 /// Scales a row to sum to 1.
+#[inline]
 pub(crate) fn normalise(row: &mut [f64]) {
     let scale = row.iter().sum::<f64>().recip();
     row.iter_mut().for_each(|p| *p *= scale);
@@ -69,11 +78,12 @@ pub(crate) enum Zeros {
     Floor(f64),
 }
 
-/// Sets each row in proportion to its counts plus the prior's. A row without data stays as it is.
+/// Sets each row in proportion to its counts, which come in `weights`, plus the prior's. A row
+/// without data stays as it is.
 pub(crate) fn estimate(
     rows: &mut [f64],
     width: usize,
-    counts: &[f64],
+    weights: &mut [f64],
     prior: &[f64],
     zeros: Zeros,
 ) {
@@ -81,7 +91,6 @@ pub(crate) fn estimate(
         Zeros::Keep => (true, 0.0),
         Zeros::Floor(floor) => (false, floor),
     };
-    let mut weights = counts.to_vec();
     if !prior.is_empty() {
         for (index, weight) in weights.iter_mut().enumerate() {
             *weight = (*weight + prior_at(prior, index)).max(0.0);
@@ -95,7 +104,7 @@ pub(crate) fn estimate(
             .for_each(|(weight, _)| *weight = 0.0);
     }
     for (row, weights) in rows.chunks_mut(width).zip(weights.chunks(width)) {
-        let total: f64 = weights.iter().sum();
+        let total = total(weights);
         if total > NO_DATA {
             // Mixing with the floor keeps the sum at 1.
             let scale = (1.0 - floor * width as f64) / total;

@@ -143,13 +143,13 @@ impl<E: Emission> Hmm<E> {
         self.checked(&sequences)?;
         check_not_empty(&sequences)?;
 
-        let mut plan = engine::Plan::new(states, self.emission.source(&sequences));
+        let mut expectation = engine::Expectation::new(states, self.emission.source(&sequences));
         let mut fit = Fit { log_likelihoods: Vec::new(), stop: Stop::Limit };
         while fit.stop == Stop::Limit && fit.log_likelihoods.len() < training.iterations {
             let source = self.emission.source(&sequences);
-            let (log_likelihood, counts) = engine::expect(&self.chain, source, &mut plan)?;
-            self.chain.maximise(&counts, training);
-            self.emission.maximise(&counts.emission, training);
+            let (log_likelihood, counts) = expectation.run(&self.chain, source)?;
+            self.chain.maximise(counts, training);
+            self.emission.maximise(&mut counts.emission, training);
             let gain = fit.log_likelihoods.last().map(|last| log_likelihood - last);
             fit.log_likelihoods.push(log_likelihood);
             if observer(log_likelihood).is_break() {

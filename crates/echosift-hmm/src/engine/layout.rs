@@ -174,27 +174,6 @@ impl<S: Simd> Layout<S> for Pairs {
     }
 }
 
-/// A lane a two-state model, all on one sequence.
-pub struct Genes;
-
-impl<S: Simd> Layout<S> for Genes {
-    type V = f32x16<S>;
-    type Weights = [f32; 2 * LANES];
-    type Row<T: Copy> = [T; 2];
-    const PAIR: bool = true;
-    const SPAN: usize = 4096;
-
-    #[inline(always)]
-    fn row<T: Copy>(_: usize, value: T) -> [T; 2] {
-        [value; 2]
-    }
-
-    #[inline(always)]
-    fn weight(simd: S, weights: &[f32; 2 * LANES], index: usize) -> f32x16<S> {
-        f32x16::from_slice(simd, &weights[index * LANES..][..LANES])
-    }
-}
-
 /// A lane a state, for a sequence that runs alone.
 pub struct States;
 

@@ -4,6 +4,8 @@
 //! [`plan`] shares sequences out into batches, and [`batch`] runs [`forward`] and [`backward`] on
 //! each, with emissions from [`feed`]. Those two recursions are generic over what the lanes stand
 //! for ([`layout`]) and over how a probability is held ([`plain`], [`wide`], [`viterbi`]).
+//!
+//! The detectors' two-state models have kernels of their own: [`population`] and [`two_state`].
 
 /// `dispatch!` for the best instruction set, of just two on x86-64: AVX2 and the baseline. The
 /// kernels are large, and compiling them for the other two would double the crate's build time.
@@ -36,13 +38,14 @@ mod plan;
 mod population;
 mod table;
 mod tiles;
+mod two_state;
 mod viterbi;
 mod wide;
 
 use echosift_simd::prelude::*;
 
 use self::batch::{Finding, Task};
-pub(crate) use self::cache::Cache;
+pub(crate) use self::cache::{Cache, Scratch};
 use self::edges::Edges;
 pub(crate) use self::edges::Graphs;
 use self::feed::{Fed, Feed};
@@ -50,11 +53,11 @@ use self::forward::Forward;
 pub(crate) use self::gaussians::Gaussians;
 pub(crate) use self::layout::LANES;
 use self::layout::States;
-use self::plan::Piece;
-pub(crate) use self::plan::Plan;
 pub use self::plan::THREADED_CELLS;
-pub(crate) use self::population::score_pairs;
+use self::plan::{Piece, Plan};
+pub(crate) use self::population::{Pair, score_pairs};
 pub(crate) use self::table::Tables;
+use self::two_state::TwoState;
 pub(crate) use self::wide::LARGEST_LOG;
 use crate::{Chain, Discrete, Error, Mixture, Path, Posteriors, Result};
 
@@ -145,13 +148,34 @@ pub(crate) fn posteriors(chain: &Chain, source: Source) -> Result<Vec<Posteriors
     find(chain, source, Task::Posteriors).map(posteriors).collect()
 }
 
-/// The E-step: the log-likelihood of all the sequences, and their counts.
-pub(crate) fn expect(chain: &Chain, source: Source, plan: &mut Plan) -> Result<(f64, Counts)> {
-    let (findings, mut counts) = plan.run(chain, source, Task::Count);
-    if let Source::Symbols(..) = source {
-        counts.emission = table::by_state(&counts.emission, chain.states());
+/// The E-step on one set of sequences, with what lasts from one iteration to the next.
+pub(crate) struct Expectation {
+    plan: Plan,
+    two_state: Option<TwoState>,
+    counts: Counts,
+}
+
+impl Expectation {
+    pub fn new(states: usize, source: Source) -> Self {
+        let (plan, two_state) = (Plan::new(states, source), TwoState::new(source));
+        Self { plan, two_state, counts: Counts::default() }
     }
-    Ok((possible(findings.iter().map(|found| found.log_likelihood).sum())?, counts))
+
+    /// The log-likelihood of all the sequences, and their counts.
+    pub fn run(&mut self, chain: &Chain, source: Source) -> Result<(f64, &mut Counts)> {
+        let counts = &mut self.counts;
+        if let (Some(kernel), Source::Symbols(emission, _)) = (&mut self.two_state, source)
+            && let Some(total) = vectorised!(simd => kernel.expect(simd, chain, emission, counts))
+        {
+            return Ok((total, counts));
+        }
+        let findings;
+        (findings, *counts) = self.plan.run(chain, source, Task::Count);
+        if let Source::Symbols(..) = source {
+            counts.emission = table::by_state(&counts.emission, chain.states());
+        }
+        Ok((possible(findings.iter().map(|found| found.log_likelihood).sum())?, counts))
+    }
 }
 
 /// `ln p(frame | state)` for the first sequence, a row of states a frame.

@@ -13,14 +13,36 @@ use super::edges::{Edges, Tap};
 use super::forward::{Arithmetic, Mask};
 use super::layout::{EXPONENT, Layout, OCTAVE, ONE, Vector, halved};
 
-const TRUSTED: f32 = halved(72);
+/// See the module.
+pub const TRUSTED: f32 = halved(72);
 const NEGLIGIBLE: f32 = halved(100);
 /// Added to products so that none is subnormal, which some processors take a hundred cycles over.
 const FLOOR: f32 = halved(120);
 
 /// A probability as this arithmetic takes it.
+#[inline(always)]
 pub fn narrow(probability: f64) -> f32 {
     if probability < NEGLIGIBLE.into() { 0.0 } else { probability as f32 }
+}
+
+/// [`narrow`] in each lane.
+#[inline(always)]
+pub fn narrow_eight<S: Simd>(simd: S, probabilities: &[f64; 8]) -> f32x8<S> {
+    let (low, high) = fearless_simd::f64x8::load_array_ref(simd, probabilities).split();
+    let narrowed = low.narrow(high);
+    narrowed.simd_lt(NEGLIGIBLE).select(f32x8::splat(simd, 0.0), narrowed)
+}
+
+/// One over the power of two at or below a positive number.
+#[inline(always)]
+pub fn inverse_power<S: Simd, V: Vector<S>>(value: V) -> V {
+    V::from_bits(((value.to_bits() & EXPONENT) ^ EXPONENT) - (EXPONENT - 2 * ONE))
+}
+
+/// The exponent of that power, as the bits of a signed number.
+#[inline(always)]
+pub fn octaves<S: Simd, V: Vector<S>>(value: V) -> V::Bits {
+    (value.to_bits() >> 23) - (ONE >> 23)
 }
 
 /// See the module.
@@ -56,10 +78,7 @@ impl<S: Simd, L: Layout<S>> Arithmetic<S, L> for Plain {
     #[inline(always)]
     fn size(alpha: &[L::V]) -> (L::V, L::V) {
         let top = L::largest(alpha, |value| value);
-        (
-            top.exponent(),
-            L::V::from_bits(((top.to_bits() & EXPONENT) ^ EXPONENT) - (EXPONENT - 2 * ONE)),
-        )
+        (top.exponent(), inverse_power(top))
     }
 
     #[inline(always)]

@@ -21,6 +21,8 @@ use crate::Chain;
 const FIRST_MARGIN: usize = 64;
 /// A piece owns at most this many margins' worth of frames, which keeps its lattice in the cache.
 const MARGINS_PER_PIECE: usize = 16;
+/// A shorter sequence is never cut.
+pub const SHORTEST_CUT: usize = 4 * FIRST_MARGIN * LANES;
 /// Rows of more states fill the lanes well enough by themselves.
 const MAX_CUT_STATES: usize = 32;
 /// The most frames times states of a piece that shares its lanes, which bounds a batch's memory.
@@ -63,7 +65,7 @@ impl Plan {
         let longest = MARGINS_PER_PIECE * margin;
         let may_cut = states <= MAX_CUT_STATES && longest * states <= MAX_SHARED_CELLS;
         for (sequence, &length) in lengths.iter().enumerate().filter(|&(_, &length)| length > 0) {
-            if !may_cut || length < 4 * margin * LANES {
+            if !may_cut || length < SHORTEST_CUT * (margin / FIRST_MARGIN) {
                 whole.push(Piece { sequence, first: 0, length, own: 0..length });
                 continue;
             }
