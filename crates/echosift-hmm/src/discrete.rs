@@ -1,5 +1,6 @@
 //! Emission of symbols from a finite alphabet.
 
+use echosift_simd::prelude::*;
 use rand::Rng;
 use serde::{Deserialize, Serialize};
 
@@ -97,7 +98,8 @@ impl Sealed<u32> for Discrete {
     }
 
     fn check(&self, sequence: &[u32]) -> Result<()> {
-        let (largest, last) = (sequence.iter().fold(0, |a, &b| a.max(b)), self.symbols - 1);
+        let largest = dispatch!(Level::new(), _simd => sequence.iter().fold(0, |a, &b| a.max(b)));
+        let last = self.symbols - 1;
         ensure!(largest as usize <= last, Data, "symbol {largest} is past the last one, {last}");
         Ok(())
     }

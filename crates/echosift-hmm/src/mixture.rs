@@ -1,5 +1,6 @@
 //! Emission of real frames from diagonal Gaussians, one or several a state.
 
+use echosift_simd::prelude::*;
 use rand::{Rng, RngExt};
 use rand_distr::StandardNormal;
 use serde::{Deserialize, Serialize};
@@ -54,8 +55,15 @@ pub(crate) fn check_frames(sequence: &[f32], dimensions: usize) -> Result<()> {
         Data,
         "{found} values make no frames of {dimensions}"
     );
-    let valid = sequence.iter().fold(true, |valid, x| valid & (x.abs() <= LARGEST as f32));
-    ensure!(valid, Data, "a value is NaN, infinite or beyond {LARGEST:e}");
+    // The bits of a size rise with it, and on to those of NaN.
+    let largest = dispatch!(Level::new(), _simd => {
+        sequence.iter().fold(0, |top, x| x.abs().to_bits().max(top))
+    });
+    ensure!(
+        largest <= (LARGEST as f32).to_bits(),
+        Data,
+        "a value is NaN, infinite or beyond {LARGEST:e}"
+    );
     Ok(())
 }
 

@@ -6,7 +6,7 @@ use echosift::hmm::{
     self, Chain, Discrete, Genetic, Hmm, Mixture, THREADED_CELLS, Topology, Training,
 };
 use echosift::{Progress, Silent, generator};
-use numpy::{Element, PyArray1, PyReadonlyArray1};
+use numpy::{Element, PyArray1, PyArrayMethods, PyReadonlyArray1};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use serde::de::DeserializeOwned;
@@ -60,10 +60,20 @@ fn until_cancelled(progress: &dyn Progress) -> ControlFlow<()> {
     if progress.cancelled() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
 }
 
-fn states_array<'a>(py: Python<'_>, paths: impl Iterator<Item = &'a [u32]> + Clone) -> States<'_> {
-    let mut states = Vec::with_capacity(paths.clone().map(<[u32]>::len).sum());
-    paths.for_each(|path| states.extend(path.iter().copied().map(i64::from)));
-    PyArray1::from_vec(py, states)
+/// The parts one after another, in a wider type. NumPy allocates the array, since it asks for huge
+/// pages, which are several times quicker to fill.
+fn joined<'py, T: Copy, Wider: Element + From<T>>(
+    py: Python<'py>,
+    parts: &[&[T]],
+) -> PyResult<Bound<'py, PyArray1<Wider>>> {
+    let array = PyArray1::zeros(py, parts.iter().map(|part| part.len()).sum::<usize>(), false);
+    let mut writer = array.readwrite();
+    let mut rest = writer.as_slice_mut()?;
+    for part in parts {
+        let slots = rest.split_off_mut(..part.len()).expect("the array holds all the parts");
+        slots.iter_mut().zip(*part).for_each(|(slot, &value)| *slot = Wider::from(value));
+    }
+    Ok(array)
 }
 
 /// Evaluates the same code for either kind of model.
@@ -223,16 +233,15 @@ impl Markov {
     fn decode<'py>(&self, py: Python<'py>, data: Data<'_>) -> PyResult<(f64, States<'py>)> {
         let light = self.is_light(&data);
         let paths = either!(self, model => data.run(light, |all, _| model.decode_each(all)))?;
-        let states = states_array(py, paths.iter().map(|path| path.states.as_slice()));
-        Ok((paths.iter().map(|path| path.log_probability).sum(), states))
+        let states: Vec<_> = paths.iter().map(|path| path.states.as_slice()).collect();
+        Ok((paths.iter().map(|path| path.log_probability).sum(), joined(py, &states)?))
     }
 
     fn posteriors<'py>(&self, py: Python<'py>, data: Data<'_>) -> PyResult<(f64, Numbers<'py>)> {
         let light = self.is_light(&data);
         let found = either!(self, model => data.run(light, |all, _| model.posteriors_each(all)))?;
-        let mut all = Vec::with_capacity(found.iter().map(|one| one.probabilities.len()).sum());
-        found.iter().for_each(|one| all.extend(one.probabilities.iter().copied().map(f64::from)));
-        Ok((found.iter().map(|one| one.log_likelihood).sum(), PyArray1::from_vec(py, all)))
+let all: Vec<_> = found.iter().map(|one| one.probabilities.as_slice()).collect();
+        Ok((found.iter().map(|one| one.log_likelihood).sum(), joined(py, &all)?))
     }
 
     /// Flat values, and their states. `first` must be a state.
@@ -242,11 +251,11 @@ impl Markov {
         frames: usize,
         first: Option<usize>,
         seed: u64,
-    ) -> (Bound<'py, PyAny>, States<'py>) {
+    ) -> PyResult<(Bound<'py, PyAny>, States<'py>)> {
         either!(self, model => {
             let sample = py.detach(|| model.sample(frames, first, &mut generator(seed, 0)));
-            let states = states_array(py, [sample.states.as_slice()].into_iter());
-            (PyArray1::from_vec(py, sample.values).into_any(), states)
+            let states = joined(py, &[sample.states.as_slice()])?;
+            Ok((PyArray1::from_vec(py, sample.values).into_any(), states))
         })
     }
 }

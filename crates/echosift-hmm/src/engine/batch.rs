@@ -11,9 +11,9 @@ use super::edges::{Edges, Graph};
 use super::feed::{Fed, Feed};
 use super::forward::{Arithmetic, Forward};
 use super::layout::{Layout, Pairs, Sequences, States};
-use super::plain::Plain;
+use super::plain::{self, Plain};
 use super::plan::Piece;
-use super::viterbi::{self, Viterbi};
+use super::viterbi::{Traced, Viterbi};
 use super::wide::Wide;
 use super::{Counts, Source};
 use crate::Chain;
@@ -109,7 +109,7 @@ impl Batch<'_> {
     #[inline(never)]
     fn run<S: Simd, L, const N: usize>(&self, simd: S, graph: &Graph<N>) -> (Vec<Finding>, Counts)
     where
-        L: Layout<S, Weights = [f32; N], V: Fed<S>>,
+        L: Layout<S, Weights = [f32; N], V: Fed<S> + Traced<S>>,
     {
         let (chain, keeps) = (self.chain, self.task == Task::Count);
         let feed = &mut Feed::new(simd, self.source, chain.states(), self.pieces, keeps);
@@ -119,12 +119,11 @@ impl Batch<'_> {
         if self.task == Task::Decode {
             let lattice = self.forward::<S, L, Viterbi>(simd, incoming, feed);
             return (
-                self.trace::<S, L, N>(incoming, lattice.expect("logarithms hold anything")),
+                self.trace(simd, lattice.expect("logarithms hold anything")),
                 Counts::default(),
             );
         }
-        // Symbols' probabilities are seldom far apart. Densities usually are.
-        if matches!(self.source, Source::Symbols(..))
+        if self.may_be_plain()
             && let Some(lattice) = self.forward::<S, L, Plain>(simd, incoming, feed)
         {
             return self.backward::<S, L, Plain>(simd, outgoing, feed, lattice);
@@ -136,6 +135,18 @@ impl Batch<'_> {
             feed,
             lattice.expect("wide numbers hold anything"),
         )
+    }
+
+    /// Whether plain numbers are worth a try. Symbols' probabilities are seldom far apart. Densities
+    /// usually are, which matters unless every state is within easy reach of the best.
+    fn may_be_plain(&self) -> bool {
+        match self.source {
+            Source::Symbols(..) => true,
+            Source::Frames(..) => {
+                self.chain.transitions().iter().all(|&p| p >= plain::WITHIN_REACH)
+            }
+            Source::Logs(_) => false,
+        }
     }
 
     /// A bit for each lane whose piece passes the test. A piece that runs alone has all the lanes.
@@ -192,7 +203,8 @@ impl Batch<'_> {
             let so_far = forward.log_likelihoods(simd);
             for (lane, (piece, finding)) in self.pieces.iter().zip(&mut findings).enumerate() {
                 if end == piece.own.start || end == piece.own.end {
-                    finding.log_likelihood = so_far[lane] - finding.log_likelihood;
+                    finding.log_likelihood =
+                        so_far[lane] + feed.taken(lane) - finding.log_likelihood;
                 }
                 if let Some(seam) = finding.seam(piece, end) {
                     seam.extend(forward.prediction(lane));
@@ -208,22 +220,13 @@ impl Batch<'_> {
         Some(Lattice { findings, spans, width, kept, last_states })
     }
 
-    fn trace<S: Simd, L: Layout<S, Weights = [f32; N]>, const N: usize>(
-        &self,
-        edges: &Edges<[f32; N]>,
-        lattice: Lattice<L::V>,
-    ) -> Vec<Finding> {
-        let Lattice { mut findings, spans, width, kept, last_states } = lattice;
-        for ((finding, piece), last) in findings.iter_mut().zip(self.pieces).zip(last_states) {
-            finding.states = vec![last; piece.length];
-        }
-        for span in spans.into_iter().rev() {
-            let paths =
-                findings.iter_mut().map(|finding| finding.states.as_mut_slice()).enumerate();
-            let mut running: Vec<_> = paths.filter(|(_, path)| path.len() >= span.end).collect();
-            viterbi::trace::<S, L, N>(edges, &kept, width, span, &mut running);
-        }
-        for (finding, piece) in findings.iter_mut().zip(self.pieces) {
+    fn trace<S: Simd, V: Traced<S>>(&self, simd: S, lattice: Lattice<V>) -> Vec<Finding> {
+        let Lattice { mut findings, width, kept, last_states, .. } = lattice;
+        let path = |(piece, last): (&Piece, u32)| vec![last; piece.length];
+        let mut paths: Vec<_> = self.pieces.iter().zip(last_states).map(path).collect();
+        V::trace(simd, self.chain.graphs().arrivals(self.chain), &kept, width, &mut paths);
+        for ((finding, piece), path) in findings.iter_mut().zip(self.pieces).zip(paths) {
+            finding.states = path;
             for frame in [piece.own.start, piece.own.end] {
                 let state = finding.states.get(frame).copied().map(f64::from);
                 finding.seam(piece, frame).into_iter().for_each(|seam| seam.extend(state));
@@ -239,7 +242,7 @@ impl Batch<'_> {
         &self,
         simd: S,
         edges: Option<&Edges<L::Weights>>,
-        feed: &Feed<S>,
+        feed: &mut Feed<S>,
         lattice: Lattice<A::Kept>,
     ) -> (Vec<Finding>, Counts) {
         let Lattice { mut findings, spans, width, kept, .. } = lattice;
@@ -283,9 +286,12 @@ impl Batch<'_> {
             if counting && (span.start == 0 || backward.is_full()) {
                 backward.count(simd, self.chain.transitions(), &mut counts.transitions);
             }
-            if counting && owned != 0 {
+            if counting {
                 L::V::count(simd, feed, span, rows, &mut counts.emission);
             }
+        }
+        if counting {
+            feed.finish(simd, &mut counts.emission);
         }
         (findings, counts)
     }

@@ -2,6 +2,7 @@
 
 use super::cache::Cache;
 use super::layout::OCTAVE;
+use super::viterbi::Arrivals;
 use super::{plain, wide};
 use crate::Chain;
 
@@ -123,4 +124,11 @@ impl<const N: usize> Graph<N> {
 pub struct Graphs {
     pub together: Graph<2>,
     pub alone: Graph<8>,
+    arrivals: Cache<Arrivals>,
+}
+
+impl Graphs {
+    pub fn arrivals(&self, chain: &Chain) -> &Arrivals {
+        self.arrivals.get(|| Arrivals::new(chain))
+    }
 }

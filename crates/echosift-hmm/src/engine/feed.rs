@@ -6,8 +6,7 @@ use std::ops::Range;
 use echosift_simd::prelude::*;
 
 use super::Source;
-use super::cache::Scratch;
-use super::gaussians::Gaussians;
+use super::frames::Frames;
 use super::layout::{LANES, Vector};
 use super::plan::Piece;
 use super::table::row_length;
@@ -15,16 +14,11 @@ use super::tiles::{gather, scatter};
 
 /// The observations of one batch.
 pub struct Feed<'a, S: Simd> {
-    simd: S,
     source: Source<'a>,
     states: usize,
     pieces: &'a [Piece],
-    /// Whether `tiles` and `shares` cover all the frames, for counting, or just the latest tile.
-    keeps: bool,
-    /// Continuous frames.
-    tiles: Scratch<f32x16<S>>,
-    /// Each Gaussian's share of its state's density in them.
-    shares: Scratch<f32x16<S>>,
+    /// For continuous frames.
+    frames: Option<Frames<'a, S>>,
 }
 
 impl<'a, S: Simd> Feed<'a, S> {
@@ -36,25 +30,22 @@ impl<'a, S: Simd> Feed<'a, S> {
         pieces: &'a [Piece],
         keeps: bool,
     ) -> Self {
-        let longest = pieces.iter().map(|piece| piece.length).max().unwrap_or(0);
-        let count = match (keeps, pieces.len()) {
-            (false, _) => 1,
-            (true, 1) => longest.div_ceil(LANES),
-            (true, _) => longest,
+        let frames = match source {
+            Source::Frames(mixture, all) => Some(Frames::new(simd, mixture, all, pieces, keeps)),
+            _ => None,
         };
-        let (dimensions, gaussians) = match source {
-            Source::Frames(mixture, _) => (mixture.dimensions(), mixture.gaussians().padded()),
-            _ => (0, 0),
-        };
-        let buffer = |width| Scratch::new(count * width, f32x16::splat(simd, 0.0));
-        Self {
-            simd,
-            source,
-            states,
-            pieces,
-            keeps,
-            tiles: buffer(dimensions),
-            shares: buffer(gaussians),
+        Self { source, states, pieces, frames }
+    }
+
+    /// What has been taken out of a lane's emissions so far to keep them in range, in nats.
+    pub fn taken(&self, lane: usize) -> f64 {
+        self.frames.as_ref().map_or(0.0, |frames| frames.taken[lane])
+    }
+
+    /// Completes the emission's counts, after the last posteriors.
+    pub fn finish(&mut self, simd: S, counts: &mut [f64]) {
+        if let Some(frames) = &mut self.frames {
+            frames.count(simd, counts);
         }
     }
 
@@ -73,43 +64,24 @@ impl<'a, S: Simd> Feed<'a, S> {
         (0..self.pieces.len()).filter(|&lane| self.pieces[lane].own.contains(&span.start))
     }
 
-    /// The states' log-densities in tile number `tile` of the batch.
-    #[simd]
-    fn densities(
-        &mut self,
-        simd: S,
-        gaussians: &Gaussians,
-        frames: &[&[f32]; LANES],
-        tile: usize,
-        logs: &mut [f32x16<S>],
-    ) {
-        let at = if self.keeps { tile } else { 0 };
-        let values = &mut self.tiles[at * gaussians.dimensions..][..gaussians.dimensions];
-        let shares = &mut self.shares[at * gaussians.padded()..][..gaussians.padded()];
-        gather(simd, frames, values);
-        gaussians.densities(simd, values, shares, logs, self.keeps);
-    }
-
-    fn count_tiles(
-        &self,
-        gaussians: &Gaussians,
-        tiles: Range<usize>,
-        posteriors: &[f32x16<S>],
-        counts: &mut [f64],
-    ) {
-        let part = |width: usize| tiles.start * width..tiles.end * width;
-        let (values, shares) = (part(gaussians.dimensions), part(gaussians.padded()));
-        gaussians.count(self.simd, &self.tiles[values], &self.shares[shares], posteriors, counts);
+    fn frames(&mut self) -> &mut Frames<'a, S> {
+        self.frames.as_mut().expect("the source is frames")
     }
 }
 
 /// A vector whose rows a feed can fill and read. `rows` always has one for each frame of `span`.
 pub trait Fed<S: Simd>: Vector<S> {
-    /// Writes emission probabilities, or their logarithms. Only symbols come as the former.
+    /// Writes emission probabilities, or their logarithms. Supplied ones come only as the latter.
     fn fill(simd: S, feed: &mut Feed<S>, span: Range<usize>, logs: bool, rows: &mut [Self]);
 
     /// Adds posteriors to the emission's counts. It may change them.
-    fn count(simd: S, feed: &Feed<S>, span: Range<usize>, rows: &mut [Self], counts: &mut [f64]);
+    fn count(
+        simd: S,
+        feed: &mut Feed<S>,
+        span: Range<usize>,
+        rows: &mut [Self],
+        counts: &mut [f64],
+    );
 }
 
 /// Adds a row of posteriors to its symbol's counts.
@@ -154,20 +126,7 @@ impl<S: Simd> Fed<S> for f32x16<S> {
                     gather(simd, &frames, row);
                 }
             }
-            Source::Frames(mixture, sequences) => {
-                let lanes = feed.lanes(sequences, mixture.dimensions(), span.start);
-                for (step, row) in rows.chunks_exact_mut(width).enumerate() {
-                    frames = lanes.map(|values| &values[step * mixture.dimensions()..]);
-                    row[width - 1] = f32x16::splat(simd, 0.0);
-                    feed.densities(
-                        simd,
-                        mixture.gaussians(),
-                        &frames,
-                        span.start + step,
-                        &mut row[..states],
-                    );
-                }
-            }
+            Source::Frames(..) => feed.frames().fill_together(simd, span, logs, rows),
             Source::Logs(sequences) => {
                 let lanes = feed.lanes(sequences, states, span.start);
                 for (step, row) in rows.chunks_exact_mut(width).enumerate() {
@@ -179,12 +138,19 @@ impl<S: Simd> Fed<S> for f32x16<S> {
     }
 
     #[simd]
-    fn count(simd: S, feed: &Feed<S>, span: Range<usize>, rows: &mut [Self], counts: &mut [f64]) {
+    fn count(
+        simd: S,
+        feed: &mut Feed<S>,
+        span: Range<usize>,
+        rows: &mut [Self],
+        counts: &mut [f64],
+    ) {
         let width = rows.len() / span.len();
         let owners = feed.owners(&span).fold(0, |bits, lane| bits | 1 << lane);
         let (owned, zero) =
             (<Self as SimdBase<S>>::Mask::from_bitmask(simd, owners), Self::splat(simd, 0.0));
         match feed.source {
+            Source::Symbols(..) if owners == 0 => {}
             Source::Symbols(_, sequences) if width == 2 => {
                 let (counts, rows) = (counts.as_chunks_mut::<2>().0, rows.as_chunks_mut::<2>().0);
                 for row in rows.iter_mut() {
@@ -216,18 +182,13 @@ impl<S: Simd> Fed<S> for f32x16<S> {
                     }
                 }
             }
-            Source::Frames(mixture, _) => {
-                for posterior in rows.iter_mut() {
-                    *posterior = owned.select(*posterior, zero);
-                }
-                feed.count_tiles(mixture.gaussians(), span, rows, counts);
-            }
+            Source::Frames(..) => feed.frames().weigh_together(simd, span, owned, rows),
             Source::Logs(_) => {}
         }
     }
 }
 
-/// A lane a state. Densities still take sixteen frames at a time, here consecutive ones.
+/// A lane a state.
 impl<S: Simd> Fed<S> for f32x8<S> {
     #[simd]
     fn fill(simd: S, feed: &mut Feed<S>, span: Range<usize>, logs: bool, rows: &mut [Self]) {
@@ -240,25 +201,7 @@ impl<S: Simd> Fed<S> for f32x8<S> {
                     load_row(simd, &table[symbol as usize * length..][..length], row);
                 }
             }
-            Source::Frames(mixture, sequences) => {
-                let values = feed.lanes(sequences, mixture.dimensions(), span.start)[0];
-                let mut logs = vec![f32x16::splat(simd, 0.0); states];
-                let mut spare = vec![Self::splat(simd, 0.0); LANES * width];
-                for (tile, rows) in rows.chunks_mut(LANES * width).enumerate() {
-                    let frame = |lane: usize| (tile * LANES + lane).min(span.len() - 1);
-                    let frames =
-                        std::array::from_fn(|lane| &values[frame(lane) * mixture.dimensions()..]);
-                    feed.densities(
-                        simd,
-                        mixture.gaussians(),
-                        &frames,
-                        span.start / LANES + tile,
-                        &mut logs,
-                    );
-                    scatter(simd, &logs, &mut spare);
-                    rows.copy_from_slice(&spare[..rows.len()]);
-                }
-            }
+            Source::Frames(..) => feed.frames().fill_alone(simd, span, logs, rows),
             Source::Logs(sequences) => {
                 // The padding takes the next frame's values, which is harmless: nothing leads there.
                 let values = feed.lanes(sequences, states, span.start)[0];
@@ -270,7 +213,13 @@ impl<S: Simd> Fed<S> for f32x8<S> {
     }
 
     #[simd]
-    fn count(simd: S, feed: &Feed<S>, span: Range<usize>, rows: &mut [Self], counts: &mut [f64]) {
+    fn count(
+        simd: S,
+        feed: &mut Feed<S>,
+        span: Range<usize>,
+        rows: &mut [Self],
+        counts: &mut [f64],
+    ) {
         let (states, width) = (feed.states, rows.len() / span.len());
         match feed.source {
             Source::Symbols(_, sequences) => {
@@ -286,18 +235,7 @@ impl<S: Simd> Fed<S> for f32x8<S> {
                     }
                 }
             }
-            Source::Frames(mixture, _) => {
-                let mut tiles = vec![f32x16::splat(simd, 0.0); span.len().div_ceil(LANES) * states];
-                for (step, row) in rows.chunks_exact(width).enumerate() {
-                    for (state, vector) in
-                        tiles[step / LANES * states..][..states].iter_mut().enumerate()
-                    {
-                        vector[step % LANES] = row[state / 8][state % 8];
-                    }
-                }
-                let numbers = span.start / LANES..span.end.div_ceil(LANES);
-                feed.count_tiles(mixture.gaussians(), numbers, &tiles, counts);
-            }
+            Source::Frames(..) => feed.frames().weigh_alone(simd, span, rows),
             Source::Logs(_) => {}
         }
     }

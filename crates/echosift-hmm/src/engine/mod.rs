@@ -31,6 +31,7 @@ mod cache;
 mod edges;
 mod feed;
 mod forward;
+mod frames;
 mod gaussians;
 mod layout;
 mod plain;

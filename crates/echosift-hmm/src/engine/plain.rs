@@ -16,6 +16,8 @@ use super::layout::{EXPONENT, Layout, OCTAVE, ONE, Vector, halved};
 /// See the module.
 pub const TRUSTED: f32 = halved(72);
 const NEGLIGIBLE: f32 = halved(100);
+/// Two transitions of this probability in a row leave a prediction far above [`TRUSTED`].
+pub const WITHIN_REACH: f64 = halved(24) as f64;
 /// Added to products so that none is subnormal, which some processors take a hundred cycles over.
 const FLOOR: f32 = halved(120);
 

@@ -55,9 +55,8 @@ pub struct Plan {
 
 impl Plan {
     pub fn new(states: usize, source: Source) -> Self {
-        // Alone, a sequence fills about as many lanes as it has states. Its densities fill them all.
-        let most = if matches!(source, Source::Frames(..)) { 12 } else { 6 };
-        Self::with_margin(source.lengths(states), states, states.clamp(2, most), FIRST_MARGIN)
+        // Alone, a sequence fills about as many lanes as it has states.
+        Self::with_margin(source.lengths(states), states, states.clamp(2, 6), FIRST_MARGIN)
     }
 
     fn with_margin(lengths: Vec<usize>, states: usize, least_lanes: usize, margin: usize) -> Self {

@@ -3,14 +3,15 @@
 //! No pointers are kept on the way forward. Finding them for every state would more than double the
 //! work, and the way back needs only one a frame.
 
-use std::hint::select_unpredictable;
-use std::ops::Range;
-
+use echosift_simd::fearless_simd::u32x16;
 use echosift_simd::prelude::*;
 
+use super::cache::Scratch;
 use super::edges::{Edges, Tap};
 use super::forward::{Arithmetic, Mask};
-use super::layout::Layout;
+use super::layout::{LANES, Layout};
+use super::tiles::gather;
+use crate::Chain;
 
 /// See the module.
 pub struct Viterbi;
@@ -67,30 +68,134 @@ impl<S: Simd, L: Layout<S>> Arithmetic<S, L> for Viterbi {
     }
 }
 
-/// Follows each path back over `frames`, whose last state it must already hold. `alpha` has a row of
-/// `width` vectors a frame, and `paths` pairs a lane with its states. Of equally good ways, that from
-/// the highest state wins, as in hmmlearn.
-pub fn trace<S: Simd, L: Layout<S, Weights = [f32; N]>, const N: usize>(
-    edges: &Edges<[f32; N]>,
-    alpha: &[L::V],
-    width: usize,
-    frames: Range<usize>,
-    paths: &mut [(usize, &mut [u32])],
-) {
-    let (first, width) = (frames.start.saturating_sub(1), if L::PAIR { 2 } else { width });
-    let rows = alpha[first * width..(frames.end - 1) * width].chunks_exact(width);
-    // The paths take turns, so that their chains of dependent loads overlap.
-    for (before, row) in rows.enumerate().rev() {
-        for (lane, path) in paths.iter_mut() {
-            let step = &mut path[first + before..][..2];
-            let (to, mut best, mut from) = (step[1] as usize, f32::NEG_INFINITY, 0);
-            for (at, tap) in edges.taps[L::taps(edges, to / N)].iter().enumerate() {
-                let state = L::other(tap, at);
-                let log = row[state / L::STATES][*lane + state % L::STATES] + tap.log[to % N];
-                from = select_unpredictable(log >= best, state, from);
-                best = if log > best { log } else { best };
+/// The logarithms of the transitions into each state, in rows of whole vectors.
+pub struct Arrivals {
+    length: usize,
+    logs: Vec<f32>,
+}
+
+impl Arrivals {
+    pub fn new(chain: &Chain) -> Self {
+        let (states, length) = (chain.states(), chain.states().next_multiple_of(8));
+        let mut logs = vec![f32::NEG_INFINITY; states * length];
+        for (from, row) in chain.transitions().chunks(states).enumerate() {
+            for (to, p) in row.iter().enumerate().filter(|&(_, &p)| p > 0.0) {
+                logs[to * length + from] = p.ln() as f32;
             }
-            step[0] = from as u32;
+        }
+        Self { length, logs }
+    }
+
+    #[inline(always)]
+    fn to_state(&self, state: u32) -> &[f32] {
+        &self.logs[state as usize * self.length..][..self.length]
+    }
+}
+
+/// A vector through whose rows paths can be followed back. Of equally good ways, that from the
+/// highest state wins, as in hmmlearn.
+pub trait Traced<S: Simd>: Sized {
+    /// Fills each path from its last state, which it must hold. `alpha` has a row of `width` vectors
+    /// a frame.
+    fn trace(simd: S, arrivals: &Arrivals, alpha: &[Self], width: usize, paths: &mut [Vec<u32>]);
+}
+
+/// A lane a sequence.
+impl<S: Simd> Traced<S> for f32x16<S> {
+    #[simd]
+    fn trace(simd: S, arrivals: &Arrivals, alpha: &[Self], width: usize, paths: &mut [Vec<u32>]) {
+        let states = arrivals.logs.len() / arrivals.length;
+        let mut ways = vec![Self::splat(simd, 0.0); states];
+        let mut steps = Scratch::new(alpha.len() / width, u32x16::splat(simd, 0));
+        let (mut to, mut end) = (u32x16::splat(simd, 0), steps.len());
+        while end > 0 {
+            for (lane, path) in paths.iter().enumerate().filter(|(_, path)| path.len() == end) {
+                to[lane] = path[end - 1];
+            }
+            steps[end - 1] = to;
+            // Back to the last frame of the next shorter path, or to the first of all.
+            let shorter = paths.iter().map(Vec::len).filter(|&length| length < end).max();
+            let frames = shorter.unwrap_or(1) - 1..end - 1;
+            let rows = alpha[frames.start * width..frames.end * width].chunks_exact(width);
+            for (row, step) in rows.zip(&mut steps[frames]).rev() {
+                to = if states == 2 {
+                    let (first, second) = (arrivals.to_state(0), arrivals.to_state(1));
+                    let (zero, one) = (u32x16::splat(simd, 0), u32x16::splat(simd, 1));
+                    let to_first = (row[1] + first[1]).simd_ge(row[0] + first[0]);
+                    let to_second = (row[1] + second[1]).simd_ge(row[0] + second[0]);
+                    to.simd_eq(0).select(to_first, to_second).select(one, zero)
+                } else {
+                    let mut rows = [&[][..]; LANES];
+                    for (row, state) in rows.iter_mut().zip(to.to_array()) {
+                        *row = arrivals.to_state(state);
+                    }
+                    gather(simd, &rows, &mut ways);
+                    best_ways(simd, row, &ways)
+                };
+                *step = to;
+            }
+            end = shorter.unwrap_or(0);
+        }
+        unzip(simd, &steps, paths);
+    }
+}
+
+/// The state that each lane best comes from.
+#[inline(always)]
+fn best_ways<S: Simd>(simd: S, alpha: &[f32x16<S>], ways: &[f32x16<S>]) -> u32x16<S> {
+    let mut best = f32x16::splat(simd, f32::NEG_INFINITY);
+    let (mut from, mut state) = (u32x16::splat(simd, 0), u32x16::splat(simd, 0));
+    for (&alpha, &way) in alpha.iter().zip(ways) {
+        let log = alpha + way;
+        from = log.simd_ge(best).select(state, from);
+        best = best.max(log);
+        state += 1;
+    }
+    from
+}
+
+/// Copies each lane of the steps to its path.
+#[inline(always)]
+fn unzip<S: Simd>(simd: S, steps: &[u32x16<S>], paths: &mut [Vec<u32>]) {
+    for (half, paths) in paths.chunks_mut(8).enumerate() {
+        let blocks = paths.iter().map(Vec::len).min().unwrap_or(0) / 8;
+        for (block, steps) in steps.as_chunks::<8>().0[..blocks].iter().enumerate() {
+            let mut square = [f32x8::splat(simd, 0.0); 8];
+            for (vector, step) in square.iter_mut().zip(steps) {
+                *vector = u32x8::from_slice(simd, &step.as_slice()[8 * half..][..8]).bitcast();
+            }
+            for (path, states) in paths.iter_mut().zip(vector::transpose(square)) {
+                states.to_bits().store_slice(&mut path[8 * block..][..8]);
+            }
+        }
+        for (lane, path) in (8 * half..).zip(paths) {
+            for (state, step) in path.iter_mut().zip(steps).skip(8 * blocks) {
+                *state = step[lane];
+            }
+        }
+    }
+}
+
+/// A lane a state.
+impl<S: Simd> Traced<S> for f32x8<S> {
+    #[simd]
+    fn trace(simd: S, arrivals: &Arrivals, alpha: &[Self], width: usize, paths: &mut [Vec<u32>]) {
+        let (path, last) = (&mut paths[0], (arrivals.logs.len() / arrivals.length - 1) as u32);
+        let Some((&mut mut to, earlier)) = path.split_last_mut() else { return };
+        for (state, row) in earlier.iter_mut().zip(alpha.chunks_exact(width)).rev() {
+            let mut best = Self::splat(simd, f32::NEG_INFINITY);
+            let mut states = u32x8::from_fn(simd, |lane| lane as u32);
+            let mut from = states;
+            for (&alpha, ways) in row.iter().zip(arrivals.to_state(to).as_chunks().0) {
+                let log = alpha + Self::load_array_ref(simd, ways);
+                from = log.simd_ge(best).select(states, from);
+                best = best.max(log);
+                states += 8;
+            }
+            let winners = best.simd_eq(best.reduce_max()).select(from, u32x8::splat(simd, 0));
+            // The padding ties with the states only in a sequence that is impossible.
+            to = winners.reduce_max().min(last);
+            *state = to;
         }
     }
 }
