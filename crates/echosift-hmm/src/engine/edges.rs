@@ -6,9 +6,11 @@ use super::viterbi::Arrivals;
 use super::{plain, wide};
 use crate::Chain;
 
+/// States whose sums fill the registers, with a lane a sequence.
+pub const PANEL: usize = 4;
+
 /// The transitions between one state and each state of a block, in every arithmetic's terms.
 #[derive(Clone, Copy)]
-
 pub struct Tap<W> {
     pub plain: W,
     pub mantissa: W,
@@ -48,6 +50,9 @@ pub struct Edges<W> {
     /// Only for lanes of sequences, with more than two states.
     pub sturdy_first: Vec<Tap<W>>,
     pub sturdy: Vec<usize>,
+    /// For lanes of sequences, if no block has a zero to skip: the plain weights between each
+    /// [`PANEL`] of states and all states.
+    pub panels: Vec<Vec<[f32; PANEL]>>,
     /// The start probabilities of each block.
     pub start: Vec<Tap<W>>,
     /// For each block, 1 for a state and 0 for the padding after the last.
@@ -64,6 +69,7 @@ impl<const N: usize> Edges<[f32; N]> {
             taps: vec![],
             sturdy_first: vec![],
             sturdy: vec![],
+            panels: vec![],
             start: vec![],
             real: vec![],
         };
@@ -95,6 +101,13 @@ impl<const N: usize> Edges<[f32; N]> {
             edges.bounds.push(edges.taps.len());
             edges.start.push(Tap::new(0, block(&|own| start[own])));
             edges.real.push(Tap::new(0, block(&|_| 1.0)));
+        }
+        if N == 2 && edges.taps.len() >= states * states.div_ceil(N) {
+            let panel = |panel: usize| {
+                let weight = |at, other| plain::narrow(weight(panel * PANEL + at, other));
+                (0..states).map(|other| std::array::from_fn(|at| weight(at, other))).collect()
+            };
+            edges.panels = (0..states / PANEL).map(panel).collect();
         }
         edges
     }

@@ -46,6 +46,18 @@ pub trait Arithmetic<S: Simd, L: Layout<S>> {
         alpha: &[Self::Number],
     ) -> [Self::Number; 2];
 
+    /// Writes the first whole blocks of `predicted`, if there is a quicker way to do so for a chain
+    /// with no zeros to skip. Returns how many vectors it wrote.
+    #[inline(always)]
+    fn predict_full(
+        _simd: S,
+        _edges: &Edges<L::Weights>,
+        _alpha: &[Self::Number],
+        _predicted: &mut [Self::Number],
+    ) -> usize {
+        0
+    }
+
     /// Adds to the mask those lanes in which a prediction is too small to be trusted.
     #[inline(always)]
     fn doubt(doubtful: Mask<S, L>, _predicted: &[Self::Number]) -> Mask<S, L> {
@@ -130,7 +142,8 @@ impl<'a, S: Simd, L: Layout<S>, A: Arithmetic<S, L>> Forward<'a, S, L, A> {
                     kept[index] = keep;
                 }
             }
-            for (block, predicted) in predicted.chunks_exact_mut(L::BLOCK).enumerate() {
+            let done = A::predict_full(simd, edges, alpha, predicted) / L::BLOCK;
+            for (block, predicted) in predicted.chunks_exact_mut(L::BLOCK).enumerate().skip(done) {
                 let sums = A::predict(simd, edges, block, alpha);
                 predicted.copy_from_slice(&sums[..L::BLOCK]);
             }

@@ -9,7 +9,7 @@ use std::f64::consts::LN_2;
 use echosift_simd::prelude::*;
 
 use super::backward::Smoothing;
-use super::edges::{Edges, Tap};
+use super::edges::{Edges, PANEL, Tap};
 use super::forward::{Arithmetic, Mask};
 use super::layout::{EXPONENT, Layout, OCTAVE, ONE, Vector, halved};
 
@@ -105,6 +105,28 @@ impl<S: Simd, L: Layout<S>> Arithmetic<S, L> for Plain {
         }
         let [even, odd] = sums;
         if L::PAIR { even } else { [even[0] + odd[0], even[1] + odd[1]] }
+    }
+
+    #[inline(always)]
+    fn predict_full(
+        simd: S,
+        edges: &Edges<L::Weights>,
+        alpha: &[L::V],
+        predicted: &mut [L::V],
+    ) -> usize {
+        if L::PAIR || L::STATES > 1 {
+            return 0;
+        }
+        for (panel, predicted) in edges.panels.iter().zip(predicted.as_chunks_mut::<PANEL>().0) {
+            let mut sums = [L::V::splat(simd, FLOOR); PANEL];
+            for (&from, weights) in alpha.iter().zip(panel) {
+                for (sum, &weight) in sums.iter_mut().zip(weights) {
+                    *sum = from.mul_add(weight, *sum);
+                }
+            }
+            *predicted = sums;
+        }
+        edges.panels.len() * PANEL
     }
 
     #[inline(always)]
