@@ -15,7 +15,7 @@ use crate::emission::{Sealed, slices};
 use crate::engine::Scratch;
 use crate::error::ensure;
 use crate::training::check_not_empty;
-use crate::{Chain, Discrete, Emission, Hmm, Mixture, Result, Topology, engine, stochastic};
+use crate::{Chain, Discrete, Emission, Hmm, Mixture, Result, Topology, engine};
 
 /// The most parameters in one generation, which bounds its memory.
 const MAX_POPULATION: usize = 1 << 27;
@@ -170,7 +170,9 @@ impl Genetic {
         let population = || Scratch::new(self.genes * length, 0.0);
         let (mut genes, mut children) = (population(), population());
         for gene in genes.chunks_mut(length) {
-            gene.iter_mut().enumerate().for_each(|(index, value)| *value = fresh(index, random));
+            let (chain, emission) = gene.split_at_mut(genome.open.len());
+            chain.iter_mut().enumerate().for_each(|(index, value)| *value = fresh(index, random));
+            emission.iter_mut().enumerate().for_each(|(index, value)| *value = draw(index, random));
         }
         let mut best = (f64::NEG_INFINITY, genes[..length].to_vec());
         let level = Level::new();
@@ -244,8 +246,15 @@ fn weight(random: &mut Generator) -> f32 {
 /// Fills `shares` with each weight's share of its row.
 #[inline(always)]
 fn write_shares(weights: &[f32], width: usize, shares: &mut [f64]) {
-    shares.iter_mut().zip(weights).for_each(|(share, &weight)| *share = weight.into());
-    shares.chunks_mut(width).for_each(stochastic::normalise);
+    for row in 0..shares.len() / width {
+        let (weights, shares) =
+            (&weights[row * width..][..width], &mut shares[row * width..][..width]);
+        let scale = weights.iter().copied().map(f64::from).sum::<f64>().recip();
+        shares
+            .iter_mut()
+            .zip(weights)
+            .for_each(|(share, &weight)| *share = f64::from(weight) * scale);
+    }
 }
 
 /// How a model is written as a gene: a row for the start, one for each state's transitions, then
@@ -337,5 +346,27 @@ fn splice<S: Simd>(simd: S, [first, second]: [&[f32]; 2], cut: usize, row: &mut 
         let (first, second) = (&first[at..][..8], &second[at..][..8]);
         let block = before.select(f32x8::from_slice(simd, first), f32x8::from_slice(simd, second));
         block.store_slice(&mut row[at..][..8]);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_splice_changes_parents_at_the_cut() {
+        for (length, cut) in (0..35).flat_map(|length| (0..=length).map(move |cut| (length, cut))) {
+            let first: Vec<_> = (0..length).map(|at| at as f32 + 1.0).collect();
+            let second: Vec<_> = first.iter().map(|value| -value).collect();
+            let mut row = vec![0.0; length];
+            dispatch!(Level::new(), simd => splice(simd, [&first, &second], cut, &mut row));
+            assert_eq!(row, [&first[..cut], &second[cut..]].concat());
+        }
+    }
+
+    #[test]
+    fn ranks_fall_with_fitness_of_either_sign() {
+        let fitness = [-2.0, f64::NEG_INFINITY, 3.0, -1.0, 0.0, 3.0, 0.5, -2.0];
+        assert_eq!(ranking(&fitness), [2, 5, 6, 4, 3, 0, 7, 1]);
     }
 }

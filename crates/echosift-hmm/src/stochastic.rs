@@ -1,5 +1,6 @@
 //! Rows of probabilities: checking them, drawing from them, and estimating them from counts.
 
+use echosift_simd::prelude::*;
 use rand::{Rng, RngExt};
 
 use crate::Result;
@@ -27,6 +28,7 @@ pub(crate) fn check(name: &str, values: &[f64], rows: usize, width: usize) -> Re
 }
 
 /// A sum in several parts, so that no addition waits for the one before.
+#[inline(always)]
 fn total(values: &[f64]) -> f64 {
     let (blocks, rest) = values.as_chunks::<8>();
     let add = |sums: [f64; 8], block: &[f64; 8]| std::array::from_fn(|at| sums[at] + block[at]);
@@ -35,7 +37,6 @@ fn total(values: &[f64]) -> f64 {
 }
 
 /// Scales a row to sum to 1.
-#[inline]
 pub(crate) fn normalise(row: &mut [f64]) {
     let scale = row.iter().sum::<f64>().recip();
     row.iter_mut().for_each(|p| *p *= scale);
@@ -103,12 +104,12 @@ pub(crate) fn estimate(
             .filter(|(_, old)| **old == 0.0)
             .for_each(|(weight, _)| *weight = 0.0);
     }
-    for (row, weights) in rows.chunks_mut(width).zip(weights.chunks(width)) {
+    dispatch!(Level::new(), _simd => for (row, weights) in rows.chunks_mut(width).zip(weights.chunks(width)) {
         let total = total(weights);
         if total > NO_DATA {
             // Mixing with the floor keeps the sum at 1.
             let scale = (1.0 - floor * width as f64) / total;
             row.iter_mut().zip(weights).for_each(|(p, weight)| *p = weight * scale + floor);
         }
-    }
+    });
 }

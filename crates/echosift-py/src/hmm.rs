@@ -240,7 +240,7 @@ impl Markov {
     fn posteriors<'py>(&self, py: Python<'py>, data: Data<'_>) -> PyResult<(f64, Numbers<'py>)> {
         let light = self.is_light(&data);
         let found = either!(self, model => data.run(light, |all, _| model.posteriors_each(all)))?;
-let all: Vec<_> = found.iter().map(|one| one.probabilities.as_slice()).collect();
+        let all: Vec<_> = found.iter().map(|one| one.probabilities.as_slice()).collect();
         Ok((found.iter().map(|one| one.log_likelihood).sum(), joined(py, &all)?))
     }
 

@@ -19,7 +19,7 @@ const NEGLIGIBLE: f32 = halved(100);
 /// Two transitions of this probability in a row leave a prediction far above [`TRUSTED`].
 pub const WITHIN_REACH: f64 = halved(24) as f64;
 /// Added to products so that none is subnormal, which some processors take a hundred cycles over.
-const FLOOR: f32 = halved(120);
+pub const FLOOR: f32 = halved(120);
 
 /// A probability as this arithmetic takes it.
 #[inline(always)]

@@ -16,7 +16,7 @@ use std::f64::consts::LN_2;
 use echosift_simd::fearless_simd::{f64x2, f64x8, mask32x8};
 use echosift_simd::prelude::*;
 
-use super::plain::{TRUSTED, inverse_power, narrow, narrow_eight, octaves};
+use super::plain::{FLOOR, TRUSTED, inverse_power, narrow, narrow_eight, octaves};
 use super::plan::{SHORTEST_CUT, THREADED_CELLS};
 use super::{Counts, Source};
 use crate::{Chain, Discrete, Emission};
@@ -157,7 +157,8 @@ impl TwoState {
         counts.start.clear();
         counts.start.extend(starts);
         counts.transitions.clear();
-        counts.transitions.extend([stays[0], leaves[0], leaves[1], stays[1]]);
+        let flows = [stays[0], leaves[0], leaves[1], stays[1]];
+        counts.transitions.extend(flows.iter().zip(transitions).map(|(flow, p)| flow * p));
         counts.emission.resize(2 * emission.symbols(), 0.0);
         let (first, second) = counts.emission.split_at_mut(emission.symbols());
         for ((first, second), sums) in first.iter_mut().zip(second).zip(&*sums) {
@@ -223,7 +224,8 @@ impl<S: Simd> Weights<S> {
         Some(product.ln() + f64::from(total_octaves) * LN_2)
     }
 
-    /// Adds to each state's count of starts, stays and leavings, and to the symbols' `sums`.
+    /// Adds to each state's count of starts, stays and leavings, and to the symbols' `sums`. Stays
+    /// and leavings lack the transition's probability, which may be too small for `f32`.
     #[simd]
     fn backward(
         self,
@@ -247,11 +249,10 @@ impl<S: Simd> Weights<S> {
             for (step, (frame, symbols)) in frames.rev().enumerate() {
                 let predicted = f32x8::load_array_ref(simd, &frame.predicted);
                 let emission = f32x8::load_array_ref(simd, &frame.emission);
-                let stayed = ratio * (emission * self.stay);
-                let left = swap(ratio) * (emission * self.leave);
-                stays = predicted.mul_add(stayed, stays);
-                leaves = predicted.mul_add(left, leaves);
-                ratio = stayed + left;
+                let (alpha, other) = (predicted * emission, swap(ratio));
+                stays = alpha.mul_add(ratio, stays);
+                leaves = alpha.mul_add(other, leaves);
+                ratio = other.mul_add(emission * self.leave, ratio * (emission * self.stay));
                 if step == 0 {
                     ratio = ending.select(emission, ratio);
                     let both = predicted * ratio;
@@ -269,6 +270,6 @@ impl<S: Simd> Weights<S> {
             add_by_state(&mut chain_counts[2], leaves);
             end = span.start;
         }
-        add_by_state(&mut chain_counts[0], posterior);
+        add_by_state(&mut chain_counts[0], posterior + FLOOR);
     }
 }

@@ -71,6 +71,29 @@ fn the_best_fitting_state_may_be_out_of_reach() {
 }
 
 #[test]
+fn the_best_fitting_state_may_be_no_start() {
+    let random = &mut generator(9);
+    for spread in [1.0, 1.5, 3.0] {
+        let source = mixture((6, 2, 39), spread, Topology::Ergodic, random);
+        let start = vec![1.0, 0.0, 0.0, 0.0, 0.0, 0.0];
+        let chain = Chain::new(start, source.chain().transitions().to_vec()).unwrap();
+        let model = Hmm::new(chain, source.emission().clone()).unwrap();
+        check(&model, &samples(&source, ragged(), random));
+    }
+}
+
+#[test]
+fn of_equal_ways_into_a_state_the_highest_wins() {
+    for (states, count) in [(2, 1), (2, 9), (11, 1), (11, 9)] {
+        let chain = Chain::uniform(states, Topology::Ergodic).unwrap();
+        let model = Hmm::new(chain, Discrete::new(1, vec![1.0; states]).unwrap()).unwrap();
+        for path in model.decode_each(&vec![[0; 20]; count]).unwrap() {
+            assert_eq!(path.states[..19], [states as u32 - 1; 19]);
+        }
+    }
+}
+
+#[test]
 fn a_state_far_behind_may_win() {
     // The states never meet. The second falls e^-880 behind, then overtakes.
     let chain = Chain::new(vec![0.5, 0.5], vec![1.0, 0.0, 0.0, 1.0]).unwrap();

@@ -3,8 +3,10 @@
 use std::ops::ControlFlow;
 
 use echosift_hmm::{Chain, Discrete, Genetic, Hmm, Mixture, Topology, Training};
+use rand::RngExt;
 
 use crate::models::*;
+use crate::reference::{Exact, recursions};
 
 fn sorted(values: &[f64]) -> Vec<f64> {
     let mut values = values.to_vec();
@@ -61,6 +63,28 @@ fn the_genetic_search_improves_within_its_bounds_and_reports_true_fitness() {
         for (at, &p) in model.chain().transitions().iter().enumerate() {
             assert_eq!(p > 0.0, topology.allows(states, at / states, at % states));
             assert!(at / states != at % states || p >= 0.5);
+        }
+    }
+}
+
+#[test]
+fn the_fitness_of_two_states_is_true_for_any_alphabet_and_lengths() {
+    let random = &mut generator(5);
+    for (symbols, min_stay) in [(1, 0.5), (2, 0.0), (8, 0.99), (150, 0.5), (5000, 0.0)] {
+        let settings = Genetic { genes: 20, generations: 2, min_stay, ..Genetic::default() };
+        for length in [1, 2, 3, 32, 33, 34, 35, 150, 20_000] {
+            let sequence: Vec<_> = (0..length).map(|_| random.random_range(0..symbols)).collect();
+            let mut best = 0.0;
+            let observer = &mut |fitness| {
+                best = fitness;
+                ControlFlow::Continue(())
+            };
+            let model = settings
+                .search_observed(2, symbols as usize, TOPOLOGIES[0], &[&sequence], random, observer)
+                .unwrap();
+            let truth = recursions(model.chain(), &model.emission().logs(&sequence));
+            // Each frame's probability is right to a few roundings of an `f32`.
+            assert!((best - truth.log_likelihood).abs() < 1e-6 * f64::from(length), "{best}");
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use echosift_hmm::{Discrete, Emission, Hmm, Mixture, Stop, Topology, Training, Update};
+use echosift_hmm::{Chain, Discrete, Emission, Hmm, Mixture, Stop, Topology, Training, Update};
 
 use crate::models::*;
 use crate::reference::{Exact, Truth, enumerate, recursions, weighted_densities};
@@ -90,6 +90,45 @@ fn one_step_is_the_textbooks() {
                 check_mixture(&model, &samples(&model, lengths, random));
             }
         }
+    }
+}
+
+#[test]
+fn one_step_of_two_states_is_right_for_any_alphabet_and_lengths() {
+    let random = &mut generator(8);
+    for (symbols, topology) in
+        [3, 8, 150, 5000].into_iter().flat_map(|n| TOPOLOGIES.map(|t| (n, t)))
+    {
+        let chain = Chain::random(2, topology, 0.5, random).unwrap();
+        let model = Hmm::new(chain, Discrete::random(2, symbols, random).unwrap()).unwrap();
+        for lengths in [vec![1], (0..10).collect(), vec![150; 3], vec![4096, 257, 256, 513, 2]] {
+            check_discrete(&model, &samples(&model, lengths, random));
+        }
+    }
+}
+
+#[test]
+fn one_step_counts_a_state_that_was_far_behind() {
+    // The states never meet. The second falls e^-880 behind, then overtakes.
+    let chain = Chain::new(vec![0.5, 0.5], vec![1.0, 0.0, 0.0, 1.0]).unwrap();
+    let model = Hmm::new(chain, Discrete::new(2, vec![0.9, 0.1, 0.1, 0.9]).unwrap()).unwrap();
+    check_discrete(&model, &[[vec![0; 400], vec![1; 402]].concat(), vec![0; 9]]);
+}
+
+#[test]
+fn probabilities_too_small_for_f32_stay_open() {
+    let chain = Chain::new(vec![1.0, 1e-60], vec![0.5, 0.5, 1e-60, 1.0]).unwrap();
+    let mut model = Hmm::new(chain, Discrete::new(2, vec![0.6, 0.4, 0.3, 0.7]).unwrap()).unwrap();
+    model.fit(&[[0, 1, 0, 1, 1]], &steps(1)).unwrap();
+    assert!(model.chain().start()[1] > 0.0 && model.chain().transitions()[2] > 0.0);
+}
+
+#[test]
+fn one_step_is_right_however_the_frames_fill_the_lanes() {
+    let random = &mut generator(9);
+    for (count, topology) in [6, 8, 9, 16, 24].into_iter().zip(TOPOLOGIES.into_iter().cycle()) {
+        let model = mixture((5, 3, 10), 1.0, topology, random);
+        check_mixture(&model, &samples(&model, (0..count).map(|at| 150 - 3 * at), random));
     }
 }
 
