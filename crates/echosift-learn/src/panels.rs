@@ -58,12 +58,14 @@ impl Panels {
         let (read, start) = (&read[..used], sums.len());
         sums.resize(start + self.count.next_multiple_of(PANEL), constant);
         let fresh = &mut sums[start..];
+        // Zen 3 takes minima in its adders, so the sums go to its multipliers.
+        let one = std::hint::black_box(1.0);
         dispatch!(Level::new(), simd => match term {
             Term::Product => self.sum(simd, point, read, fresh, #[inline(always)] |sum, a, b| a.mul_add(b, sum)),
             Term::SquaredDifference => {
                 self.sum(simd, point, read, fresh, #[inline(always)] |sum, a, b| (a - b).mul_add(a - b, sum));
             }
-            Term::Minimum => self.sum(simd, point, read, fresh, #[inline(always)] |sum, a, b| sum + a.min(b)),
+            Term::Minimum => self.sum(simd, point, read, fresh, #[inline(always)] |sum, a, b| a.min(b).mul_add(one, sum)),
         });
         sums.truncate(start + self.count);
     }

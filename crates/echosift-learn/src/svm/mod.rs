@@ -1,10 +1,12 @@
 //! Support vector machines for many classes. `problem` sets up each two-class machine and `smo`
-//! solves it; `table` is the short cut that the intersection kernel allows in prediction.
+//! solves it. The intersection kernel allows short cuts: `counts` in training, `table` in prediction.
 
+mod counts;
 mod problem;
 mod smo;
 mod table;
 
+use std::hint::select_unpredictable;
 use std::sync::OnceLock;
 
 use rayon::prelude::*;
@@ -162,7 +164,7 @@ impl Svm {
                 let Some(against) = machine.against else {
                     return scores.copy_from_slice(decisions);
                 };
-                scores[if decision >= 0.0 { machine.class } else { against }] += 1.0;
+                scores[select_unpredictable(decision >= 0.0, machine.class, against)] += 1.0;
                 margins[machine.class] += decision;
                 margins[against] -= decision;
             }

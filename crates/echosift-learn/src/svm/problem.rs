@@ -1,24 +1,37 @@
 //! Sets up each two-class machine for the solver, and keeps the kernel rows that it asks for.
 
-use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Mutex, OnceLock};
 
+use echosift_simd::{Level, dispatch};
+
+use super::counts::Counts;
 use super::smo::{self, LANES, Rows};
-use super::{Machine, SvmOptions};
+use super::{Kernel, Machine, SvmOptions};
 use crate::panels::Panels;
 
 /// The most kernel values that one machine keeps, and that all machines share: 256 MiB each.
 const CACHED_VALUES: usize = 64 << 20;
+
+/// The points of each class, laid out for kernel rows.
+enum Classes {
+    Floats(Vec<Panels>),
+    Counts(Counts),
+}
 
 /// The training points, by class.
 pub struct Problem<'a> {
     points: Vec<&'a [f32]>,
     labels: &'a [usize],
     members: Vec<Vec<usize>>,
-    panels: Vec<Panels>,
+    classes: Classes,
     diagonal: Vec<f32>,
-    /// Each point's kernel with its own class, which every machine of that class needs. Empty if
-    /// that would take too much memory.
+    /// Each point's kernel with its own class, which every machine of that class needs.
     among_own: Vec<OnceLock<Vec<f32>>>,
+    /// How many values those rows hold.
+    shared: AtomicUsize,
+    /// The row stores of finished machines. Fresh memory costs about as much as filling it.
+    stores: Mutex<Vec<Vec<f32>>>,
     options: SvmOptions,
 }
 
@@ -33,15 +46,24 @@ impl<'a> Problem<'a> {
         let mut members = vec![Vec::new(); classes];
         labels.iter().enumerate().for_each(|(point, &label)| members[label].push(point));
         assert!(classes > 1 && members.iter().all(|points| !points.is_empty()), "a class is empty");
+        let counts = match options.kernel {
+            Kernel::Intersection => {
+                dispatch!(Level::new(), simd => Counts::new(simd, points, width, &members))
+            }
+            _ => None,
+        };
         let points: Vec<_> = points.chunks_exact(width).collect();
         let pack =
             |members: &Vec<usize>| Panels::new(members.iter().map(|&point| points[point]), width);
-        let shared =
-            members.iter().map(|members| members.len().pow(2)).sum::<usize>() <= CACHED_VALUES;
         Self {
-            panels: members.iter().map(pack).collect(),
+            classes: counts.map_or_else(
+                || Classes::Floats(members.iter().map(pack).collect()),
+                Classes::Counts,
+            ),
             diagonal: points.iter().map(|point| options.kernel.diagonal(point) as f32).collect(),
-            among_own: vec![OnceLock::new(); if shared { points.len() } else { 0 }],
+            among_own: vec![OnceLock::new(); points.len()],
+            shared: AtomicUsize::new(0),
+            stores: Mutex::default(),
             points,
             labels,
             members,
@@ -64,14 +86,13 @@ impl<'a> Problem<'a> {
             false => self.options.cost,
         });
         let diagonal = members.iter().map(|&point| self.diagonal[point]).collect();
-        let mut cache = Cache {
-            problem: self,
-            sides,
-            members: &members,
-            rows: vec![Vec::new(); count],
-            kept: 0,
-        };
+        let stores = || self.stores.lock().expect("pushing and popping do not panic");
+        let mut store = stores().pop().unwrap_or_default();
+        store.clear();
+        let mut cache =
+            Cache { problem: self, sides, members: &members, store, starts: vec![None; count] };
         let (weights, bias) = smo::solve(&mut cache, diagonal, positives, costs);
+        stores().push(cache.store);
         let supports = members.iter().zip(weights).filter(|(_, weight)| *weight != 0.0);
         Machine {
             class,
@@ -83,17 +104,26 @@ impl<'a> Problem<'a> {
 
     /// Appends the kernel between a point and each point of a class.
     fn append_kernels(&self, point: usize, class: usize, row: &mut Vec<f32>) {
-        let compute = |row: &mut Vec<f32>| {
-            self.options.kernel.append(self.points[point], &self.panels[class], row)
+        let compute = |row: &mut Vec<f32>| match &self.classes {
+            Classes::Floats(panels) => {
+                self.options.kernel.append(self.points[point], &panels[class], row)
+            }
+            Classes::Counts(counts) => {
+                dispatch!(Level::new(), simd => counts.append(simd, point, class, row))
+            }
         };
-        match self.among_own.get(point).filter(|_| self.labels[point] == class) {
-            Some(shared) => row.extend(shared.get_or_init(|| {
-                let mut own = Vec::new();
-                compute(&mut own);
-                own
-            })),
-            None => compute(row),
+        let own = &self.among_own[point];
+        if self.labels[point] != class
+            || (own.get().is_none() && self.shared.load(Relaxed) > CACHED_VALUES)
+        {
+            return compute(row);
         }
+        row.extend(own.get_or_init(|| {
+            let mut own = Vec::new();
+            compute(&mut own);
+            self.shared.fetch_add(own.capacity(), Relaxed);
+            own
+        }));
     }
 }
 
@@ -103,29 +133,29 @@ struct Cache<'a> {
     /// The positive class, then the negative ones.
     sides: Vec<usize>,
     members: &'a [usize],
-    /// Empty until asked for.
-    rows: Vec<Vec<f32>>,
-    kept: usize,
+    /// The rows that were asked for, one after another.
+    store: Vec<f32>,
+    /// Where each member's row starts.
+    starts: Vec<Option<usize>>,
 }
 
 impl Rows for Cache<'_> {
     fn pair(&mut self, first: usize, second: usize) -> [&[f32]; 2] {
-        let count = self.members.len();
-        if self.kept > CACHED_VALUES {
-            self.rows.fill_with(Vec::new);
-            self.kept = 0;
+        let length = self.members.len().next_multiple_of(LANES);
+        if self.store.len() > CACHED_VALUES {
+            self.store.clear();
+            self.starts.fill(None);
         }
-        for index in [first, second] {
-            let row = &mut self.rows[index];
-            if row.is_empty() {
-                row.reserve_exact(count + 64);
-                self.sides.iter().for_each(|&class| {
-                    self.problem.append_kernels(self.members[index], class, row)
-                });
-                row.resize(count.next_multiple_of(LANES), 0.0);
-                self.kept += count;
-            }
-        }
-        [&self.rows[first], &self.rows[second]]
+        let starts = [first, second].map(|index| {
+            *self.starts[index].get_or_insert_with(|| {
+                let start = self.store.len();
+                for &class in &self.sides {
+                    self.problem.append_kernels(self.members[index], class, &mut self.store);
+                }
+                self.store.resize(start + length, 0.0);
+                start
+            })
+        });
+        starts.map(|start| &self.store[start..][..length])
     }
 }

@@ -23,10 +23,37 @@ struct Lines {
     slopes: [f32; GROUP],
 }
 
+/// Where the stretches of a column are.
+#[derive(Clone, Debug)]
+struct Column {
+    first: usize,
+    /// The support vectors' distinct values, rising, and then at least one infinity.
+    knots: Vec<[f32; 16]>,
+}
+
+impl Column {
+    fn new(first: usize, mut knots: Vec<f32>) -> Self {
+        knots.resize((knots.len() + 1).next_multiple_of(16), f32::INFINITY);
+        Self { first, knots: knots.as_chunks().0.to_vec() }
+    }
+
+    #[inline(always)]
+    fn stretch<S: Simd>(&self, simd: S, value: f32) -> usize {
+        // Most counts are small.
+        let passed = match self.knots[0][15] < value {
+            true => self.knots.partition_point(|knots| knots[15] < value),
+            false => 0,
+        };
+        let below = f32x16::load_array_ref(simd, &self.knots[passed]).simd_lt(value).to_bitmask();
+        self.first + 16 * passed + below.count_ones() as usize
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Table {
-    /// For each column: its first stretch, and the support vectors' distinct values, rising.
-    columns: Vec<(usize, Vec<f32>)>,
+    columns: Vec<Column>,
+    /// Whether no support vector has a negative value, so that a zero in a query adds nothing.
+    skips_zeros: bool,
     /// For each group of machines, the stretches of all columns.
     groups: Vec<Vec<Lines>>,
 }
@@ -63,30 +90,43 @@ impl Table {
             dispatch!(Level::new(), simd => draw(simd, &columns, &places, &weights, &mut lines));
             lines
         };
-        Some(Self { groups: svm.machines.chunks(GROUP).map(group).collect(), columns })
+        Some(Self {
+            groups: svm.machines.chunks(GROUP).map(group).collect(),
+            skips_zeros: columns
+                .iter()
+                .all(|(_, knots)| knots.first().is_none_or(|&knot| knot >= 0.0)),
+            columns: columns.into_iter().map(|(first, knots)| Column::new(first, knots)).collect(),
+        })
     }
 
     /// Adds each machine's weighted kernels with `query` to its decision. `stretches` is scratch.
-    pub fn add(&self, query: &[f32], stretches: &mut Vec<usize>, decisions: &mut [f32]) {
-        let stretch = |((first, knots), &value): (&(usize, Vec<f32>), &f32)| {
-            first + knots.partition_point(|&knot| knot < value)
-        };
-        stretches.clear();
-        stretches.extend(self.columns.iter().zip(query).map(stretch));
-        dispatch!(Level::new(), simd => self.add_lines(simd, query, stretches, decisions));
+    pub fn add(&self, query: &[f32], stretches: &mut Vec<(usize, f32)>, decisions: &mut [f32]) {
+        dispatch!(Level::new(), simd => self.add_with(simd, query, stretches, decisions));
     }
 
     #[simd]
-    fn add_lines<S: Simd>(
+    fn add_with<S: Simd>(
         &self,
         simd: S,
         query: &[f32],
-        stretches: &[usize],
+        stretches: &mut Vec<(usize, f32)>,
         decisions: &mut [f32],
     ) {
+        stretches.clear();
+        for (values, columns) in query.chunks(64).zip(self.columns.chunks(64)) {
+            let mut wanted = 0u64;
+            for (place, &value) in values.iter().enumerate() {
+                wanted |= u64::from(value != 0.0 || !self.skips_zeros) << place;
+            }
+            while wanted != 0 {
+                let place = wanted.trailing_zeros() as usize;
+                stretches.push((columns[place].stretch(simd, values[place]), values[place]));
+                wanted &= wanted - 1;
+            }
+        }
         for (lines, decisions) in self.groups.iter().zip(decisions.chunks_mut(GROUP)) {
             let mut sums = [f32x8::splat(simd, 0.0); GROUP / 8];
-            for (&stretch, &value) in stretches.iter().zip(query) {
+            for &(stretch, value) in &*stretches {
                 let Lines { intercepts, slopes } = &lines[stretch];
                 for (sum, (intercepts, slopes)) in
                     sums.iter_mut().zip(intercepts.chunks_exact(8).zip(slopes.chunks_exact(8)))
