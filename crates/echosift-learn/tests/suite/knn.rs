@@ -17,12 +17,16 @@ fn votes_agree_with_scikit_learn() {
 
 #[test]
 fn neighbours_are_exactly_those_of_a_full_sort() {
-    let shapes: [fn(usize, f32) -> f32; 5] = [
+    let shapes: [fn(usize, f32) -> f32; 9] = [
         |_, value| value,
         |_, value| (value * 3.0).floor(),
         |_, value| 1e4 + value,
         |index, value| if index % 97 == 0 { 1e6 * value } else { 1e-3 * value },
         |_, _| 0.0,
+        |_, value| (value * 2.0).floor(),
+        |_, value| (value - 0.5).recip(),
+        |_, value| 1e-21 * value,
+        |_, value| 1e19 * value,
     ];
     for (width, count, k) in [
         (1, 3, 9),
@@ -31,7 +35,8 @@ fn neighbours_are_exactly_those_of_a_full_sort() {
         (128, 300, 10),
         (5, 400, 70),
         (3, 2100, 7),
-        (2, 1300, 1100),
+        (2, 2300, 2200),
+        (301, 150, 4),
     ] {
         for shape in shapes {
             let draw = |count: usize, seed| -> Vec<f32> {
