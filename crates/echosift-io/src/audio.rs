@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-/// Samples as stored, with integers scaled to a full scale of 1.
+/// Samples as stored, with integers scaled to a full scale of 1, except 64-bit ones in an array.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Audio {
     /// Frames a second.

@@ -46,7 +46,7 @@ fn encoding(datatype: &Datatype) -> Option<(Encoding, bool)> {
         }
         _ => return None,
     };
-    Some((Encoding::new(format?, *order == ByteOrder::BigEndian), false))
+    Some((Encoding::new(format?, *order == ByteOrder::BigEndian).in_array(), false))
 }
 
 /// A sample of any stored type, as its real and imaginary parts.

@@ -215,7 +215,7 @@ impl Element {
         }
         Ok(Run {
             offset: self.start,
-            encoding: Encoding { format, big_endian: big, scaled_as: class },
+            encoding: Encoding { format, big_endian: big, scaled_as: class }.in_array(),
         })
     }
 }

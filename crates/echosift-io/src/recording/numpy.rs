@@ -55,7 +55,10 @@ fn header(mut input: impl Read) -> io::Result<Option<Array>> {
     Ok(format.map(|format| Array {
         shape: header.shape().to_vec(),
         column_major: header.order() == Order::Fortran,
-        real: Run { offset, encoding: Encoding::new(format, kind.endianness() == Endianness::Big) },
+        real: Run {
+            offset,
+            encoding: Encoding::new(format, kind.endianness() == Endianness::Big).in_array(),
+        },
         imaginary,
     }))
 }

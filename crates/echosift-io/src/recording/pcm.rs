@@ -68,6 +68,12 @@ impl Encoding {
         Self { format, big_endian, scaled_as: format }
     }
 
+    /// The encoding as that of an array. No recorder has 64 bits: they are what NumPy gives any
+    /// whole numbers, and so keep their values.
+    pub fn in_array(self) -> Self {
+        Self { scaled_as: if self.scaled_as.bytes() == 8 { F64 } else { self.scaled_as }, ..self }
+    }
+
     pub fn bytes(self) -> usize {
         self.format.bytes()
     }

@@ -72,6 +72,25 @@ fn npy_holds_complex_half_and_unsigned_numbers() {
 }
 
 #[test]
+fn integers_of_64_bits_keep_their_values_in_arrays_alone() {
+    let mono = |samples: [f32; 3]| Audio::real(RATE.into(), vec![samples.into()]);
+    for (name, kind, values) in [("s", "'<i8'", [-3i64, 0, 70_000]), ("u", "'<u8'", [3, 0, 70_000])]
+    {
+        let wanted = mono(values.map(|value| value as f32));
+        let array = npy(kind, false, "3,", &values.map(i64::to_le_bytes).concat());
+        assert_content(npz(&[("x", array.clone())]), &with_rate(), &wanted, 0.0);
+        assert_content(array, &with_rate(), &wanted, 0.0);
+        let options = ReadOptions { variable: Some(name.into()), ..with_rate() };
+        for path in ["whole-v6.mat", "whole-v73.mat"].map(fixture) {
+            assert_holds(&path, &options, &wanted, 0.0);
+        }
+    }
+    let audio = mono([-1.0, 0.0, 0.5]);
+    let wav = riff(&[format_chunk(1, 1, 8), chunk(b"data", &integers(&audio, 8, false))]);
+    assert_content(wav, &ReadOptions::default(), &audio, 0.0);
+}
+
+#[test]
 fn an_ambiguous_array_names_the_option_that_settles_it() {
     let audio = tone(4, 4);
     let square = npy("'<i2'", false, "4, 4", &integers(&audio, 2, false));
