@@ -1,18 +1,21 @@
 //! Compressed packets to frames at exact positions, for FLAC, Ogg and MP3 alike.
 
-use std::io;
+use std::fs::File;
+use std::io::{self, Seek};
+use std::ops::Range;
 
 use symphonia::core::codecs::audio::well_known::{CODEC_ID_OPUS, CODEC_ID_VORBIS};
 use symphonia::core::codecs::audio::{AudioDecoder, AudioDecoderOptions};
 use symphonia::core::errors::Error as CodecError;
 use symphonia::core::formats::{FormatReader, Track, TrackType};
+use symphonia::core::io::MediaSourceStream;
 use symphonia::core::packet::Packet;
 
 use super::options::check_channels;
 use super::{Format, Opened, Source};
 use crate::error::{invalid, refuse};
 
-pub(super) type Packets = Box<dyn FormatReader>;
+pub(super) type Packets = Box<dyn Iterator<Item = io::Result<Packet>> + Send>;
 
 /// A compressed file. Times are the format's own count of frames.
 pub(super) trait Container: Send {
@@ -21,16 +24,11 @@ pub(super) trait Container: Send {
 
     /// The file's packets, from one that starts at or before `time`.
     fn packets_before(&mut self, time: i64) -> io::Result<Packets>;
+}
 
-    /// The frames in a packet, with any padding.
-    fn frames_in(&self, packet: &Packet) -> u64 {
-        packet.block_dur().get()
-    }
-
-    /// The time just past a packet.
-    fn end_of(&self, packet: &Packet) -> i64 {
-        packet.pts.get().saturating_add_unsigned(self.frames_in(packet))
-    }
+/// The time just past a packet, with any padding.
+pub(super) fn end_of(packet: &Packet) -> i64 {
+    packet.pts.get().saturating_add_unsigned(packet.block_dur().get())
 }
 
 pub(super) fn failure(error: CodecError) -> io::Error {
@@ -43,24 +41,70 @@ pub(super) fn failure(error: CodecError) -> io::Error {
     }
 }
 
-/// The next packet. A file that is cut simply ends.
-pub(super) fn next_packet(packets: &mut Packets) -> io::Result<Option<Packet>> {
-    match packets.next_packet() {
-        Err(CodecError::IoError(error)) if error.kind() == io::ErrorKind::UnexpectedEof => Ok(None),
-        other => other.map_err(failure),
+/// Symphonia's reader for a file, from its start.
+pub(super) fn probe(file: &File) -> io::Result<Box<dyn FormatReader>> {
+    let mut file = file.try_clone()?;
+    file.rewind()?;
+    let stream = MediaSourceStream::new(Box::new(file), Default::default());
+    let probe = symphonia::default::get_probe();
+    probe
+        .probe(&Default::default(), stream, Default::default(), Default::default())
+        .map_err(failure)
+}
+
+/// A reader's packets. A file that is cut simply ends.
+pub(super) fn packets(mut reader: Box<dyn FormatReader>) -> Packets {
+    Box::new(std::iter::from_fn(move || match reader.next_packet() {
+        Err(CodecError::IoError(error)) if error.kind() == io::ErrorKind::UnexpectedEof => None,
+        other => other.map_err(failure).transpose(),
+    }))
+}
+
+pub(super) fn audio_track(reader: &dyn FormatReader) -> io::Result<Track> {
+    reader.default_track(TrackType::Audio).cloned().ok_or_else(|| invalid("it holds no audio"))
+}
+
+/// Each is zero if the track does not say.
+pub(super) fn rate_and_channels(track: &Track) -> (u32, usize) {
+    let audio = track.codec_params.as_ref().and_then(|any| any.audio());
+    let channels = audio.and_then(|audio| Some(audio.channels.as_ref()?.count()));
+    (audio.and_then(|audio| audio.sample_rate).unwrap_or(0), channels.unwrap_or(0))
+}
+
+/// The parts of `lost` that lie in `times`, in order, and joined where they touch.
+fn tidy(mut lost: Vec<Range<i64>>, times: &Range<i64>) -> Vec<Range<i64>> {
+    lost.iter_mut().for_each(|it| *it = it.start.max(times.start)..it.end.min(times.end));
+    lost.retain(|it| !it.is_empty());
+    lost.sort_by_key(|it| it.start);
+    lost.dedup_by(|next, kept| {
+        let touches = next.start <= kept.end;
+        if touches {
+            kept.end = kept.end.max(next.end);
+        }
+        touches
+    });
+    lost
+}
+
+fn damage_warning(lost: &[Range<i64>], origin: i64, rate: f64) -> Option<String> {
+    const NAMED: usize = 3;
+    let seconds = |time: i64| (time - origin) as f64 / rate;
+    let span = |it: &Range<i64>| format!("{:.3} to {:.3} s", seconds(it.start), seconds(it.end));
+    let mut places = lost.iter().take(NAMED).map(span).collect::<Vec<_>>().join(", ");
+    if lost.len() > NAMED {
+        let total: f64 = lost.iter().map(|it| seconds(it.end) - seconds(it.start)).sum();
+        places += &format!(" and {} more places, {total:.3} s in all", lost.len() - NAMED);
     }
+    (!lost.is_empty()).then(|| format!("it is damaged, and is read as silence, at {places}"))
 }
 
-pub(super) fn audio_track(packets: &Packets) -> io::Result<Track> {
-    packets.default_track(TrackType::Audio).cloned().ok_or_else(|| invalid("it holds no audio"))
-}
-
-/// Opens the frames of `track` that lie in `times`.
+/// Opens the frames of `track` that lie in `times`. Those in `lost` are silence, with a warning.
 pub(super) fn open<C: Container + 'static>(
     container: C,
     format: Format,
     track: &Track,
-    times: std::ops::Range<i64>,
+    times: Range<i64>,
+    lost: Vec<Range<i64>>,
 ) -> io::Result<Opened> {
     let Some(parameters) = track.codec_params.as_ref().and_then(|any| any.audio()) else {
         refuse!("it holds no audio");
@@ -73,26 +117,29 @@ pub(super) fn open<C: Container + 'static>(
     let decoder = symphonia::default::get_codecs()
         .make_audio_decoder(parameters, &options)
         .map_err(failure)?;
-    let channels = parameters.channels.as_ref().map_or(0, |channels| channels.count());
+    let (rate, channels) = rate_and_channels(track);
     let channels = check_channels(channels as u64).map_err(invalid)?;
-    // Symphonia's samples differ from libvorbis's by as much as the signal beyond two channels.
+    // Symphonia 0.6 undoes channel coupling in the wrong order, and lets one channel's residue
+    // classes overwrite the next one's. Its samples are then off by as much as the signal.
     if parameters.codec == CODEC_ID_VORBIS && channels > 2 {
         refuse!("Vorbis with more than two channels is not supported; convert it to WAV or FLAC");
     }
-    let rate = f64::from(parameters.sample_rate.unwrap_or(0));
+    let lost = tidy(lost, &times);
+    let warning = damage_warning(&lost, times.start, rate.into());
     let source = Decoded {
         container,
         decoder,
         track: track.id,
         origin: times.start,
+        lost,
         packets: None,
-
         block: vec![Vec::new(); channels],
         block_start: 0,
     };
     let frames = times.end.saturating_sub(times.start).max(0) as u64;
-    let mut opened = Opened::new(format, rate, channels, Some(frames), source);
+    let mut opened = Opened::new(format, rate.into(), channels, Some(frames), source);
     opened.floats = C::RUN_UP > 0;
+    opened.info.warnings.extend(warning);
     Ok(opened)
 }
 
@@ -102,8 +149,9 @@ struct Decoded<C> {
     track: u32,
     /// The time of frame 0.
     origin: i64,
+    /// The times that are known to be damaged, in order.
+    lost: Vec<Range<i64>>,
     packets: Option<Packets>,
-
     /// The packet that was decoded last, and its time.
     block: Vec<Vec<f32>>,
     block_start: i64,
@@ -127,19 +175,19 @@ impl<C: Container> Decoded<C> {
                 self.container.packets_before(time - C::RUN_UP)?
             }
         };
-        while let Some(packet) = next_packet(&mut packets)? {
-            let end = self.container.end_of(&packet);
-            if packet.track_id != self.track || end <= time - C::RUN_UP {
+        while let Some(packet) = packets.next().transpose()? {
+            let end = end_of(&packet);
+            if packet.track_id != self.track || packet.data.is_empty() || end <= time - C::RUN_UP {
                 continue;
             }
             match self.decoder.decode(&packet) {
                 Ok(decoded) if decoded.num_planes() == self.block.len() => {
                     decoded.copy_to_vecs_planar(&mut self.block)
                 }
-                // As in any player, a lossy packet that cannot be decoded is silence.
-                _ if C::RUN_UP > 0 => {
-                    self.block
-                        .fill(vec![0.0; self.container.frames_in(&packet).min(1 << 16) as usize])
+                // Damage in the run-up does not spoil the frames that are asked for.
+                _ if packet.pts.get() < time && end <= time => {
+                    self.decoder.reset();
+                    continue;
                 }
                 _ => break,
             }
@@ -162,6 +210,15 @@ impl<C: Container> Source for Decoded<C> {
         while done < frames {
             let frame = first + done as u64;
             let time = self.origin + frame as i64;
+            let lost = self.lost.get(self.lost.partition_point(|lost| lost.end <= time));
+            let up_to = |end: i64| ((end - time) as u64).min((frames - done) as u64) as usize;
+            if let Some(lost) = lost.filter(|lost| lost.start <= time) {
+                let count = up_to(lost.end);
+                into.iter_mut().for_each(|channel| channel.resize(channel.len() + count, 0.0));
+                done += count;
+                continue;
+            }
+            let most = up_to(lost.map_or(i64::MAX, |lost| lost.start));
             // A second try starts afresh, without what the packet parser had come to expect.
             let at_hand =
                 self.packets.is_some() && (self.block_start..self.block_end()).contains(&time);
@@ -169,7 +226,7 @@ impl<C: Container> Source for Decoded<C> {
                 refuse!("the compressed samples are damaged at frame {frame}");
             }
             let skipped = (time - self.block_start) as usize;
-            let count = (self.block[0].len() - skipped).min(frames - done);
+            let count = (self.block[0].len() - skipped).min(most);
             for (channel, block) in into.iter_mut().zip(&self.block) {
                 channel.extend_from_slice(&block[skipped..skipped + count]);
             }

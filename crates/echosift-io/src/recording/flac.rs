@@ -7,7 +7,7 @@ use std::io::{self, Cursor, Read, Seek, SeekFrom};
 use symphonia::core::io::{MediaSourceStream, ReadOnlySource};
 use symphonia::default::formats::FlacReader;
 
-use super::codec::{self, Container, Packets, failure, next_packet};
+use super::codec::{self, Container, Packets, failure};
 use super::store::{Store, integer};
 use super::wave::Metadata;
 use super::{Format, Opened};
@@ -30,8 +30,8 @@ struct Flac {
 }
 
 impl Flac {
-    /// The packets from the first whole one at or after `offset`; `None` if there is none.
-    fn packets_at(&self, offset: u64) -> io::Result<Option<Packets>> {
+    /// A reader from the first whole packet at or after `offset`; `None` if there is none.
+    fn reader_at(&self, offset: u64) -> io::Result<Option<FlacReader<'static>>> {
         let mut file = self.file.try_clone()?;
         file.seek(SeekFrom::Start(offset))?;
         let input = ReadOnlySource::new(
@@ -39,15 +39,19 @@ impl Flac {
         );
         let stream = MediaSourceStream::new(Box::new(input), Default::default());
         match FlacReader::try_new(stream, Default::default()).map_err(failure) {
-            Ok(reader) => Ok(Some(Box::new(reader))),
+            Ok(reader) => Ok(Some(reader)),
             Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => Ok(None),
             Err(error) => Err(error),
         }
     }
 
+    fn packets_at(&self, offset: u64) -> io::Result<Option<Packets>> {
+        Ok(self.reader_at(offset)?.map(|reader| codec::packets(Box::new(reader))))
+    }
+
     fn time_at(&self, offset: u64) -> io::Result<Option<i64>> {
         let Some(mut packets) = self.packets_at(offset)? else { return Ok(None) };
-        Ok(next_packet(&mut packets)?.map(|packet| packet.pts.get()))
+        Ok(packets.next().transpose()?.map(|packet| packet.pts.get()))
     }
 
     /// The time just past the last whole frame.
@@ -56,9 +60,9 @@ impl Flac {
         loop {
             let offset = self.end.saturating_sub(tail).max(self.start);
             let mut last = None;
-            if let Some(mut packets) = self.packets_at(offset)? {
-                while let Some(packet) = next_packet(&mut packets)? {
-                    last = Some(self.end_of(&packet));
+            if let Some(packets) = self.packets_at(offset)? {
+                for packet in packets {
+                    last = Some(codec::end_of(&packet?));
                 }
             }
             if last.is_some() || offset == self.start {
@@ -116,15 +120,15 @@ pub(super) fn open(mut file: File, marker: u64, length: u64) -> io::Result<Opene
     // An ID3v1 tag would hide the end of the last frame.
     let tagged = length - offset > 128 && file.bytes_at(length - 128, 3)? == b"TAG";
     let flac = Flac { file, header, start: offset, end: length - if tagged { 128 } else { 0 } };
-    let Some(packets) = flac.packets_at(offset)? else {
+    let Some(reader) = flac.reader_at(offset)? else {
         refuse!("the file has a header but no samples")
     };
-    let track = codec::audio_track(&packets)?;
+    let track = codec::audio_track(&reader)?;
     let end = flac.last_time()?;
     // An excerpt copied out of a longer stream keeps that stream's count.
     let start =
         if track.num_frames == Some(end as u64) { 0 } else { flac.time_at(offset)?.unwrap_or(0) };
-    let mut opened = codec::open(flac, Format::Flac, &track, start..end)?;
+    let mut opened = codec::open(flac, Format::Flac, &track, start..end, Vec::new())?;
     if let (Some(claimed), Some(held)) = (track.num_frames, opened.info.frames) {
         opened
             .info

@@ -12,7 +12,7 @@ use super::pcm::Encoding;
 use super::pipe::Pipe;
 use super::samples::{Run, Samples};
 use super::store::Store;
-use super::{Opened, ReadOptions, aiff, flac, hdf5, lossy, matlab, numpy, text, wave};
+use super::{Opened, ReadOptions, aiff, flac, hdf5, matlab, mp3, numpy, ogg, text, wave};
 use crate::error::{invalid, refuse};
 
 /// The format of a recording.
@@ -72,10 +72,10 @@ pub(super) fn open(path: &Path, options: &ReadOptions) -> io::Result<Opened> {
     match head[..] {
         _ if length == 0 => refuse!("the file is empty"),
         [b'f', b'L', b'a', b'C', ..] => flac::open(file, start, length),
-        _ if start > 0 => lossy::open(file, Format::Mp3),
+        _ if start > 0 => mp3::open(file),
         _ if wave::recognises(&head) => wave::open(file, length),
         [b'F', b'O', b'R', b'M', ..] => aiff::open(file, length),
-        [b'O', b'g', b'g', b'S', ..] => lossy::open(file, Format::Ogg),
+        [b'O', b'g', b'g', b'S', ..] => ogg::open(file),
         [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => numpy::open_npy(file, length, options),
         [b'P', b'K', 3, 4, ..] => numpy::open_npz(path, file, length, options),
         _ if head.starts_with(b"MATLAB 7.3") => hdf5::open(path, length, options),
@@ -90,7 +90,7 @@ pub(super) fn open(path: &Path, options: &ReadOptions) -> io::Result<Opened> {
         }
         _ if options.raw.is_some() => open_raw(file, Some(length), options),
         // The frame sync, then the bits of layer III.
-        [0xff, second, ..] if second & 0xe6 == 0xe2 => lossy::open(file, Format::Mp3),
+        [0xff, second, ..] if second & 0xe6 == 0xe2 => mp3::open(file),
         _ if matlab::recognises_v4(&head) => matlab::open_v4(path, file, length, options),
         _ if text::recognises(&head) => text::open(path, file, options),
         _ => refuse!(
@@ -101,7 +101,7 @@ pub(super) fn open(path: &Path, options: &ReadOptions) -> io::Result<Opened> {
 }
 
 /// The bytes taken by an ID3v2 tag at the start.
-fn id3_length(head: &[u8]) -> u64 {
+pub(super) fn id3_length(head: &[u8]) -> u64 {
     let [b'I', b'D', b'3', 2..=4, _, flags, a, b, c, d, ..] = *head else { return 0 };
     let size = [a, b, c, d].iter().fold(0, |size, byte| size << 7 | u64::from(byte & 0x7f));
     size + if flags & 0x10 == 0 { 10 } else { 20 }

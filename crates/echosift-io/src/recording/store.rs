@@ -24,6 +24,33 @@ impl Store for File {
     }
 }
 
+/// A file that is looked at a few bytes at a time, mostly forwards.
+pub(super) struct Window {
+    file: File,
+    start: u64,
+    bytes: Vec<u8>,
+    /// Whether the file ends where `bytes` does.
+    at_end: bool,
+}
+
+impl Window {
+    pub fn new(file: &File) -> io::Result<Self> {
+        Ok(Self { file: file.try_clone()?, start: 0, bytes: Vec::new(), at_end: false })
+    }
+
+    /// `length` bytes from `offset`, and fewer only at the end.
+    pub fn at(&mut self, offset: u64, length: usize) -> io::Result<&[u8]> {
+        let end = self.start + self.bytes.len() as u64;
+        if offset < self.start || (offset + length as u64 > end && !self.at_end) {
+            let wanted = length + (1 << 16);
+            (self.start, self.bytes) = (offset, self.file.bytes_at(offset, wanted)?);
+            self.at_end = self.bytes.len() < wanted;
+        }
+        let rest = self.bytes.get((offset - self.start) as usize..).unwrap_or_default();
+        Ok(&rest[..length.min(rest.len())])
+    }
+}
+
 /// Reads until `buffer` is full or the input ends.
 pub(super) fn fill(input: &mut impl Read, buffer: &mut [u8]) -> io::Result<usize> {
     let mut filled = 0;

@@ -157,7 +157,7 @@ fn arrays_and_text() {
 
 #[test]
 fn files_that_libraries_parse() {
-    fuzz(&fixtures(&["v73.mat", "tone.mp3", "tone.ogg"]), read_recording);
+    fuzz(&fixtures(&["v73.mat", "tone.mp3", "steady.mp3", "tone.ogg"]), read_recording);
 }
 
 #[test]
