@@ -50,8 +50,9 @@ def read(
 ) -> tuple[NDArray[Any], float]:
     """The samples of a recording from ``start`` to ``end`` seconds, and their rate.
 
-    The samples are as stored, float32 or complex64, with integers scaled to a full scale of 1. One
-    channel gives ``(frames,)``, and several ``(frames, channels)``.
+    The samples are as stored, float32 or complex64, with integers scaled to a full scale of 1,
+    except the 64-bit ones of NumPy and MATLAB files. One channel gives ``(frames,)``, and several
+    ``(frames, channels)``.
 
     >>> samples, rate = echosift.read("sea.wav", start=1, end=3)
     >>> samples.shape, rate

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use echosift::detect::DetectOptions;
 use echosift::io::{self, Audio, Event, ReadOptions};
 use echosift::score::{Duplicates, Rule, ScoreOptions, Tables, score};
-use echosift::simulate::{Background, Kind, Scene};
+use echosift::simulate::{Background, Kind, NoiseKind, Scene};
 use echosift::{Span, generator, subseed};
 use rand::RngExt;
 
@@ -41,7 +41,11 @@ fn average_precision(
         .unwrap_or(0.0))
 }
 
-pub fn right_whale(data: &Path) -> anyhow::Result<()> {
+/// The copies of the right whale recordings that are scored besides the recordings themselves. Each
+/// starts up to a second later, so that its frames fall elsewhere.
+const SHIFTS: usize = 12;
+
+pub fn right_whale(data: &Path, seed: u64) -> anyhow::Result<()> {
     let (folder, band) = (data.join("right-whale"), Span { low: 50.0, high: 350.0 });
     let duration = Some(Span { low: 0.5, high: 3.0 });
     let options = DetectOptions {
@@ -50,18 +54,6 @@ pub fn right_whale(data: &Path) -> anyhow::Result<()> {
         false_alarms_per_hour: 100.0,
         ..Default::default()
     };
-    let mut tables: [Vec<Event>; 4] = Default::default();
-    for (name, audio) in recordings(&folder)? {
-        let others = baselines::detect(
-            &audio,
-            Settings { band, frame: 512, length_s: 0.77, spacing_s: 2.0 },
-        );
-        for (table, events) in
-            tables.iter_mut().zip([detect(&audio, &options)?].into_iter().chain(others))
-        {
-            table.extend(named(events, &name));
-        }
-    }
     // The annotations are truncated to whole seconds.
     let rule = ScoreOptions {
         rule: Rule::Midpoint,
@@ -70,10 +62,37 @@ pub fn right_whale(data: &Path) -> anyhow::Result<()> {
         dont_care: vec!["possible".into()],
         ..ScoreOptions::default()
     };
-    let truth = io::read_events(folder.join("truth.csv"))?;
-    println!("| Detector | Average precision |\n|---|---|");
-    for (name, events) in ["echosift"].iter().chain(&NAMES).zip(&tables) {
-        println!("| {name} | {:.3} |", average_precision(events, &truth, &rule)?);
+    let (recordings, truth) = (recordings(&folder)?, io::read_events(folder.join("truth.csv"))?);
+    let precisions = |skipped_s: f64| -> anyhow::Result<Vec<f64>> {
+        let mut tables: [Vec<Event>; 4] = Default::default();
+        for (name, audio) in &recordings {
+            let audio = audio.excerpt((skipped_s * audio.rate) as usize..audio.frames());
+            let settings = Settings { band, frame: 512, length_s: 0.77, spacing_s: 2.0 };
+            let found =
+                [detect(&audio, &options)?].into_iter().chain(baselines::detect(&audio, settings));
+            for (table, events) in tables.iter_mut().zip(found) {
+                table.extend(named(events, name).map(|event| Event {
+                    start_s: event.start_s + skipped_s,
+                    end_s: event.end_s + skipped_s,
+                    ..event
+                }));
+            }
+        }
+        tables.iter().map(|events| average_precision(events, &truth, &rule)).collect()
+    };
+    let mut random = generator(seed, 0);
+    let shifted =
+        (0..SHIFTS).map(|_| precisions(random.random())).collect::<anyhow::Result<Vec<_>>>()?;
+    println!(
+        "| Detector | As recorded | Shifted: mean | Least | Greatest |\n|---|---|---|---|---|"
+    );
+    for ((index, name), plain) in
+        ["echosift"].iter().chain(&NAMES).enumerate().zip(precisions(0.0)?)
+    {
+        let own = || shifted.iter().map(|precisions| precisions[index]);
+        let mean = own().sum::<f64>() / SHIFTS as f64;
+        let (least, greatest) = (own().fold(1.0, f64::min), own().fold(0.0, f64::max));
+        println!("| {name} | {plain:.2} | {mean:.2} | {least:.2} | {greatest:.2} |");
     }
     Ok(())
 }
@@ -98,6 +117,9 @@ pub struct Args {
         default_value = "tone,sweep,call,click,knock,train"
     )]
     kinds: Vec<Kind>,
+    /// Use half an hour of simulated pink noise in place of the recordings.
+    #[arg(long)]
+    noise: bool,
     /// Leave out the baselines, which take most of the time.
     #[arg(long)]
     alone: bool,
@@ -196,10 +218,16 @@ pub fn run(args: &Args, seed: u64) -> anyhow::Result<()> {
     }
     // Unbroken song is no background.
     backgrounds.retain(|(name, _)| !name.contains("20090225_231000"));
-    let mut own = Vec::new();
-    for (name, audio) in &backgrounds {
-        own.extend(named(detect(audio, &DetectOptions::default())?, name));
+    if args.noise {
+        let noise = Scene::noise(NoiseKind::Pink, 2000.0, 1, 1800.0, seed)?.audio()?;
+        backgrounds = vec![("noise".into(), Arc::new(noise))];
     }
+    let bare = |(name, audio): &(String, Arc<Audio>)| Trial {
+        name: name.clone(),
+        audio: (**audio).clone(),
+        truth: Vec::new(),
+    };
+    let bare: Vec<Trial> = backgrounds.iter().map(bare).collect();
     println!(
         "| Sound | With hints | Band only | {} | Limit | Whole, with hints | Whole, with none |",
         NAMES.join(" | ")
@@ -243,26 +271,38 @@ pub fn run(args: &Args, seed: u64) -> anyhow::Result<()> {
             Span { low: limit + 6.0, high: limit + 6.0 },
             subseed(seed, 1),
         )?;
-        let whole = |options: &DetectOptions, own: &[Event]| -> anyhow::Result<String> {
-            let events = detect_all(&clear, options)?;
+        let whole = |options: &DetectOptions| -> anyhow::Result<String> {
+            let (events, own) = (detect_all(&clear, options)?, detect_all(&bare, options)?);
+            let mut new = events.clone();
+            new.retain(|event| !on(&own, event).iter().any(|other| is_same(event, other)));
             let sounds = || clear.iter().flat_map(|trial| &trial.truth);
-            let right = |sound: &&Event| matches!(on(&events, sound)[..], [event] if overlap(event, sound) >= 0.6);
-            let apart = || sounds().filter(|sound| on(own, sound).is_empty());
-            let all = sounds().filter(right).count() as f64 / sounds().count() as f64;
-            Ok(format!(
-                "{all:.2} ({:.2})",
-                apart().filter(right).count() as f64 / apart().count() as f64
-            ))
+            let [all, new] = [events, new].map(|events| {
+                let right = |sound: &&Event| matches!(on(&events, sound)[..], [event] if overlap(event, sound) >= 0.6);
+                sounds().filter(right).count() as f64 / sounds().count() as f64
+            });
+            Ok(format!("{all:.2} ({new:.2})"))
         };
+        // Without `--duration`, a train is meant to come out as its pulses.
+        let unhinted =
+            if kind == Kind::Train { "-".into() } else { whole(&DetectOptions::default())? };
         println!(
-            "| {} | {with_hints:.3} | {band_only:.3} | {} | {limit:.1} dB | {} | {} |",
+            "| {} | {with_hints:.3} | {band_only:.3} | {} | {limit:.1} dB | {} | {unhinted} |",
             kind.label(),
             others.map(|precision| format!("{precision:.3}")).join(" | "),
-            whole(&hinted, &own)?,
-            whole(&DetectOptions::default(), &own)?,
+            whole(&hinted)?,
         );
     }
     Ok(())
+}
+
+/// Whether two events share over half of their time, and of their band.
+fn is_same(a: &Event, b: &Event) -> bool {
+    let band = |event: &Event| Event {
+        start_s: event.low_hz.unwrap_or(0.0),
+        end_s: event.high_hz.unwrap_or(0.0),
+        ..Event::default()
+    };
+    overlap(a, b) > 0.5 && overlap(&band(a), &band(b)) > 0.5
 }
 
 /// The time in both events, over the time in either.

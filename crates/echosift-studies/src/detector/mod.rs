@@ -47,7 +47,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         Part::Short { trials } => simulated::short(*trials, args.seed),
         Part::Noise(noise) => simulated::noise(noise, args.seed),
         Part::Array => simulated::array(args.seed),
-        Part::RightWhale { data } => added::right_whale(data),
+        Part::RightWhale { data } => added::right_whale(data, args.seed),
         Part::Added(added) => added::run(added, args.seed),
     }
 }

@@ -125,26 +125,86 @@ fn sounds_at_one_time_in_two_bands_are_two_events_and_harmonics_are_one() {
 
 #[test]
 fn a_train_is_one_event_only_if_its_length_is_asked_for() {
-    let train = Sound {
-        pulses: 12,
-        interval_s: 0.2,
-        ..Sound::new(Wave::Click { hz: 400.0 }, 10.0, 0.04, 20.0)
-    };
+    let train = train(400.0, 10.0, 12, 0.2, 20.0);
     let scene = with(noise(NoiseKind::White, 1, 30.0), std::slice::from_ref(&train));
     let audio = scene.audio().unwrap();
-    let asked =
-        DetectOptions { duration: Some(Span { low: 1.0, high: 5.0 }), ..Default::default() };
-    assert_one_each(&detect(&audio, &asked), &scene.truth);
+    assert_one_each(&detect(&audio, &asking(1.0, 5.0)), &scene.truth);
     let pulses = with(noise(NoiseKind::White, 1, 30.0), &train.each_pulse().collect::<Vec<_>>());
     assert_one_each(&detect_plain(&audio), &pulses.truth);
+}
+
+fn asking(low: f64, high: f64) -> DetectOptions {
+    DetectOptions { duration: Some(Span { low, high }), ..Default::default() }
+}
+
+fn train(hz: f64, start_s: f64, pulses: usize, interval_s: f64, snr_db: f64) -> Sound {
+    Sound { pulses, interval_s, ..Sound::new(Wave::Click { hz }, start_s, 0.04, snr_db) }
+}
+
+#[test]
+fn pulses_too_faint_to_be_found_alone_are_found_by_their_beat() {
+    let faint = train(400.0, 10.0, 16, 0.13, 5.0);
+    let scene = with(noise(NoiseKind::White, 1, 30.0), std::slice::from_ref(&faint));
+    assert_one_each(&detect(&scene.audio().unwrap(), &asking(1.0, 3.0)), &scene.truth);
+    let one = with(noise(NoiseKind::White, 1, 30.0), &[Sound { pulses: 1, ..faint }]);
+    assert_eq!(detect_plain(&one.audio().unwrap()), []);
+}
+
+#[test]
+fn trains_that_follow_closely_are_two_events_and_a_sweep_across_one_is_a_third() {
+    let sounds = [
+        train(400.0, 10.0, 40, 0.2, 18.0),
+        train(400.0, 19.5, 40, 0.2, 18.0),
+        Sound::new(Wave::Sweep { from_hz: 250.0, to_hz: 550.0, taper: 0.1 }, 12.0, 4.0, 5.0),
+    ];
+    let scene = with(noise(NoiseKind::White, 1, 60.0), &sounds);
+    assert_one_each(&detect(&scene.audio().unwrap(), &asking(4.0, 20.0)), &scene.truth);
+}
+
+#[test]
+fn a_train_far_longer_than_asked_is_no_event() {
+    let scene = with(noise(NoiseKind::White, 1, 60.0), &[train(400.0, 20.0, 80, 0.15, 18.0)]);
+    assert_eq!(detect(&scene.audio().unwrap(), &asking(0.5, 2.0)), []);
+}
+
+#[test]
+fn a_call_reaches_up_to_its_last_harmonic_whether_faint_or_loud() {
+    for snr_db in [-1.0, 10.0, 20.0] {
+        let wave = Wave::Harmonics { from_hz: 150.0, middle_hz: 180.0, count: 3 };
+        let scene = with(noise(NoiseKind::White, 1, 30.0), &[Sound::new(wave, 10.0, 1.0, snr_db)]);
+        let events = detect_plain(&scene.audio().unwrap());
+        assert_one_each(&events, &scene.truth);
+        let band = [events[0].low_hz.unwrap(), events[0].high_hz.unwrap()];
+        assert!(band[0] < 165.0 && (520.0..600.0).contains(&band[1]), "{snr_db} dB: {band:?}");
+    }
+}
+
+#[test]
+fn a_click_beside_a_loud_sound_in_another_band_is_found() {
+    let click = Sound::new(Wave::Click { hz: 600.0 }, 10.05, 0.012, 16.0);
+    let moan = Sound::new(Wave::Sweep { from_hz: 24.0, to_hz: 18.0, taper: 1.0 }, 10.0, 1.0, 40.0);
+    let scene = with(noise(NoiseKind::White, 1, 30.0), &[click, moan]);
+    assert_one_each(&detect_plain(&scene.audio().unwrap()), &scene.truth);
+}
+
+#[test]
+fn a_score_rises_with_the_level_and_depends_little_on_where_the_frames_fall() {
+    let score = |start_s: f64, snr_db: f64| {
+        let scene = with(noise(NoiseKind::White, 1, 30.0), &[sweep(150.0, 300.0, start_s, snr_db)]);
+        let events = detect_plain(&scene.audio().unwrap());
+        assert_one_each(&events, &scene.truth);
+        events[0].score.unwrap()
+    };
+    let rising = [-2.0, 4.0, 20.0].map(|snr_db| score(10.0, snr_db));
+    assert!(rising.is_sorted() && score(10.0, 50.0) > rising[1], "{rising:?}");
+    let shifted = [10.013, 10.05, 10.11, 10.3].map(|start_s| score(start_s, 20.0) / rising[2]);
+    assert!(shifted.iter().all(|ratio| (0.75..1.33).contains(ratio)), "{shifted:?}");
 }
 
 #[test]
 fn snaps_are_no_train() {
     let scene = with(noise(NoiseKind::Impulsive, 1, 30.0), &[sweep(300.0, 500.0, 12.0, 8.0)]);
-    let asked =
-        DetectOptions { duration: Some(Span { low: 0.5, high: 3.0 }), ..Default::default() };
-    assert_one_each(&detect(&scene.audio().unwrap(), &asked), &scene.truth);
+    assert_one_each(&detect(&scene.audio().unwrap(), &asking(0.5, 3.0)), &scene.truth);
 }
 
 #[test]

@@ -110,6 +110,23 @@ impl Background {
         }
     }
 
+    /// For each bin, the square of how far the whitening gain strays from that of the bins around
+    /// it, at the worst of a few times.
+    pub fn roughness(&self, bins: Range<usize>) -> Vec<f32> {
+        let mut worst = vec![0.0f32; bins.len()];
+        for knot in self.knots.iter().step_by(self.knots.len().div_ceil(4)) {
+            let gains: Vec<f32> =
+                knot[bins.clone()].iter().map(|power| power.sqrt().recip()).collect();
+            for (worst, gains) in worst.chunks_mut(2 * SMOOTHING).zip(gains.chunks(2 * SMOOTHING)) {
+                let scale = gains.len() as f32 / gains.iter().sum::<f32>();
+                for (worst, gain) in worst.iter_mut().zip(gains) {
+                    *worst = worst.max((gain * scale - 1.0).powi(2));
+                }
+            }
+        }
+        worst
+    }
+
     fn broadband_levels(&self, blocks: &Blocks, band: Range<usize>, reach: usize) -> Vec<f32> {
         // A sound in some of the band is no rise of the whole, and a lull in some is no fall.
         let censors = [0.3, 0.7].map(|least_share| Censor {

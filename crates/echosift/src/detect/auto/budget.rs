@@ -12,7 +12,7 @@ const SLACK: f64 = 2.0;
 /// The share of a box whose length was not asked for, against one whose length was.
 const UNASKED: f64 = 0.02;
 /// No background is known better than this, as a share of its power.
-const LEAST_DOUBT: f64 = 0.035;
+const LEAST_DOUBT: f64 = 0.05;
 
 /// Where samples are many, tracks are sought in so many bins: long windows suit low frequencies.
 const TRACK_BINS: usize = 512;

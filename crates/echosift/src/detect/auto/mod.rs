@@ -5,28 +5,35 @@
 //!
 //! 1. [`whiten`] each channel against its [`background`], into a [`scene`] of unit white noise;
 //! 2. [`scan`] it for [`boxes`] and [`tracks`], whose results the [`budget`] puts on one scale;
-//! 3. in [`pursuit`], [`outline`] the clearest result and take it out, until none is left;
+//! 3. in [`pursuit`], [`outline`] the clearest result, find the rest of its [`voice`] or its
+//!    [`pulses`], and take them out, until no result is left;
 //! 4. [`link`] the pieces into sounds, and [`rank`] those.
 
 mod array;
 mod background;
+mod beat;
 mod boxes;
 mod budget;
 mod geometry;
+mod kinship;
 mod lattice;
 mod law;
 mod link;
 mod outline;
 mod piece;
 mod plan;
+mod pulses;
 mod pursuit;
 mod rank;
+mod ridge;
 mod scan;
 mod scene;
+mod sound;
 mod taken;
 mod tone;
 mod tracks;
 mod trains;
+mod voice;
 mod whiten;
 
 use std::f64::consts::LN_10;
@@ -39,11 +46,12 @@ use rayon::prelude::*;
 use self::array::Array;
 use self::budget::Budget;
 use self::geometry::Geometry;
-use self::link::{Linker, Sound};
+use self::link::Linker;
 use self::piece::{Extent, Piece};
 use self::plan::Plan;
 use self::scene::Scene;
-use self::whiten::{Record, Whitener};
+use self::sound::Sound;
+use self::whiten::{Record, Ringing, Whitener};
 use super::{DetectOptions, Detector, Format, Tile, Tiling};
 use crate::{Result, Span};
 
@@ -89,6 +97,7 @@ struct Baseband {
     live: Vec<usize>,
     /// The frames behind the background's spectrum.
     background_frames: usize,
+    ringing: Ringing,
 }
 
 impl Baseband {
@@ -153,10 +162,14 @@ impl Auto {
         };
         let (live, whitened): (Vec<_>, Vec<_>) =
             tile.audio.channels.par_iter().enumerate().filter_map(whiten).unzip();
+        let background_frames = whitened.iter().map(|channel| channel.frames).min()?;
+        let (channels, ringing): (Vec<_>, Vec<_>) =
+            whitened.into_iter().map(|channel| (channel.samples, channel.ringing)).unzip();
         let baseband = Baseband {
             rate: bins.len() as f64 * bin_hz,
             bottom_hz: plan.lowest_hz() + bins.start as f64 * bin_hz,
-            background_frames: whitened.iter().map(|channel| channel.frames).min()?,
+            background_frames,
+            ringing: ringing.into_iter().reduce(|worst, other| worst.or(&other))?,
             size,
             bins,
             samples,
@@ -164,7 +177,6 @@ impl Auto {
         };
         let held =
             Extent::new(baseband.time(frames.start as f64), baseband.time(frames.end as f64));
-        let channels = whitened.into_iter().map(|channel| channel.samples).collect();
         Some((Scene::new(channels, held, origin, longest_window), baseband))
     }
 
@@ -228,6 +240,7 @@ impl Auto {
     fn event(
         &self,
         tile: &Tile<'_>,
+        scene: &Scene,
         baseband: &Baseband,
         sound: &Sound,
         main: &Piece,
@@ -240,11 +253,6 @@ impl Auto {
         let misfit = self.duration.map_or(1.0, |asked| {
             (asked.low / (end_s - start_s)).max((end_s - start_s) / asked.high)
         });
-        let surprise = if misfit > 1.0 {
-            sound.surprise.min(sound.surprise / misfit.powi(3))
-        } else {
-            sound.surprise
-        };
         let asked = self.plan.band;
         let hz = |frequency: f64| {
             (baseband.bottom_hz + frequency * baseband.rate).clamp(asked.low, asked.high)
@@ -253,6 +261,8 @@ impl Auto {
         if !tile.core.contains(&(start as usize)) || misfit > MOST_MISFIT || low_hz >= high_hz {
             return None;
         }
+        let surprise = rank::rank(scene, &main.view, sound);
+        let surprise = surprise.min(surprise / misfit.max(1.0).powi(2));
         let only = main.hearing.only.filter(|_| !sound.shared);
         let mut delays_s = Vec::new();
         if only.is_none() && main.hearing.delays.iter().flatten().count() > 1 {
@@ -315,19 +325,11 @@ impl Detector for Auto {
             self.add_beams(&mut scene, &baseband, &array);
         }
         let budget = self.budget(tile, &scene, &baseband);
-        let (pieces, tracks) = pursuit::pursue(&mut scene, &budget, &array);
-        let linker = Linker {
-            longest,
-            duration: budget.duration,
-            ringing: baseband.bins.len() as f64 / 2.0,
-            bottom,
-        };
-        let mut sounds = linker.link(&pieces);
-        rank::rank(&mut sounds, &tracks);
-
-        Ok(sounds
-            .iter()
-            .filter_map(|sound| self.event(tile, &baseband, sound, &pieces[sound.main]))
-            .collect())
+        let pieces = pursuit::pursue(&mut scene, &budget, &array);
+        let linker =
+            Linker { longest, duration: budget.duration, ringing: &baseband.ringing, bottom };
+        scene.restore();
+        let event = |sound: &Sound| self.event(tile, &scene, &baseband, sound, &pieces[sound.main]);
+        Ok(linker.link(&pieces).iter().filter_map(event).collect())
     }
 }

@@ -23,12 +23,12 @@ const TONAL: f64 = 8.0;
 const STRONG: f64 = 8.0;
 
 /// Powers along time or frequency.
-struct Profile<'a> {
-    power: &'a [f32],
+pub(super) struct Profile<'a> {
+    pub power: &'a [f32],
     /// The independent values behind each.
-    weight: f64,
+    pub weight: f64,
     /// The power of the background.
-    noise: f64,
+    pub noise: f64,
 }
 
 impl Profile<'_> {
@@ -38,7 +38,7 @@ impl Profile<'_> {
 
     /// The run of sound that has most of its evidence in `seed`. The two states differ in the
     /// variance of the signal; that of sound is fitted to the run, and the run decoded again.
-    fn run(&self, seed: Range<usize>) -> Range<usize> {
+    pub fn run(&self, seed: Range<usize>) -> Range<usize> {
         let transitions = vec![1.0 - SWITCH, SWITCH, SWITCH, 1.0 - SWITCH];
         let chain = Chain::new(vec![1.0 - SWITCH, SWITCH], transitions).expect("the rows sum to 1");
         let mut run =
@@ -72,6 +72,26 @@ impl Profile<'_> {
         }
         run
     }
+
+    /// Of a spectrum: the band of sound that has most of its evidence in `seed`, its peak and its power.
+    pub fn band(&self, seed: Extent) -> (Extent, f64, f64) {
+        let size = self.power.len() as f64;
+        let bins = self.run(bins_of(seed, self.power.len()));
+        let band = Extent::new((bins.start as f64 - 0.5) / size, (bins.end as f64 - 0.5) / size);
+        let peak = bins.start + strongest(&self.power[bins.clone()]);
+        (band, peak as f64 / size, self.mean(bins))
+    }
+}
+
+/// The bins of a spectrum that a band covers.
+fn bins_of(band: Extent, size: usize) -> Range<usize> {
+    Extent::new(band.low * size as f64 + 0.5, band.high * size as f64 + 0.5).samples(size)
+}
+
+/// The mean of a spectrum over a band.
+pub(super) fn mean_in(spectrum: &[f32], band: Extent) -> f64 {
+    let bins = &spectrum[bins_of(band, spectrum.len())];
+    echosift_simd::sum(bins) / bins.len() as f64
 }
 
 /// A stretch of time in equal steps.
@@ -141,25 +161,12 @@ pub(super) fn outline_box(
             .clamp(16, 1 << 17);
         let spectrum = scene.spectrum(view, samples.clone(), size);
         let weight = (samples.len() * view.len()) as f64 / size as f64;
-        let profile = Profile { power: &spectrum, weight, noise };
-        let bins = profile.run(
-            Extent::new(band.low * size as f64 + 0.5, band.high * size as f64 + 0.5).samples(size),
-        );
-        band = Extent::new(bins.start as f64 - 0.5, bins.end as f64 - 0.5);
-        band = Extent::new(band.low / size as f64, band.high / size as f64);
-        (peak, power) = (
-            (bins.start + strongest(&spectrum[bins.clone()])) as f64 / size as f64,
-            profile.mean(bins),
-        );
+        (band, peak, power) = Profile { power: &spectrum, weight, noise }.band(band);
         if round > 0 && time.likeness(before.0) > 0.7 && band.likeness(before.1) > 0.5 {
             break;
         }
     }
-    let width = band.width();
-    let grain = (1usize << (time.width() / width).sqrt().max(4.0).log2().floor() as u32)
-        .min(scene.longest_window);
-    let mut region =
-        Region { time, contour: Contour::level(band.middle()), width, peak, power, grain };
+    let mut region = Region::boxed(scene, time, band, peak, power);
     let faint = region.energy() * step.max(1.0) / time.width() < FAINT;
     if faint && region.cells() < TONAL && time.width() >= 2.0 {
         fit_tone(scene, view, &mut region);

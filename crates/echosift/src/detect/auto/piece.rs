@@ -1,6 +1,8 @@
-//! A region of time and frequency that holds sound, in the units of a [`Scene`](super::scene::Scene).
+//! A region of time and frequency that holds sound, in the units of a [`Scene`].
 
 use std::ops::Range;
+
+use super::scene::{Scene, View};
 
 /// A stretch of time or a band.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -116,6 +118,12 @@ pub(super) struct Region {
 }
 
 impl Region {
+    pub fn boxed(scene: &Scene, time: Extent, band: Extent, peak: f64, power: f64) -> Self {
+        let (contour, width) = (Contour::level(band.middle()), band.width());
+        let grain = 1usize << (time.width() / width).sqrt().max(4.0).log2().floor() as u32;
+        Self { time, contour, width, peak, power, grain: grain.min(scene.longest_window) }
+    }
+
     pub fn is_track(&self) -> bool {
         self.contour.frequencies.len() > 1
     }
@@ -146,27 +154,35 @@ pub(super) struct Piece {
     pub region: Region,
     /// Minus the natural logarithm of how often noise would give its like in an hour.
     pub surprise: f64,
-    /// The surprise of a beat in its power.
-    pub rhythm: f64,
+    pub role: Role,
+    /// Where it was found.
+    pub view: View,
     pub hearing: Hearing,
 }
 
-/// A track as it was first traced, before any sound was taken out.
-pub(super) struct Traced {
-    pub contour: Contour,
-    /// The evidence at each of the contour's steps.
-    pub shares: Vec<f32>,
-    /// As for a box.
-    pub trials: f64,
+/// How a piece was found.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Role {
+    Alone,
+    /// Along a multiple of the contour of the piece so many places before it, with this surprise.
+    Harmonic {
+        after: usize,
+        surprise: f64,
+    },
+    /// In a train that began so many pieces before it.
+    Pulse {
+        after: usize,
+        rhythm: Rhythm,
+    },
 }
 
-impl Traced {
-    pub fn time(&self) -> Extent {
-        Extent::new(
-            self.contour.start,
-            self.contour.start + self.contour.step * self.shares.len() as f64,
-        )
-    }
+/// The beat of a train.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Rhythm {
+    /// The mean time between pulses.
+    pub interval: f64,
+    /// The evidence of the beat, less what a search of its surroundings would find by chance.
+    pub evidence: f64,
 }
 
 /// How a piece reached an array.

@@ -12,12 +12,13 @@ use super::array::Array;
 use super::boxes::Hit;
 use super::budget::Budget;
 use super::outline::{is_pulsed, outline_box, outline_track};
-use super::piece::{Piece, Region, Traced};
+use super::piece::{Piece, Region};
+use super::pulses::TrainSearch;
 use super::scan::{Lens, Sightings, scan};
 use super::scene::Scene;
 use super::taken::Taken;
 use super::tracks::{Seed, Tracer, Track};
-use super::trains::rhythm;
+use super::voice::Voice;
 
 /// How often a box is followed. Its other parts have sightings of their own.
 const TURNS: u8 = 4;
@@ -68,14 +69,8 @@ enum Outcome {
     Found(Region, f64),
 }
 
-/// Adds the leads of one lens, and the tracks among them.
-fn open_leads(
-    scene: &Scene,
-    sightings: &Sightings,
-    index: u32,
-    leads: &mut Vec<Lead>,
-    traced: &mut Vec<Traced>,
-) {
+/// Adds the leads of one lens.
+fn open_leads(scene: &Scene, sightings: &Sightings, index: u32, leads: &mut Vec<Lead>) {
     let Sightings { lens, hits, seeds, .. } = sightings;
     let lead = |clarity, clue| Lead { clarity, lens: index, turns: TURNS, deferred: false, clue };
     leads.extend(
@@ -92,26 +87,17 @@ fn open_leads(
             continue;
         }
         let track = tracer.trace(seed);
-        traced.push(Traced {
-            contour: track.contour(&lens.resolution),
-            shares: track.shares(),
-            trials: lens.track_trials,
-        });
         leads.push(lead(track_clarity(lens, &track), Clue::Track(vec![*seed])));
         running.push((track, leads.len() - 1));
     }
 }
 
 /// All the pieces of sound in a scene, in the order in which they were taken out of it.
-pub(super) fn pursue(
-    scene: &mut Scene,
-    budget: &Budget,
-    array: &Array,
-) -> (Vec<Piece>, Vec<Traced>) {
-    let (mut pieces, mut traced) = (Vec::new(), Vec::new());
+pub(super) fn pursue(scene: &mut Scene, budget: &Budget, array: &Array) -> Vec<Piece> {
+    let mut pieces = Vec::new();
     for _ in 0..MOST_SCANS {
         let sightings = scan(scene, budget);
-        let found = follow(scene, &sightings, budget, array, &mut traced);
+        let found = follow(scene, &sightings, budget, array);
         // Only where sounds are packed can one have lost all its hits to stronger neighbours.
         let packed =
             found.len() > 2 * budget.most_hits && sightings.iter().any(|each| each.thinned);
@@ -120,7 +106,7 @@ pub(super) fn pursue(
             break;
         }
     }
-    (pieces, traced)
+    pieces
 }
 
 fn follow(
@@ -128,15 +114,14 @@ fn follow(
     sightings: &[Sightings],
     budget: &Budget,
     array: &Array,
-    traced: &mut Vec<Traced>,
 ) -> Vec<Piece> {
     let mut leads = Vec::new();
     for (index, sightings) in (0..).zip(sightings) {
-        open_leads(scene, sightings, index, &mut leads, traced);
+        open_leads(scene, sightings, index, &mut leads);
     }
     let mut leads = BinaryHeap::from(leads);
 
-    let mut taken = Taken::default();
+    let (mut taken, mut trains) = (Taken::default(), TrainSearch::default());
     while let Some(mut lead) = leads.pop() {
         let lens = &sightings[lead.lens as usize].lens;
         let rival = leads.peek().filter(|_| lead.turns > 1).map_or(0.0, |rival| rival.clarity);
@@ -156,31 +141,43 @@ fn follow(
                 follow_track(scene, lens, budget, seeds, rival, &mut followed)
             }
         };
-        match outcome {
-            Outcome::Explained => {}
-            Outcome::Faded(clarity) => leads.push(Lead { clarity, ..lead }),
-            // A long window shows a train of pulses as a comb of lines. The pulses go first.
-            Outcome::Found(region, _)
-                if !lead.deferred && is_pulsed(scene, &lens.view, &region, budget.rate) =>
-            {
-                if let Clue::Track(seeds) = &mut lead.clue {
-                    seeds.extend(followed);
-                }
-                leads.push(Lead {
-                    clarity: lead.clarity / 8.0,
-                    deferred: true,
-                    turns: lead.turns.max(1),
-                    ..lead
-                });
+        let (region, surprise) = match outcome {
+            Outcome::Explained => continue,
+            Outcome::Faded(clarity) => {
+                leads.push(Lead { clarity, ..lead });
+                continue;
             }
-            Outcome::Found(mut region, surprise) => {
-                let rhythm = rhythm(scene, &lens.view, &region);
-                let hearing = array.take(scene, &lens.view, &mut region);
-                taken.push(Piece { region, surprise, rhythm, hearing });
-                if lead.turns > 0 || matches!(lead.clue, Clue::Track(_)) {
-                    leads.push(lead);
-                }
+            Outcome::Found(region, surprise) => (region, surprise),
+        };
+        let view = &lens.view;
+        let train = (lead.turns > 0).then(|| trains.around(scene, view, budget, &region)).flatten();
+        // A long window shows a train of pulses as a comb of lines. The pulses go first.
+        let defer =
+            train.is_none() && !lead.deferred && is_pulsed(scene, view, &region, budget.rate);
+        if (defer || train.is_some())
+            && let Clue::Track(seeds) = &mut lead.clue
+        {
+            seeds.extend(followed);
+        }
+        if defer {
+            let (clarity, turns) = (lead.clarity / 8.0, lead.turns.max(1));
+            leads.push(Lead { clarity, deferred: true, turns, ..lead });
+            continue;
+        }
+        let (surprise, parts) = match train {
+            Some(train) => (surprise.max(train.surprise), train.parts()),
+            None => {
+                let lenses =
+                    sightings.iter().map(|each| &each.lens).filter(|other| other.view == *view);
+                (surprise, Voice::of(scene, lenses, view, region, array.bottom).parts())
             }
+        };
+        for (mut region, role) in parts {
+            let hearing = array.take(scene, view, &mut region);
+            taken.push(Piece { region, surprise, role, view: view.clone(), hearing });
+        }
+        if lead.turns > 0 || matches!(lead.clue, Clue::Track(_)) {
+            leads.push(lead);
         }
     }
     taken.pieces

@@ -53,7 +53,7 @@ pub(super) struct Sightings {
 
 pub(super) fn scan(scene: &Scene, budget: &Budget) -> Vec<Sightings> {
     let resolutions: Vec<Resolution> =
-        budget.windows.iter().map(|&size| Resolution::new(size)).collect();
+        budget.windows.iter().map(|&size| scene.resolution(size)).collect();
     let views = views(scene);
     let lenses: Vec<_> =
         views.iter().flat_map(|view| resolutions.iter().map(move |each| (view, each))).collect();

@@ -15,6 +15,9 @@ use num_complex::{Complex32, Complex64};
 use super::piece::{Contour, Extent, Region};
 use super::whiten::overlapping_window;
 
+/// The samples that are saved together before they are changed.
+const BLOCK: usize = 1024;
+
 /// The signals whose powers are averaged: one channel, one beam, or all the channels.
 pub(super) type View = Range<usize>;
 
@@ -27,7 +30,7 @@ pub(super) struct Resolution {
 }
 
 impl Resolution {
-    pub fn new(size: usize) -> Self {
+    fn new(size: usize) -> Self {
         let options = || StftOptions {
             complex: true,
             ..StftOptions::new(Framing::new(size, size / 2), Window::Hann)
@@ -86,6 +89,9 @@ pub(super) struct Scene {
     /// The longest window that the background is known well enough for.
     pub longest_window: usize,
     transforms: Mutex<BTreeMap<usize, Arc<Transform>>>,
+    resolutions: Mutex<BTreeMap<usize, Resolution>>,
+    /// The blocks that have been changed as they were at first, by signal and first sample.
+    originals: BTreeMap<(usize, usize), Vec<Complex32>>,
 }
 
 impl Scene {
@@ -103,11 +109,18 @@ impl Scene {
             origin,
             longest_window,
             transforms,
+            resolutions: Mutex::default(),
+            originals: BTreeMap::new(),
         }
     }
 
     pub fn len(&self) -> usize {
         self.signals[0].len()
+    }
+
+    pub fn resolution(&self, size: usize) -> Resolution {
+        let mut known = self.resolutions.lock().unwrap_or_else(PoisonError::into_inner);
+        known.entry(size).or_insert_with(|| Resolution::new(size)).clone()
     }
 
     pub fn transform(&self, size: usize) -> Arc<Transform> {
@@ -315,10 +328,21 @@ impl Scene {
         let faint =
             region.cells() > 100.0 && (1.0..4.0).contains(&region.power) && !region.is_track();
         let share = if faint { 1.0 - 0.95 / region.power.sqrt() as f32 } else { 1.0 };
+        for first in (start / BLOCK * BLOCK..start + samples.len()).step_by(BLOCK) {
+            let block = &self.signals[signal][first..self.len().min(first + BLOCK)];
+            self.originals.entry((signal, first)).or_insert_with(|| block.to_vec());
+        }
         self.signals[signal][start..]
             .iter_mut()
             .zip(samples)
             .for_each(|(sample, part)| *sample -= part * share);
+    }
+
+    /// Puts back all that was erased.
+    pub fn restore(&mut self) {
+        for ((signal, first), block) in std::mem::take(&mut self.originals) {
+            self.signals[signal][first..][..block.len()].copy_from_slice(&block);
+        }
     }
 }
 

@@ -10,8 +10,12 @@ use super::piece::{Contour, Extent, Region};
 use super::scene::{Scene, View};
 use super::tracks::strongest;
 
-/// How much better than square edges a rounded envelope must fit to be preferred, in nats.
-const ROUNDED: f32 = 1.0;
+/// How much better than square edges a rounded envelope must fit to be preferred, in nats. Sounds in
+/// the sea are mostly rounded, and the pulses of short records mostly square.
+const ROUNDED: f32 = -0.5;
+const SQUARE: f32 = 1.0;
+/// How much better than a swell a ringing envelope must fit.
+const RINGING: f32 = 0.5;
 /// A short record's background holds some of a strong pulse, so whitening softens its square edges.
 /// There the margin grows by a share of the fit above this many nats.
 const SOFTENED: f32 = 100.0;
@@ -68,8 +72,8 @@ pub(super) fn fit_tone(scene: &Scene, view: &View, region: &mut Region) {
     let (rounded, edges) = fit_rounded(&running_sums(cycles), &run);
     let mut spread = 2.0;
     let short = scene.held.width() <= super::SHORT_RECORD as f64;
-    let softening = if short { SOFTENED_SHARE * (best - SOFTENED).max(0.0) } else { 0.0 };
-    if rounded > best + ROUNDED + softening {
+    let margin = if short { SQUARE + SOFTENED_SHARE * (best - SOFTENED).max(0.0) } else { ROUNDED };
+    if rounded > best + margin {
         (best, posterior, spread) = (rounded, edges, 3.5);
     }
     let energy = f64::from(best) / view.len() as f64 - 1.0;
@@ -103,7 +107,7 @@ fn fit_rounded(sums: &[Vec<Complex32>], run: &Range<usize>) -> (f32, Extent) {
     let swell: fn(f32) -> f32 = |part| (PI * part).sin().powi(3);
     let ring: fn(f32) -> f32 = |part| part * (-7.0 * part).exp();
     let (count, mut best) = (sums[0].len() - 1, (0.0, Extent::ZERO));
-    for (envelope, centre, cost) in [(swell, 0.5, 0.0), (ring, 0.23, ROUNDED)] {
+    for (envelope, centre, cost) in [(swell, 0.5, 0.0), (ring, 0.23, RINGING)] {
         for length in [1.4, 1.7, 2.1, 2.6, 3.2, 3.9].map(|stretch| stretch * run.len() as f32) {
             for shift in -5i8..=5 {
                 let start = (run.start + run.end) as f32 / 2.0

@@ -12,6 +12,8 @@ use super::scene::{Resolution, Scene};
 const SIGHT: usize = 32;
 /// A trace ends when so many frames have not added to its log-likelihood ratio.
 const PATIENCE: usize = 7;
+/// What each frame must add, in nats. Without it a trace wanders on through noise.
+const TOLL: f64 = 0.4;
 /// The most frames that a trace goes from its seed. A longer track is found in pieces, and is seen
 /// better through a longer window.
 const REACH: usize = 96;
@@ -104,13 +106,6 @@ impl Track {
             && self.bins[seed.frame - self.first_frame].abs_diff(seed.bin) <= within
     }
 
-    /// The evidence, shared between the cells by their amplitudes.
-    pub fn shares(&self) -> Vec<f32> {
-        let weights = self.powers.iter().map(|power| power.clamp(1.0, 25.0).sqrt() - 0.9);
-        let scale = self.evidence as f32 / weights.clone().sum::<f32>();
-        weights.map(|weight| weight * scale).collect()
-    }
-
     /// The path, smoothed over three frames.
     pub fn contour(&self, resolution: &Resolution) -> Contour {
         let frequency = |index: usize| {
@@ -130,6 +125,8 @@ impl Track {
 pub(super) struct Tracer<'a> {
     scene: &'a Scene,
     lens: &'a Lens,
+    /// What is made of each frame's powers before they are traced.
+    shape: &'a dyn Fn(&mut [f32]),
     /// The groups of frames last used, each with its first frame.
     recent: VecDeque<(usize, Vec<f32>)>,
 }
@@ -143,7 +140,11 @@ struct Visit {
 
 impl<'a> Tracer<'a> {
     pub fn new(scene: &'a Scene, lens: &'a Lens) -> Self {
-        Self { scene, lens, recent: VecDeque::new() }
+        Self::shaped(scene, lens, &|_| {})
+    }
+
+    pub fn shaped(scene: &'a Scene, lens: &'a Lens, shape: &'a dyn Fn(&mut [f32])) -> Self {
+        Self { scene, lens, shape, recent: VecDeque::new() }
     }
 
     fn row(&mut self, frame: usize) -> &[f32] {
@@ -152,7 +153,9 @@ impl<'a> Tracer<'a> {
             self.recent.iter().position(|(known, _)| *known == first).unwrap_or_else(|| {
                 let end = self.lens.resolution.frames(self.scene.len()).min(first + GROUP);
                 self.recent.truncate(REACH / GROUP);
-                self.recent.push_front((first, self.lens.power(self.scene, first..end, 0..size)));
+                let mut power = self.lens.power(self.scene, first..end, 0..size);
+                power.chunks_exact_mut(size).for_each(self.shape);
+                self.recent.push_front((first, power));
                 0
             });
         &self.recent[group].1[(frame - first) * size..][..size]
@@ -200,7 +203,7 @@ impl<'a> Tracer<'a> {
             visits.push(Visit { offset, powers });
             sums.extend_from_slice(lattice.sums());
             let bin = strongest(&lattice.totals);
-            if evidence > best {
+            if evidence - best > TOLL * (visits.len() - length) as f64 {
                 (best, length, last_bin) = (evidence, visits.len(), bin);
             } else if visits.len() > length + PATIENCE {
                 break;

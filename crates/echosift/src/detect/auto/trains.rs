@@ -1,101 +1,186 @@
-//! Joins pulses into trains, where the lengths asked for call for that.
+//! Joins pulses into trains, where the lengths asked for call for that, and parts trains that follow
+//! one another.
 
-use super::link::{Sound, Sounds, neighbours};
-use super::piece::{Extent, Region};
-use super::scene::{Scene, View};
-use num_complex::Complex32;
+use std::ops::Range;
 
-/// The longest gap in a train, as a share of the shortest length asked for.
+use super::piece::{Extent, Piece};
+use super::sound::{Sound, Sounds, neighbours};
+use super::tracks::strongest;
+
+/// The longest gap in a train: as a share of the shortest length asked for, or in intervals if it
+/// keeps a beat.
 const GAP: f64 = 0.5;
-/// The surprise that each pulse adds by keeping the beat.
-const BEAT: f64 = 4.0;
+const PAUSE: f64 = 2.5;
+/// A train ends where its power has fallen by `FADE`, or where it rises again by `VALLEY`.
+const FADE: f32 = 100.0;
+const VALLEY: f32 = 6.0;
 
-/// Joins sounds that are shorter than asked for with their like nearby. Returns the roots of the
-/// trains that are only a stretch of a crowd of pulses, such as the snaps of shrimp.
+/// Joins the sounds that have these `members` with their like nearby, and returns the new members.
+/// Leaves out the trains that are only a stretch of a crowd of pulses, such as the snaps of shrimp.
 pub(super) fn join_trains(
-    roots: &[usize],
+    members: &[Vec<usize>],
     sounds: &mut Sounds,
     asked: Extent,
     surroundings: f64,
-) -> Vec<usize> {
-    let parts = sounds.sounds.clone();
+) -> Vec<Vec<usize>> {
+    let mut parts: Vec<Sound> =
+        members.iter().map(|members| sounds.of(members[0]).clone()).collect();
+    parts.sort_by(|a, b| a.time.low.total_cmp(&b.time.low));
+    let pieces = sounds.pieces;
     let alike = |a: &Sound, b: &Sound| {
-        let widths = a.width / b.width;
+        let widths = pieces[a.main].region.width / pieces[b.main].region.width;
         a.band.likeness(b.band) > 0.25 && (0.2..5.0).contains(&widths)
     };
-    let reach = GAP * asked.low;
-    for (first, second) in neighbours(roots, |root| parts[root].time, |_| reach / 2.0) {
-        let (a, b) = (&parts[first], &parts[second]);
-        let together = sounds.of(first).time.union(sounds.of(second).time).width();
-        if a.time.width().min(b.time.width()) < asked.low
-            && alike(a, b)
-            && together <= 1.25 * asked.high
-        {
-            sounds.join(first, second);
+    let pause = |part: &Sound| part.beat.map(|beat| PAUSE * beat.interval);
+    let reach = |part: usize| pause(&parts[part]).unwrap_or(GAP * asked.low / 2.0);
+    let pairs = neighbours(parts.len(), |part| parts[part].time, reach);
+    for (a, b) in pairs.iter().map(|&(first, second)| (&parts[first], &parts[second])) {
+        let near = a.time.gap(b.time)
+            <= pause(a).into_iter().chain(pause(b)).reduce(f64::max).unwrap_or(GAP * asked.low);
+        let pulsed = |part: &Sound| part.beat.is_some() || part.time.width() < asked.low;
+        let together = sounds.of(a.main).time.union(sounds.of(b.main).time).width();
+        if near && keep_one_beat(a, b) {
+            sounds.unite(a.main, b.main);
+        } else if near && pulsed(a) && pulsed(b) && alike(a, b) && together <= 1.25 * asked.high {
+            sounds.join(a.main, b.main);
         }
     }
 
-    let mut pulses: Vec<(usize, &Sound)> =
-        roots.iter().map(|&root| (sounds.root(root), &parts[root])).collect();
-    pulses.sort_by(|a, b| a.1.time.low.total_cmp(&b.1.time.low));
-    let mut trains = pulses.clone();
-    trains.sort_by_key(|&(train, _)| train);
-    for members in trains.chunk_by(|a, b| a.0 == b.0).filter(|members| is_regular(members)) {
-        sounds.sounds[members[0].0].pattern += BEAT * members.len() as f64;
-    }
-    let by_chance = |members: &&[(usize, &Sound)]| {
-        let train = &sounds.sounds[members[0].0];
-        let filled: f64 = members.iter().map(|(_, pulse)| pulse.time.width()).sum();
-        if members.len() < 2 || filled > 0.5 * train.time.width() || is_regular(members) {
-            return false;
+    let mut trains: Vec<(usize, &Sound)> =
+        parts.iter().map(|part| (sounds.root(part.main), part)).collect();
+    let in_time = trains.clone();
+    trains.sort_by_key(|&(root, _)| root);
+    let mut crowds = Vec::new();
+    for pulses in trains.chunk_by(|a, b| a.0 == b.0).filter(|pulses| pulses.len() > 1) {
+        let (root, Sound { time, beat, .. }) = (pulses[0].0, sounds.of(pulses[0].0).clone());
+        let filled: f64 = pulses.iter().map(|(_, pulse)| pulse.time.width()).sum();
+        if beat.is_some() || filled > 0.5 * time.width() {
+            continue;
         }
-        let before = |time: f64| pulses.partition_point(|(_, pulse)| pulse.time.low < time);
-        let around =
-            &pulses[before(train.time.low - surroundings)..before(train.time.high + surroundings)];
-        let others = around
-            .iter()
-            .filter(|(root, pulse)| *root != members[0].0 && alike(pulse, &parts[members[0].0]));
+        let before = |time: f64| in_time.partition_point(|(_, pulse)| pulse.time.low < time);
+        let around = &in_time[before(time.low - surroundings)..before(time.high + surroundings)];
+        let others =
+            around.iter().filter(|(other, pulse)| *other != root && alike(pulse, pulses[0].1));
         let expected =
-            others.count() as f64 * (train.time.width() + 2.0 * reach) / (2.0 * surroundings);
-        expected > 0.5 && (members.len() as f64) < 2.0 * expected + 4.0 * expected.sqrt()
-    };
-    trains.chunk_by(|a, b| a.0 == b.0).filter(by_chance).map(|members| members[0].0).collect()
-}
-
-/// Whether most pulses come about as long after the last as that came after the one before.
-fn is_regular(pulses: &[(usize, &Sound)]) -> bool {
-    let steady = |three: &&[(usize, &Sound)]| {
-        let [a, b, c] = [0, 1, 2].map(|index| three[index].1.time.middle());
-        ((c - b) - (b - a)).abs() < 0.1 * (c - a)
-    };
-    let count = pulses.windows(3).filter(steady).count();
-    count >= 4 && 5 * count >= 2 * pulses.len()
-}
-
-/// The surprise of a beat in the power of a box, as pulses too faint to be found alone would give.
-pub(super) fn rhythm(scene: &Scene, view: &View, region: &Region) -> f64 {
-    const FEWEST_PULSES: f64 = 5.0;
-    if region.is_track() || region.cells() < 32.0 {
-        return 0.0;
+            others.count() as f64 * (time.width() + 2.0 * GAP * asked.low) / (2.0 * surroundings);
+        if expected > 0.5 && (pulses.len() as f64) < 2.0 * expected + 4.0 * expected.sqrt() {
+            crowds.push(root);
+        }
     }
-    let step = region.width.recip().max(region.time.width() / 512.0).round() as usize;
-    let power =
-        scene.envelope(view, &region.contour, region.time.samples(scene.len()), step.max(1));
-    let mean = power.iter().sum::<f32>() / power.len() as f32;
-    let mut spectrum: Vec<Complex32> = power.iter().map(|power| (power - mean).into()).collect();
-    let size = (2 * power.len()).next_power_of_two();
-    spectrum.resize(size, Complex32::ZERO);
-    scene.transform(size).forward.process(&mut spectrum);
-    let lines: Vec<f32> = spectrum[..size / 2].iter().map(Complex32::norm_sqr).collect();
-    let slowest = (FEWEST_PULSES * size as f64 / power.len() as f64) as usize;
-    // Against the octaves around it, since the power of any burst varies most slowly.
-    let contrast = |line: usize| {
-        lines[line] / super::quantile(&mut lines[line / 3..lines.len().min(2 * line)].to_vec(), 0.5)
+    let mut members = sounds.members(members.iter().flatten().copied());
+    members.retain(|members| crowds.binary_search(&sounds.root(members[0])).is_err());
+    members
+}
+
+/// Whether two trains that are near are parts of one, in time or in frequency.
+fn keep_one_beat(a: &Sound, b: &Sound) -> bool {
+    let agree = a.beat.zip(b.beat).is_some_and(|(first, second)| {
+        (first.interval - second.interval).abs() < 0.1 * (first.interval + second.interval)
+    });
+    agree && (a.time.gap(b.time) < 0.0 || a.band.gap(b.band) < 0.0)
+}
+
+/// The trains in a run of pulses, each with its members.
+pub(super) fn split_train(
+    pieces: &[Piece],
+    members: &[usize],
+    interval: f64,
+) -> Vec<(Sound, Vec<usize>)> {
+    let time = |piece: usize| pieces[piece].region.time;
+    let whole =
+        members.iter().map(|&piece| time(piece)).reduce(Extent::union).unwrap_or(Extent::ZERO);
+    let count = (whole.width() / (2.0 * interval)).clamp(1.0, 4096.0) as usize;
+    let place =
+        |time: f64| (((time - whole.low) / whole.width() * count as f64) as usize).min(count - 1);
+    let mut energies = vec![0.0; count];
+    for &piece in members {
+        let stretches = &mut energies[place(time(piece).low)..=place(time(piece).high)];
+        let share = pieces[piece].region.energy() as f32 / stretches.len() as f32;
+        stretches.iter_mut().for_each(|energy| *energy += share);
+    }
+    // By medians of three, so that neither a knock nor a lost pulse counts.
+    let median = |index: usize| {
+        let first = index.saturating_sub(1).min(count.saturating_sub(3));
+        super::quantile(&mut energies[first..count.min(first + 3)].to_vec(), 0.5)
     };
-    let Some(fast) = lines.get(slowest..).filter(|fast| !fast.is_empty()) else { return 0.0 };
-    let evidence =
-        f64::from(contrast(slowest + super::tracks::strongest(fast))) * std::f64::consts::LN_2;
-    // A spectrum of zeros gives no number.
-    let surprise = 3.0 * (evidence - (size as f64).ln() - 2.0);
-    if surprise > 0.0 { surprise.min(20.0 * BEAT) } else { 0.0 }
+    let power: Vec<f32> = (0..count).map(median).collect();
+
+    let (mut trains, mut open) = (Vec::new(), Vec::new());
+    open.push(0..count);
+    while let Some(rest) = open.pop() {
+        let own = swell(&power, rest.clone());
+        open.extend(
+            [rest.start..own.start, own.end..rest.end].into_iter().filter(|rest| !rest.is_empty()),
+        );
+        let members: Vec<usize> = members
+            .iter()
+            .copied()
+            .filter(|&piece| own.contains(&place(time(piece).middle())))
+            .collect();
+        // A train's edges are those of its pulses, whatever else it has taken in.
+        let sounds = members.iter().map(|&piece| Sound::of_piece(pieces, piece));
+        let pulses =
+            sounds.clone().filter(|sound| sound.beat.is_some() || sound.time.width() < interval);
+        let time = pulses.map(|pulse| pulse.time).reduce(Extent::union);
+        if let (Some(time), Some(sound)) =
+            (time, sounds.reduce(|all, part| all.with(&part, pieces)))
+        {
+            trains.push((Sound { time, ..sound }, members));
+        }
+    }
+    trains
+}
+
+/// Leaves one sound where several have seen parts of one train, as its bands or its blur.
+pub(super) fn absorb(sounds: &mut Vec<Sound>, pieces: &[Piece], asked: Extent) {
+    sounds.sort_by(|a, b| b.energy.total_cmp(&a.energy));
+    let mut pairs = neighbours(sounds.len(), |sound| sounds[sound].time, |_| 0.0);
+    pairs.sort_unstable();
+    let mut covered = vec![0.0; sounds.len()];
+    let mut kept = vec![true; sounds.len()];
+    for (first, second) in pairs {
+        let (strong, weak) = (&sounds[first], &sounds[second]);
+        let is_train =
+            |sound: &Sound| sound.beat.is_some() && sound.time.width() <= 2.0 * asked.high;
+        let glides = |sound: &Sound| sound.beat.is_none() && pieces[sound.main].region.is_track();
+        let apart = glides(strong) || (glides(weak) && weak.energy > strong.energy / 30.0);
+        let one_band =
+            -strong.band.gap(weak.band) > 0.5 * strong.band.width().min(weak.band.width());
+        if !kept[first]
+            || !kept[second]
+            || apart
+            || !one_band
+            || !(is_train(strong) || is_train(weak))
+            || strong.time.width() > 2.0 * asked.high
+        {
+            continue;
+        }
+        covered[second] -= strong.time.gap(weak.time);
+        if covered[second] > 0.6 * weak.time.width() {
+            sounds[first] = Sound { time: strong.time, ..strong.with(weak, pieces) };
+            kept[second] = false;
+        }
+    }
+    let mut kept = kept.into_iter();
+    sounds.retain(|_| kept.next().unwrap_or(true));
+}
+
+/// The stretch around the greatest of some powers, out to where they fade or rise again.
+fn swell(power: &[f32], within: Range<usize>) -> Range<usize> {
+    let peak = within.start + strongest(&power[within.clone()]);
+    let extent = |onward: &mut dyn Iterator<Item = &f32>| {
+        let (mut least, mut to_least, mut steps) = (power[peak], 0, 0);
+        for &next in onward.take_while(|&&next| next >= power[peak] / FADE) {
+            if next > VALLEY * least {
+                return to_least;
+            }
+            steps += 1;
+            if next < least {
+                (least, to_least) = (next, steps);
+            }
+        }
+        steps
+    };
+    peak - extent(&mut power[within.start..peak].iter().rev())
+        ..peak + 1 + extent(&mut power[peak + 1..within.end].iter())
 }

@@ -13,6 +13,8 @@ use echosift_simd::prelude::*;
 use num_complex::Complex32;
 
 use super::background::{Background, Blocks, Reach};
+use super::outline::mean_in;
+use super::piece::Extent;
 
 /// Where sounds stand in digital silence, the background is put this far below their strongest bin.
 const SILENCE: f32 = 1e-5;
@@ -38,6 +40,28 @@ pub(super) struct Whitened {
     pub samples: Vec<Complex32>,
     /// How many frames stand behind the background's spectrum.
     pub frames: usize,
+    pub ringing: Ringing,
+}
+
+/// What the whitening filter makes of a pulse, besides the pulse.
+pub(super) struct Ringing {
+    /// For how many samples it rings on each side.
+    pub length: f64,
+    /// For each bin, the share of a pulse's energy there that rings.
+    shares: Vec<f32>,
+}
+
+impl Ringing {
+    /// The share that rings, summed over a band.
+    pub fn share(&self, band: Extent) -> f64 {
+        mean_in(&self.shares, band) * band.width()
+    }
+
+    /// The worse of two filters, in each bin.
+    pub fn or(mut self, other: &Self) -> Self {
+        self.shares.iter_mut().zip(&other.shares).for_each(|(own, other)| *own = own.max(*other));
+        self
+    }
 }
 
 /// Whitens the channels of one tile.
@@ -155,7 +179,9 @@ impl Whitener {
                 dispatch!(Level::new(), simd => add_weighted(simd, &mut samples[start..], values, weights));
             }
         }
-        Some(Whitened { samples, frames: background.frames })
+        let ringing =
+            Ringing { length: hop as f64, shares: background.roughness(self.band.clone()) };
+        Some(Whitened { samples, frames: background.frames, ringing })
     }
 
     fn background(&self, blocks: &Blocks) -> Background {
