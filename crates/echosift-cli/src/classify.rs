@@ -8,8 +8,10 @@ use echosift::survey::Task;
 use crate::survey;
 use crate::terminal::Terminal;
 
-/// Name the source of recordings with a trained model.
+pub const PURPOSE: &str = "Name the source of recordings with a trained model";
+
 #[derive(clap::Args)]
+#[command(about = PURPOSE, long_about = None)]
 #[command(
     after_help = "Example:\n  echosift classify ships.model passages/ --segment 10 -o labels.csv"
 )]

@@ -18,8 +18,11 @@ const MARKER: &str = "about-this-demo.txt";
 const ABOUT: &str =
     "`echosift demo` simulated all of these files, and writes over them when it runs again.\n";
 
-/// Simulate a scene, detect, train, classify and write a report; needs no input.
+pub const PURPOSE: &str =
+    "Simulate a scene, detect, train, classify and write a report; needs no input";
+
 #[derive(clap::Args)]
+#[command(about = PURPOSE, long_about = None)]
 #[command(after_help = "Example:\n  echosift demo")]
 pub struct Args {
     /// The folder for the demo's files

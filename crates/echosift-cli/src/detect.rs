@@ -6,8 +6,10 @@ use echosift::survey::{ClipOptions, Task};
 use crate::terminal::Terminal;
 use crate::{states, survey};
 
-/// Find sounds in recordings, with no training.
+pub const PURPOSE: &str = "Find sounds in recordings, with no training";
+
 #[derive(clap::Args)]
+#[command(about = PURPOSE, long_about = None)]
 #[command(after_help = "Examples:
   echosift detect recording.wav
   echosift detect deployment/ --band 50:350 --duration 0.5:3 -o calls.csv

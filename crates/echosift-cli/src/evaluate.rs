@@ -10,11 +10,14 @@ use echosift::recognize::{AnnotationOptions, Dataset, Method, TrainOptions};
 
 use crate::terminal::Terminal;
 
-/// Measure a method's accuracy on recordings that it was not trained on.
-///
-/// Folds are the manifest's `fold`, else whole groups, else whole files.
+pub const PURPOSE: &str = "Measure a method's accuracy on recordings that it was not trained on";
+
 #[derive(clap::Args)]
 #[command(
+    about = PURPOSE,
+    long_about = format!(
+        "{PURPOSE}.\n\nFolds are the manifest's `fold`, else whole groups, else whole files."
+    ),
     after_help = "Example:\n  echosift evaluate ships/manifest.csv --method hmm,boaw,moments"
 )]
 pub struct Args {

@@ -13,8 +13,10 @@ use crate::lines::Lines;
 use crate::table::TableOutput;
 use crate::terminal::Terminal;
 
-/// Export the features of each frame, with the time of its middle.
+pub const PURPOSE: &str = "Export the features of each frame, with the time of its middle";
+
 #[derive(clap::Args)]
+#[command(about = PURPOSE, long_about = None)]
 #[command(after_help = "Examples:
   echosift features passage.wav --features lpcc -o passage.npy
   echosift features passage.wav --features demon -o demon.csv")]

@@ -13,8 +13,10 @@ use crate::InputsFailed;
 use crate::table::TableOutput;
 use crate::terminal::Terminal;
 
-/// Show the rate, channels, length and start time of recordings.
+pub const PURPOSE: &str = "Show the rate, channels, length and start time of recordings";
+
 #[derive(clap::Args)]
+#[command(about = PURPOSE, long_about = None)]
 #[command(after_help = "Example:\n  echosift info deployment/")]
 pub struct Args {
     /// Recordings, folders of them, or - for standard input

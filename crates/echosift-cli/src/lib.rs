@@ -1,5 +1,5 @@
-//! The `echosift` command: arguments in, results out. Each command is a module with an `Args`
-//! type and a `run` function; the algorithms are in the `echosift` library.
+//! The `echosift` command: arguments in, results out. Each command is a module with a
+//! `PURPOSE`, an `Args` type and a `run` function; the algorithms are in the `echosift` library.
 
 mod classify;
 mod demo;
@@ -38,19 +38,33 @@ struct Arguments {
     threads: Option<NonZeroUsize>,
 }
 
+// Setting up the options of every command would take a sixth of the start-up time.
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 enum Command {
+    #[command(about = demo::PURPOSE)]
     Demo(demo::Args),
+    #[command(about = info::PURPOSE)]
     Info(info::Args),
+    #[command(about = detect::PURPOSE)]
     Detect(Box<detect::Args>),
+    #[command(about = train::PURPOSE)]
     Train(train::Args),
+    #[command(about = classify::PURPOSE)]
     Classify(classify::Args),
+    #[command(about = evaluate::PURPOSE)]
     Evaluate(evaluate::Args),
+    #[command(about = features::PURPOSE)]
     Features(features::Args),
+    #[command(about = score::PURPOSE)]
     Score(score::Args),
+    #[command(about = simulate::PURPOSE)]
     Simulate(simulate::Args),
+    #[command(about = plot::PURPOSE)]
     Plot(Box<plot::Args>),
+    #[command(about = report::PURPOSE)]
     Report(report::Args),
+    #[command(about = merge::PURPOSE)]
     Merge(merge::Args),
 }
 

@@ -8,8 +8,10 @@ use echosift::survey::{Destination, merge};
 use crate::survey::conclude;
 use crate::terminal::Terminal;
 
-/// Make one table from the shards of a survey.
+pub const PURPOSE: &str = "Make one table from the shards of a survey";
+
 #[derive(clap::Args)]
+#[command(about = PURPOSE, long_about = None)]
 #[command(after_help = "Example:
   echosift detect deployment/ -o calls.csv --shard 1/2
   echosift detect deployment/ -o calls.csv --shard 2/2

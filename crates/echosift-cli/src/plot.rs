@@ -7,8 +7,11 @@ use echosift_report::{Boxes, ImageFormat, PlotOptions, Sound, plot};
 use crate::InputsFailed;
 use crate::terminal::Terminal;
 
-/// Draw a spectrogram, a waveform with its states, echoes, LOFAR, DEMON or a long-term average.
+pub const PURPOSE: &str =
+    "Draw a spectrogram, a waveform with its states, echoes, LOFAR, DEMON or a long-term average";
+
 #[derive(clap::Args)]
+#[command(about = PURPOSE, long_about = None)]
 #[command(after_help = "Examples:
   echosift plot call.wav --events calls.csv --band 0:400 --start 90 --end 150 -o calls.png
   echosift plot array.npy --rate 1e6 --kind waveform --method ga-hmm -o states.svg

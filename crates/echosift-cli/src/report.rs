@@ -6,8 +6,11 @@ use echosift_report::{ReportOptions, report};
 
 use crate::terminal::Terminal;
 
-/// Write a page on which to see, hear and review results. It needs no server and no network.
+pub const PURPOSE: &str =
+    "Write a page on which to see, hear and review results. It needs no server and no network";
+
 #[derive(clap::Args)]
+#[command(about = PURPOSE, long_about = None)]
 #[command(after_help = "Examples:
   echosift report calls.csv -o calls.html
   echosift report selections.txt --audio deployment/ -o selections.html

@@ -11,8 +11,10 @@ use serde_json::Value;
 use crate::table::TableOutput;
 use crate::terminal::Terminal;
 
-/// Compare events with annotations, by event and by sample.
+pub const PURPOSE: &str = "Compare events with annotations, by event and by sample";
+
 #[derive(clap::Args)]
+#[command(about = PURPOSE, long_about = None)]
 #[command(after_help = "Examples:\n  echosift score events.csv truth.csv\n  \
     echosift score events.csv truth.csv --tolerance 0.5 --dont-care possible --effort effort.csv")]
 pub struct Args {

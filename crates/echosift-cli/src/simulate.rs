@@ -7,8 +7,10 @@ use echosift::simulate::{CallsOptions, PulseOptions, TankOptions};
 
 use crate::terminal::Terminal;
 
-/// Make a recording whose truth is known.
+pub const PURPOSE: &str = "Make a recording whose truth is known";
+
 #[derive(clap::Args)]
+#[command(about = PURPOSE, long_about = None)]
 #[command(after_help = "Example:\n  echosift simulate calls -o scene.wav --snr 6 --noise pink")]
 pub struct Args {
     #[command(subcommand)]

@@ -7,8 +7,10 @@ use echosift::recognize::{AnnotationOptions, Dataset, Method, Model, TrainOption
 
 use crate::terminal::Terminal;
 
-/// Learn to name sounds from labelled recordings.
+pub const PURPOSE: &str = "Learn to name sounds from labelled recordings";
+
 #[derive(clap::Args)]
+#[command(about = PURPOSE, long_about = None)]
 #[command(after_help = "Examples:
   echosift train ships/manifest.csv -o ships.model
   echosift train calls.selections.txt --audio day1.wav --fully-annotated -o calls.model")]

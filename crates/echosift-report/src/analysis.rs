@@ -21,8 +21,7 @@ pub(crate) struct Analysis {
     /// The values of a frame.
     pub bins: usize,
     transform: Transform,
-    /// The edges of the rows, in bins.
-    edges: Vec<f64>,
+    rows: Vec<Option<Row>>,
 }
 
 impl Analysis {
@@ -30,9 +29,9 @@ impl Analysis {
         let (rate, complex) = (part.source.format.rate, part.source.format.complex);
         let longest = part.length().min(Framing::LONGEST as u64 / 2) as usize;
         let length = ((grid.frame_s * rate).round() as usize).max(16).min(longest);
-        let edges = |first_hz: f64, bin_hz: f64| {
+        let rows = |first_hz: f64, bin_hz: f64, bins: usize| {
             let edge = |row| (grid.band.at(row as f64 / grid.rows as f64) - first_hz) / bin_hz;
-            (0..=grid.rows).map(edge).collect()
+            (0..grid.rows).map(|row| Row::new([edge(row), edge(row + 1)], bins)).collect()
         };
         if grid.measure == Measure::Lines {
             let (bottom, top) = part.source.band(grid.centre_hz);
@@ -45,7 +44,7 @@ impl Analysis {
             return Ok(Self {
                 framing: Framing::new(length, length / 2),
                 bins: lofar.width(),
-                edges: edges(bottom, lofar.bin_hz()),
+                rows: rows(bottom, lofar.bin_hz(), lofar.width()),
                 transform: Transform::Lines { lofar, complex },
             });
         }
@@ -67,12 +66,12 @@ impl Analysis {
         let bins = stft.bins_within(low, high, rate);
         let sides = if complex { 1.0 } else { 2.0 };
         let gain = (sides / (rate * stft.noise_gain().max(1e-9))) as f32;
-        let edges = edges(zero_hz + stft.frequency(bins.start, rate), bin_hz);
+        let rows = rows(zero_hz + stft.frequency(bins.start, rate), bin_hz, bins.len());
         Ok(Self {
             framing,
             bins: bins.len(),
             transform: Transform::Density { stft, bins, gain },
-            edges,
+            rows,
         })
     }
 
@@ -86,26 +85,45 @@ impl Analysis {
         }
     }
 
-    /// Each row from its bins, or from between two bins if it is finer than they.
-    pub fn rows<'a>(&'a self, bins: &'a [f32]) -> impl Iterator<Item = f32> + 'a {
-        let last = bins.len() as f64 - 1.0;
-        self.edges.windows(2).map(move |edges| {
-            let middle = (edges[0] + edges[1]) / 2.0;
-            if bins.is_empty() || !(-0.5..last + 1.0).contains(&middle) {
-                return f32::NAN;
-            }
-            let between = middle.clamp(0.0, last);
-            let (below, above) = (bins[between as usize], bins[between.ceil() as usize]);
-            let between = below + between.fract() as f32 * (above - below);
-            let [first, end] =
-                [edges[0], edges[1]].map(|edge| (edge.ceil() as usize).min(bins.len()));
-            match (&self.transform, &bins[first..end.max(first)]) {
-                (Transform::Lines { .. }, inside) => inside.iter().copied().fold(between, f32::max),
-                (Transform::Density { gain, .. }, [] | [_]) => gain * between,
-                (Transform::Density { gain, .. }, inside) => {
-                    gain * inside.iter().sum::<f32>() / inside.len() as f32
+    /// Appends each row, times `scale`: from its bins, or from between two if it is finer than they.
+    pub fn append_rows(&self, bins: &[f32], scale: f32, into: &mut Vec<f32>) {
+        into.extend(self.rows.iter().map(|row| {
+            let Some(Row { inside, around: [below, above], share }) = row else { return f32::NAN };
+            let between = bins[*below] + share * (bins[*above] - bins[*below]);
+            scale
+                * match (&self.transform, &bins[inside.clone()]) {
+                    (Transform::Lines { .. }, inside) => {
+                        inside.iter().copied().fold(between, f32::max)
+                    }
+                    (Transform::Density { gain, .. }, [] | [_]) => gain * between,
+                    (Transform::Density { gain, .. }, inside) => {
+                        gain * inside.iter().sum::<f32>() / inside.len() as f32
+                    }
                 }
-            }
+        }));
+    }
+}
+
+/// Where a row of the picture lies among the bins.
+struct Row {
+    /// The bins between its edges.
+    inside: Range<usize>,
+    /// The bins on either side of its middle.
+    around: [usize; 2],
+    /// How far its middle is from the first of them to the second.
+    share: f32,
+}
+
+impl Row {
+    /// `None` if the `edges`, in bins, lie outside all `bins`.
+    fn new(edges: [f64; 2], bins: usize) -> Option<Self> {
+        let (middle, last) = ((edges[0] + edges[1]) / 2.0, bins.checked_sub(1)? as f64);
+        let between = middle.clamp(0.0, last);
+        let [first, end] = edges.map(|edge| (edge.ceil() as usize).min(bins));
+        (-0.5..last + 1.0).contains(&middle).then(|| Self {
+            inside: first..end.max(first),
+            around: [between as usize, between.ceil() as usize],
+            share: between.fract() as f32,
         })
     }
 }

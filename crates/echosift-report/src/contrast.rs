@@ -15,11 +15,25 @@ pub(crate) type Limits = [f32; 2];
 /// The value below which a `share` of `values` lie; NaN if there are none.
 pub(crate) fn quantile(values: &mut [f32], share: f32) -> f32 {
     let Some(last) = values.len().checked_sub(1) else { return f32::NAN };
-    *values.select_nth_unstable_by((share * last as f32).round() as usize, f32::total_cmp).1
+    // Whole numbers compare faster. This gives them the order of `total_cmp`, and undoes itself.
+    let flip = |value: &mut f32| {
+        let bits = value.to_bits();
+        *value = f32::from_bits(bits ^ ((bits as i32 >> 31) as u32 >> 1));
+    };
+    let rank = (share * last as f32).round() as usize;
+    values.iter_mut().for_each(flip);
+    values.select_nth_unstable_by_key(rank, |value| value.to_bits() as i32);
+    values.iter_mut().for_each(flip);
+    values[rank]
 }
 
 fn is_sound(level: &f32) -> bool {
     *level > SILENCE_DB
+}
+
+fn sound_quantile(mut levels: Vec<f32>, share: f32) -> f32 {
+    levels.retain(is_sound);
+    quantile(&mut levels, share)
 }
 
 /// The slow shape of a recording's spectrum.
@@ -35,15 +49,16 @@ impl Background {
     /// of the background, and stays in the picture.
     pub fn of(gram: &Gram) -> Self {
         let quiet = |row: usize| {
-            let levels = gram.levels[row..].iter().step_by(gram.rows).copied();
-            quantile(&mut levels.filter(is_sound).collect::<Vec<_>>(), 0.3)
+            sound_quantile(
+                gram.levels.chunks_exact(gram.rows).map(|column| column[row]).collect(),
+                0.3,
+            )
         };
         let quiet: Vec<f32> = (0..gram.rows).map(quiet).collect();
         let smooth = |row: usize| {
             // The window stays centred, so that it follows a slope to the end.
             let reach = (gram.rows / 12).min(row).min(gram.rows - 1 - row);
-            let near = quiet[row - reach..=row + reach].iter().copied();
-            quantile(&mut near.filter(is_sound).collect::<Vec<_>>(), 0.5)
+            sound_quantile(quiet[row - reach..=row + reach].to_vec(), 0.5)
         };
         let mut levels: Vec<f32> = (0..gram.rows).map(smooth).collect();
 
@@ -83,7 +98,10 @@ impl Background {
     pub fn sample(&self, gram: &Gram) -> Vec<f32> {
         let columns =
             gram.levels.chunks(gram.rows).step_by(gram.levels.len().div_ceil(SAMPLED_CELLS));
-        columns.flat_map(|column| &column[..self.live]).copied().filter(is_sound).collect()
+        let mut sample = Vec::with_capacity(columns.len() * self.live);
+        columns.for_each(|column| sample.extend_from_slice(&column[..self.live]));
+        sample.retain(is_sound);
+        sample
     }
 }
 
@@ -113,9 +131,13 @@ impl Gram {
 
     /// The picture, with time to the right and frequency up.
     pub fn png(&self, [low, high]: Limits, palette: Palette, shades: u8) -> Vec<u8> {
-        let rows =
-            (0..self.rows).rev().flat_map(|row| self.levels[row..].iter().step_by(self.rows));
-        palette.png(rows.map(|level| (level - low) / (high - low)), self.columns(), shades)
+        let shades_by_column =
+            Palette::shades(self.levels.iter().map(|level| (level - low) / (high - low)), shades);
+        let mut pixels = Vec::with_capacity(self.levels.len());
+        for row in (0..self.rows).rev() {
+            pixels.extend(shades_by_column.chunks_exact(self.rows).map(|column| column[row]));
+        }
+        palette.png_of_shades(&pixels, self.columns(), shades)
     }
 }
 
@@ -125,6 +147,14 @@ mod tests {
 
     fn gram(level: impl Fn(usize, usize) -> f32) -> Gram {
         Gram { rows: 100, levels: (0..5000).map(|at| level(at / 100, at % 100)).collect() }
+    }
+
+    #[test]
+    fn a_quantile_is_that_of_the_sorted_values_which_all_stay() {
+        let mut values: Vec<f32> = (0..101).map(|at| (at * 37 % 101) as f32 - 60.0).collect();
+        for rank in 0..=100 {
+            assert_eq!(quantile(&mut values, rank as f32 / 100.0), rank as f32 - 60.0);
+        }
     }
 
     #[test]

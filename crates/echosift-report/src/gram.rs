@@ -3,6 +3,7 @@
 //! Each column is the mean of the frames whose middles lie in it, so no sound is passed over
 //! however long the input. A column depends on its own samples alone, and runs of them go to threads.
 
+use std::f32::consts::LOG10_E;
 use std::ops::Range;
 
 use echosift::{Progress, Result};
@@ -113,7 +114,7 @@ pub(crate) fn grams(
     progress.begin("drawing", runs.iter().map(|(_, columns)| columns.len() as u64).sum());
 
     let height = panels.len() * grid.rows;
-    let mut totals = vec![(0.0, 0); grid.columns * height];
+    let mut totals = vec![[0f32; 2]; grid.columns * height];
     for batch in runs.chunks(RUNS_AT_ONCE) {
         let sum_run = |(part, columns): &(&Part<'_>, Range<usize>)| {
             let sums = sum_columns(part, columns.clone(), panels, grid, progress);
@@ -125,20 +126,25 @@ pub(crate) fn grams(
         let sums: Vec<Vec<Sum>> = batch.par_iter().map(sum_run).collect::<Result<_>>()?;
         for sum in sums.iter().flatten() {
             let cells = totals[sum.column * height..].iter_mut().zip(&sum.rows);
-            for ((total, frames), &value) in cells.filter(|(_, value)| !value.is_nan()) {
-                *total += f64::from(value);
-                *frames += sum.frames;
+            for ([total, frames], &value) in cells.filter(|(_, value)| !value.is_nan()) {
+                *total += value;
+                *frames += sum.frames as f32;
             }
         }
     }
-    let level = |&(total, frames): &(f64, usize)| {
-        let mean = (total / frames as f64) as f32;
-        let level = if grid.measure == Measure::Lines { mean } else { 10.0 * mean.log10() };
-        level.clamp(SILENCE_DB, -SILENCE_DB)
-    };
     let panel = |panel: usize| {
-        let columns = totals.chunks(height).map(|column| &column[panel * grid.rows..][..grid.rows]);
-        Gram { rows: grid.rows, levels: columns.flatten().map(level).collect() }
+        let mut levels = Vec::with_capacity(grid.columns * grid.rows);
+        for column in totals.chunks(height) {
+            let cells = column[panel * grid.rows..][..grid.rows].iter();
+            levels.extend(cells.map(|[total, frames]| total / frames));
+        }
+        let mut unit = 1.0;
+        if grid.measure == Measure::Density {
+            echosift_simd::ln_in_place(&mut levels);
+            unit = 10.0 * LOG10_E;
+        }
+        levels.iter_mut().for_each(|level| *level = (unit * *level).clamp(SILENCE_DB, -SILENCE_DB));
+        Gram { rows: grid.rows, levels }
     };
     Ok((0..panels.len()).map(panel).collect())
 }
@@ -200,11 +206,11 @@ fn sum_columns(
             if own.end > block.end {
                 break;
             }
-            let means = bins
-                .iter()
-                .zip(panels)
-                .flat_map(|(bins, panel)| analysis.rows(bins).map(|sum| sum / panel.len() as f32));
-            sums.push(Sum { column, frames: own.len(), rows: means.collect() });
+            let mut rows = Vec::with_capacity(panels.len() * grid.rows);
+            for (bins, panel) in bins.iter().zip(panels) {
+                analysis.append_rows(bins, (panel.len() as f32).recip(), &mut rows);
+            }
+            sums.push(Sum { column, frames: own.len(), rows });
             bins.iter_mut().for_each(|sum| sum.fill(0.0));
             columns.next();
             progress.advance(1);

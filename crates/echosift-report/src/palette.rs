@@ -21,6 +21,9 @@ pub enum Palette {
 
 /// The colour of what was not recorded.
 const NO_DATA: [u8; 3] = [0xd5, 0xd9, 0xde];
+/// A page holds thousands of small pictures, so their bytes count. Packing a figure's picture as
+/// hard would take longer than working it out.
+const MOST_PACKED_PIXELS: usize = 1 << 17;
 
 impl Palette {
     /// A PNG of `shares` from 0 to 1, row by row from the top, in so many `shades`. NaN is no data.
@@ -30,6 +33,21 @@ impl Palette {
         width: usize,
         shades: u8,
     ) -> Vec<u8> {
+        self.png_of_shades(&Self::shades(shares, shades), width, shades)
+    }
+
+    /// Which of so many `shades` each share gets. No data gets the one after the last.
+    pub(crate) fn shades(shares: impl Iterator<Item = f32>, shades: u8) -> Vec<u8> {
+        /// Adding this rounds a number and leaves it in the lowest bits. A cast would not vectorise.
+        const WHOLE: f32 = (1 << 23) as f32;
+        let last = f32::from(shades - 1);
+        let shade =
+            |share: f32| if share.is_nan() { last + 1.0 } else { share.clamp(0.0, 1.0) * last };
+        shares.map(|share| (shade(share) + WHOLE).to_bits() as u8).collect()
+    }
+
+    /// A PNG of `pixels` that are [`shades`](Self::shades), row by row from the top.
+    pub(crate) fn png_of_shades(self, pixels: &[u8], width: usize, shades: u8) -> Vec<u8> {
         let gradient = match self {
             Self::Magma => colorous::MAGMA,
             Self::Viridis => colorous::VIRIDIS,
@@ -40,21 +58,16 @@ impl Palette {
         let colour =
             |shade| gradient.eval_continuous((f32::from(shade) / last).into()).into_array();
         let colours: Vec<u8> = (0..shades).map(colour).chain([NO_DATA]).flatten().collect();
-        let shade = |share: f32| match share.is_nan() {
-            true => shades,
-            false => (share.clamp(0.0, 1.0) * last + 0.5) as u8,
-        };
-        let pixels: Vec<u8> = shares.map(shade).collect();
 
         let mut bytes = Vec::new();
         let mut encoder =
             png::Encoder::new(&mut bytes, width as u32, (pixels.len() / width) as u32);
         encoder.set_color(png::ColorType::Indexed);
         encoder.set_palette(colours);
-        encoder.set_deflate_compression(png::DeflateCompression::Level(2));
+        let effort = if pixels.len() > MOST_PACKED_PIXELS { 1 } else { 2 };
+        encoder.set_deflate_compression(png::DeflateCompression::Level(effort));
         encoder.set_filter(png::Filter::Up);
-        let written =
-            encoder.write_header().and_then(|mut writer| writer.write_image_data(&pixels));
+        let written = encoder.write_header().and_then(|mut writer| writer.write_image_data(pixels));
         written.expect("the pixels fill whole rows, and memory takes any bytes");
         bytes
     }

@@ -9,6 +9,7 @@ pub mod simulate;
 pub mod survey;
 
 mod error;
+mod pages;
 mod progress;
 mod random;
 mod span;

@@ -63,8 +63,9 @@ impl Figure {
         resvg::render(&tree, Transform::from_scale(zoom, zoom), &mut pixmap.as_mut());
 
         // The white ground makes every pixel opaque.
-        let pixels: Vec<[u8; 3]> =
-            pixmap.data().as_chunks().0.iter().map(|&[r, g, b, _]| [r, g, b]).collect();
+        let mut pixels = pixmap.take();
+        let count = pixels.len() / 4;
+        (0..count).for_each(|pixel| pixels.copy_within(4 * pixel..4 * pixel + 3, 3 * pixel));
         let mut bytes = Vec::new();
         let mut encoder = png::Encoder::new(&mut bytes, width, height);
         let per_metre = (96.0 * PIXELS_A_POINT / 0.0254).round() as u32;
@@ -78,7 +79,7 @@ impl Figure {
         encoder.set_filter(png::Filter::NoFilter);
         let written = encoder
             .write_header()
-            .and_then(|mut writer| writer.write_image_data(pixels.as_flattened()));
+            .and_then(|mut writer| writer.write_image_data(&pixels[..3 * count]));
         written.map_err(|cause| failure(&cause))?;
         Ok(bytes)
     }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use echosift_io::Audio;
 
 use super::{Format, Tile, Tiling};
-use crate::{Result, subseed};
+use crate::{Result, pages, subseed};
 
 /// Where a stream's samples come from.
 pub(crate) trait Source {
@@ -121,8 +121,7 @@ struct Held {
 }
 
 thread_local! {
-    /// The buffers of this thread's last run. Fresh memory costs a page fault every 4 kB, which
-    /// takes longer than reading the samples into it.
+    /// The buffers of this thread's last run, which are quicker to fill than fresh [`pages`].
     static SPARE: Cell<Vec<Vec<f32>>> = const { Cell::new(Vec::new()) };
 }
 
@@ -154,7 +153,7 @@ impl Held {
     /// Spares the buffers from growing by doubling, which could take twice the memory.
     fn reserve_until(&mut self, frame: u64) {
         let values = (frame - self.end()) as usize * self.audio.values_per_frame();
-        self.audio.channels.iter_mut().for_each(|channel| channel.reserve_exact(values));
+        self.audio.channels.iter_mut().for_each(|channel| pages::reserve(channel, values));
     }
 }
 

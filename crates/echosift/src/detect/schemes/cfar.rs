@@ -2,6 +2,7 @@
 //!
 //! Near the ends of a recording the reference cells slide inwards, so there are always as many.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::f32::consts::PI;
 use std::ops::Range;
@@ -13,8 +14,8 @@ use super::marks::{Joining, Marks, State};
 use super::power::{ROUNDING, Scaled, largest, quantile, ranked};
 use super::threshold::{self, Factors};
 use super::{Averaging, CfarOptions, Input, Scheme};
-use crate::Result;
 use crate::detect::{DetectOptions, Format, Tile, Tiling};
+use crate::{Result, pages};
 
 /// The longest gap that is closed unasked, in cells.
 const LONGEST_GAP: f64 = 64.0;
@@ -101,7 +102,10 @@ impl Cfar {
 
     /// Tests every sample. Reference cells are the samples `phase`, `phase + stride` and so on.
     fn test(&self, channel: Channel, power: &[f32], shape: f64, phase: usize) -> Option<Marks> {
-        let cells: Vec<f32> = power.iter().skip(phase).step_by(self.stride).copied().collect();
+        let cells: Cow<'_, [f32]> = match self.stride {
+            1 => power.into(),
+            stride => power.iter().skip(phase).step_by(stride).copied().collect(),
+        };
         let guard = self.options.guard_cells.min(cells.len() / 4);
         let count = (2 * self.side).min(cells.len().checked_sub(2 * guard + 2)? + 1);
         let window = Window { length: cells.len(), guard, count };
@@ -119,7 +123,7 @@ impl Cfar {
         let mut marks =
             Marks::plain(channel, 0.0, self.format.rate, self.cell.map_or(1.0, f64::recip));
         marks.states = vec![State::Noise; power.len()];
-        marks.ratios = Vec::with_capacity(power.len());
+        pages::reserve(&mut marks.ratios, power.len());
         let mut scratch = Vec::new();
         // No cell of a block has a statistic below that of the weakest of all their reference cells
         // together. That one bound clears nearly every sample, and the rest are tested exactly.

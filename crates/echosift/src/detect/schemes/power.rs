@@ -2,6 +2,8 @@
 
 use echosift_io::{Audio, Channel};
 
+use crate::pages;
+
 /// The least power, against the peak, that single-precision filtering can tell from nothing.
 pub(super) const ROUNDING: f32 = 1e-16;
 
@@ -32,13 +34,14 @@ impl<'a> Scaled<'a> {
         // Scaling before squaring keeps samples in any unit within range.
         let unit = largest(samples.iter().map(|x| (x - mean).abs())).max(f32::MIN_POSITIVE).recip();
         let square = |x: f32| ((x - mean) * unit).powi(2);
-        let mut power: Vec<f32> = match complex {
-            true => samples.as_chunks().0.iter().map(|&[re, im]| square(re) + square(im)).collect(),
-            false => samples.iter().map(|&x| square(x)).collect(),
-        };
+        let mut power = Vec::new();
+        pages::reserve(&mut power, samples.len() / (1 + usize::from(complex)));
         if complex {
+            power.extend(samples.as_chunks().0.iter().map(|&[re, im]| square(re) + square(im)));
             let scale = largest(power.iter().copied()).max(f32::MIN_POSITIVE).recip();
             power.iter_mut().for_each(|value| *value *= scale);
+        } else {
+            power.extend(samples.iter().map(|&x| square(x)));
         }
         Some(Self { number, power, samples, mean, complex })
     }

@@ -1,0 +1,60 @@
+//! Large buffers that are about to be filled. Fresh memory costs a page fault every 4 kB, which
+//! takes longer than reading samples into it.
+
+/// A smaller buffer is likely to reuse memory that the allocator already holds.
+const LEAST_BYTES: usize = 1 << 18;
+/// A huge page, where small ones have 4 kB.
+const HUGE_BYTES: usize = 1 << 21;
+
+/// Makes room for `more` values, all of which the caller will write. The buffer takes at most a huge
+/// page more than they need.
+pub(crate) fn reserve(values: &mut Vec<f32>, more: usize) {
+    let (had, needed) = (values.capacity(), values.len() + more);
+    if needed <= had {
+        return;
+    }
+    // With room after the last values, they lie in a huge page too.
+    let is_large = needed * size_of::<f32>() >= 2 * HUGE_BYTES;
+    values.reserve_exact(more + if is_large { HUGE_BYTES / size_of::<f32>() } else { 0 });
+    if (needed - had) * size_of::<f32>() >= LEAST_BYTES {
+        #[cfg(target_os = "linux")]
+        map_at_once(values, needed);
+    }
+}
+
+/// Asks for huge pages where they fit, and for those of the first `needed` values in one call.
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code, reason = "`madvise` has no safe form for memory that a `Vec` owns")]
+fn map_at_once(values: &mut Vec<f32>, needed: usize) {
+    // SAFETY: it takes no pointer.
+    let page = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
+    let first = values.as_mut_ptr().cast::<libc::c_void>();
+    // Rounding inwards would split the mapping, which could then grow only by being copied.
+    let start = first.map_addr(|address| address - address % page);
+    let all = values.capacity();
+    for (advice, count) in
+        [(libc::MADV_HUGEPAGE, all), (libc::MADV_POPULATE_WRITE, needed.min(all))]
+    {
+        let bytes = first.addr() % page + count * size_of::<f32>();
+        // SAFETY: each page holds a part of the buffer, so it is mapped and writable, and neither
+        // advice changes any contents. If a kernel refuses, the pages come one by one as usual.
+        unsafe { libc::madvise(start, bytes, advice) };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_growing_buffer_keeps_its_values_and_gets_little_spare_room() {
+        let mut values = Vec::new();
+        for end in [0, 3, 100_001, 100_002, 1_500_000, 1_500_001, 3_000_000] {
+            let start = values.len();
+            reserve(&mut values, end - start);
+            assert!((end..=end + HUGE_BYTES / 4).contains(&values.capacity()));
+            values.extend((start..end).map(|at| at as f32));
+        }
+        assert!(values.into_iter().eq((0..3_000_000).map(|at| at as f32)));
+    }
+}
