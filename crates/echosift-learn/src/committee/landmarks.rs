@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 
 /// Standardised values are kept as bytes, in steps of one over this.
 const STEPS_PER_DEVIATION: f32 = 25.0;
+/// A matrix product first rearranges all the landmarks, which fewer points than this do not repay.
+const FEW_POINTS: usize = 4;
 
 /// A standardised value as it would be kept. One wild value then cannot outweigh all the others.
 pub fn rounded(value: f32) -> f32 {
@@ -37,7 +39,7 @@ impl Landmarks {
 
     /// The mean squared difference between each point (a row) and each landmark (a column).
     pub fn distances(&self, points: &Array2<f32>) -> Array2<f32> {
-        let mut distances = points.dot(&self.points.t());
+        let mut distances = self.products(points);
         let per_column = 1.0 / self.width() as f32;
         for (mut row, own) in distances.rows_mut().into_iter().zip(squared_lengths(points)) {
             row.zip_mut_with(&self.squares, |product, other| {
@@ -45,6 +47,19 @@ impl Landmarks {
             });
         }
         distances
+    }
+
+    /// The dot product of each point with each landmark.
+    fn products(&self, points: &Array2<f32>) -> Array2<f32> {
+        let (Some(own), Some(kept), ..FEW_POINTS) =
+            (points.as_slice(), self.points.as_slice(), points.nrows())
+        else {
+            return points.dot(&self.points.t());
+        };
+        let width = self.width();
+        Array2::from_shape_fn((points.nrows(), self.points.nrows()), |(point, landmark)| {
+            echosift_simd::dot(&own[point * width..][..width], &kept[landmark * width..][..width])
+        })
     }
 }
 
@@ -74,5 +89,26 @@ impl TryFrom<Stored> for Landmarks {
         let shape = (classes.len(), bytes.len() / classes.len().max(1));
         let values = bytes.iter().map(|&byte| f32::from(byte as i8) / STEPS_PER_DEVIATION);
         Ok(Self::new(Array2::from_shape_vec(shape, values.collect())?, classes))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn distances_are_mean_squared_differences_for_few_points_and_many() {
+        let points = |count, step: f32| {
+            Array2::from_shape_fn((count, 37), |(row, at)| (step * (37 * row + at) as f32).sin())
+        };
+        let landmarks = Landmarks::new(points(9, 0.7), vec![0; 9]);
+        for points in (0..2 * FEW_POINTS).map(|count| points(count, 1.9)) {
+            let distances = landmarks.distances(&points);
+            assert_eq!(distances.dim(), (points.nrows(), 9));
+            for ((point, landmark), found) in distances.indexed_iter() {
+                let difference = &points.row(point) - &landmarks.points.row(landmark);
+                assert!((found - difference.dot(&difference) / 37.0).abs() < 1e-5);
+            }
+        }
     }
 }
