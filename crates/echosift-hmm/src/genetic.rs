@@ -5,6 +5,7 @@ use std::hint::select_unpredictable;
 use std::ops::ControlFlow;
 
 use echosift_simd::prelude::*;
+use rand::distr::uniform::{UniformInt, UniformSampler};
 use rand::{Rng, RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 use rayon::prelude::*;
@@ -115,7 +116,13 @@ impl Genetic {
             }
             genes.map(|gene| Ok(total_score(&model(gene)?, sequences))).collect()
         };
-        model(&self.evolve(&genome, &|_, random| weight(random), &fitness, random, observer)?)
+        model(&self.evolve(
+            &genome,
+            &|_, random: &mut Generator| weight(random),
+            &fitness,
+            random,
+            observer,
+        )?)
     }
 
     /// The fittest continuous model that the search finds, with an observer as for
@@ -153,27 +160,19 @@ impl Genetic {
         model(&self.evolve(&genome, &draw, &fitness, random, observer)?)
     }
 
-    /// The best gene. `draw` makes a value for a column of the emission.
+    /// The best gene.
     fn evolve(
         &self,
         genome: &Genome,
-        draw: &impl Fn(usize, &mut Generator) -> f32,
+        draw: &impl Draw,
         fitness: &(dyn Fn(&[f32]) -> Result<Vec<f64>> + Sync),
         random: &mut dyn Rng,
         observer: Observer,
     ) -> Result<Vec<f32>> {
         let (length, random) = (genome.len(), &mut Generator::from_rng(random));
-        let fresh = |index: usize, random: &mut Generator| match genome.open.get(index) {
-            Some(&open) => f32::from(open) * weight(random),
-            None => draw(index - genome.open.len(), random),
-        };
         let population = || Scratch::new(self.genes * length, 0.0);
         let (mut genes, mut children) = (population(), population());
-        for gene in genes.chunks_mut(length) {
-            let (chain, emission) = gene.split_at_mut(genome.open.len());
-            chain.iter_mut().enumerate().for_each(|(index, value)| *value = fresh(index, random));
-            emission.iter_mut().enumerate().for_each(|(index, value)| *value = draw(index, random));
-        }
+        genome.draw_genes(&mut genes, draw, random);
         let mut best = (f64::NEG_INFINITY, genes[..length].to_vec());
         let level = Level::new();
         for generation in 1.. {
@@ -184,42 +183,49 @@ impl Genetic {
             };
             let fitness = groups?.concat();
             let ranking = ranking(&fitness);
-            let ranked = |rank: usize| &genes[ranking[rank] * length..][..length];
             if fitness[ranking[0]] > best.0 {
-                best = (fitness[ranking[0]], ranked(0).to_vec());
+                best = (fitness[ranking[0]], genes[ranking[0] * length..][..length].to_vec());
             }
             if observer(best.0).is_break() || generation == self.generations {
                 break;
             }
-            // The better of two random genes: the chance of being a parent is linear in rank.
-            let parent = |random: &mut Generator| {
-                ranked(random.random_range(0..self.genes).min(random.random_range(0..self.genes)))
-            };
-            for (rank, child) in children.chunks_mut(length).enumerate() {
-                let first = if rank < self.elite { ranked(rank) } else { parent(random) };
-                if rank >= self.elite && random.random_bool(self.crossover) {
-                    let parents = [first, parent(random)];
-                    dispatch!(level, simd => genome.cross(simd, parents, child, random));
-                } else {
-                    child.copy_from_slice(first);
-                }
-            }
-            // The gaps between mutations are geometric, so only those that happen cost a draw.
-            let mean = (-self.mutation).ln_1p().recip().abs() as f32;
-            let gap = |random: &mut Generator| (-weight(random).ln() * mean) as u32 as usize;
-            let mut index = (self.elite * length).saturating_add(gap(random));
-            while self.mutation > 0.0 && index < children.len() {
-                children[index] = fresh(index % length, random);
-                index = (index + 1).saturating_add(gap(random));
-            }
+            dispatch!(level, simd => self.breed(simd, genome, &genes, &ranking, &mut children, random));
+            genome.mutate(&mut children[self.elite * length..], self.mutation, draw, random);
             std::mem::swap(&mut genes, &mut children);
         }
         Ok(best.1)
+    }
+
+    /// The next generation, before its mutations.
+    #[simd]
+    fn breed<S: Simd>(
+        &self,
+        simd: S,
+        genome: &Genome,
+        genes: &[f32],
+        ranking: &[usize],
+        children: &mut [f32],
+        random: &mut Generator,
+    ) {
+        let length = genome.len();
+        let ranked = |rank: usize| &genes[ranking[rank] * length..][..length];
+        for (rank, child) in children.chunks_mut(length).enumerate() {
+            let first = ranked(if rank < self.elite { rank } else { parent(self.genes, random) });
+            if rank >= self.elite && random.random_bool(self.crossover) {
+                genome.cross(simd, [first, ranked(parent(self.genes, random))], child, random);
+            } else {
+                child.copy_from_slice(first);
+            }
+        }
     }
 }
 
 /// The search draws so many numbers that it keeps a generator whose calls inline.
 type Generator = Xoshiro256PlusPlus;
+
+/// Makes a random value for a column of a gene's emission.
+trait Draw: Fn(usize, &mut Generator) -> f32 {}
+impl<F: Fn(usize, &mut Generator) -> f32> Draw for F {}
 
 fn total_score<E: Emission>(model: &Hmm<E>, sequences: &[&[E::Value]]) -> f64 {
     engine::score(&model.chain, model.emission.source(sequences)).iter().sum()
@@ -236,6 +242,19 @@ fn ranking(fitness: &[f64]) -> Vec<usize> {
     let mut keys: Vec<_> = fitness.iter().enumerate().map(key).collect();
     keys.sort_unstable();
     keys.into_iter().map(|key| key as usize).collect()
+}
+
+/// The rank of the better of two random genes: the chance of being a parent is linear in rank.
+#[inline(always)]
+fn parent(genes: usize, random: &mut Generator) -> usize {
+    up_to(genes - 1, random).min(up_to(genes - 1, random))
+}
+
+/// `random_range(0..=last)` for a `last` within [`MAX_POPULATION`], in a form that inlines.
+#[inline(always)]
+fn up_to(last: usize, random: &mut Generator) -> usize {
+    let drawn = UniformInt::<u32>::sample_single_inclusive(0, last as u32, random);
+    drawn.expect("the range holds zero") as usize
 }
 
 /// A uniform number in (0, 1].
@@ -302,8 +321,45 @@ impl Genome {
         &gene[self.open.len()..]
     }
 
+    /// A random value for a place in a gene.
+    #[inline(always)]
+    fn fresh(&self, place: usize, draw: &impl Draw, random: &mut Generator) -> f32 {
+        match self.open.get(place) {
+            Some(&open) => f32::from(open) * weight(random),
+            None => draw(place - self.open.len(), random),
+        }
+    }
+
+    /// Out of line, this loop keeps the generator in registers.
+    #[inline(never)]
+    fn draw_genes(&self, genes: &mut [f32], draw: &impl Draw, random: &mut Generator) {
+        for gene in genes.chunks_mut(self.len()) {
+            let (chain, emission) = gene.split_at_mut(self.open.len());
+            (0..).zip(chain).for_each(|(place, value)| *value = self.fresh(place, draw, random));
+            (0..).zip(emission).for_each(|(column, value)| *value = draw(column, random));
+        }
+    }
+
+    /// The gaps between mutations are geometric, so only those that happen cost a draw.
+    #[inline(never)]
+    fn mutate(
+        &self,
+        genes: &mut [f32],
+        probability: f64,
+        draw: &impl Draw,
+        random: &mut Generator,
+    ) {
+        let (length, mean) = (self.len(), (-probability).ln_1p().recip().abs() as f32);
+        let gap = |random: &mut Generator| (-weight(random).ln() * mean) as u32 as usize;
+        let mut index = gap(random);
+        while probability > 0.0 && index < genes.len() {
+            genes[index] = self.fresh(index % length, draw, random);
+            index = (index + 1).saturating_add(gap(random));
+        }
+    }
+
     /// One-point crossover in each row: from a random place on, it is the second parent's.
-    #[simd]
+    #[inline(always)]
     fn cross<S: Simd>(
         &self,
         simd: S,
@@ -314,7 +370,7 @@ impl Genome {
         let mut start = 0;
         for row in 0..2 * self.states + 1 {
             let width = if row <= self.states { self.states } else { self.width };
-            let (row, cut) = (start..start + width, width - random.random_range(0..=width));
+            let (row, cut) = (start..start + width, width - up_to(width, random));
             splice(
                 simd,
                 [&parents[0][row.clone()], &parents[1][row.clone()]],

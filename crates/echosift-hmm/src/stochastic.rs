@@ -1,5 +1,6 @@
 //! Rows of probabilities: checking them, drawing from them, and estimating them from counts.
 
+use echosift_simd::fearless_simd::f64x8;
 use echosift_simd::prelude::*;
 use rand::{Rng, RngExt};
 
@@ -29,10 +30,16 @@ pub(crate) fn check(name: &str, values: &[f64], rows: usize, width: usize) -> Re
 
 /// A sum in several parts, so that no addition waits for the one before.
 #[inline(always)]
-fn total(values: &[f64]) -> f64 {
+fn total<S: Simd>(simd: S, values: &[f64]) -> f64 {
     let (blocks, rest) = values.as_chunks::<8>();
-    let add = |sums: [f64; 8], block: &[f64; 8]| std::array::from_fn(|at| sums[at] + block[at]);
-    let [a, b, c, d, e, f, g, h] = blocks.iter().fold([0.0; 8], add);
+    if blocks.is_empty() {
+        return rest.iter().sum();
+    }
+    let mut sums = f64x8::splat(simd, 0.0);
+    for block in blocks {
+        sums += f64x8::load_array_ref(simd, block);
+    }
+    let [a, b, c, d, e, f, g, h] = sums.to_array();
     ((a + c) + (e + g)) + ((b + d) + (f + h)) + rest.iter().sum::<f64>()
 }
 
@@ -104,8 +111,8 @@ pub(crate) fn estimate(
             .filter(|(_, old)| **old == 0.0)
             .for_each(|(weight, _)| *weight = 0.0);
     }
-    dispatch!(Level::new(), _simd => for (row, weights) in rows.chunks_mut(width).zip(weights.chunks(width)) {
-        let total = total(weights);
+    dispatch!(Level::new(), simd => for (row, weights) in rows.chunks_exact_mut(width).zip(weights.chunks_exact(width)) {
+        let total = total(simd, weights);
         if total > NO_DATA {
             // Mixing with the floor keeps the sum at 1.
             let scale = (1.0 - floor * width as f64) / total;
