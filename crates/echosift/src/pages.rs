@@ -14,31 +14,33 @@ pub(crate) fn reserve(values: &mut Vec<f32>, more: usize) {
         return;
     }
     // With room after the last values, they lie in a huge page too.
-    let is_large = needed * size_of::<f32>() >= 2 * HUGE_BYTES;
-    values.reserve_exact(more + if is_large { HUGE_BYTES / size_of::<f32>() } else { 0 });
+    let huge = needed * size_of::<f32>() >= 2 * HUGE_BYTES;
+    values.reserve_exact(more + if huge { HUGE_BYTES / size_of::<f32>() } else { 0 });
     if (needed - had) * size_of::<f32>() >= LEAST_BYTES {
         #[cfg(target_os = "linux")]
-        map_at_once(values, needed);
+        advise(values, huge);
     }
 }
 
-/// Asks for huge pages where they fit, and for those of the first `needed` values in one call.
+/// Asks for `huge` pages where they fit, and for the small ones in one call. Huge ones are left until
+/// they are written, so that they are still in the cache from being cleared.
 #[cfg(target_os = "linux")]
 #[allow(unsafe_code, reason = "`madvise` has no safe form for memory that a `Vec` owns")]
-fn map_at_once(values: &mut Vec<f32>, needed: usize) {
+fn advise(values: &mut Vec<f32>, huge: bool) {
     // SAFETY: it takes no pointer.
     let page = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
     let first = values.as_mut_ptr().cast::<libc::c_void>();
     // Rounding inwards would split the mapping, which could then grow only by being copied.
     let start = first.map_addr(|address| address - address % page);
-    let all = values.capacity();
-    for (advice, count) in
-        [(libc::MADV_HUGEPAGE, all), (libc::MADV_POPULATE_WRITE, needed.min(all))]
-    {
-        let bytes = first.addr() % page + count * size_of::<f32>();
-        // SAFETY: each page holds a part of the buffer, so it is mapped and writable, and neither
-        // advice changes any contents. If a kernel refuses, the pages come one by one as usual.
-        unsafe { libc::madvise(start, bytes, advice) };
+    let bytes = first.addr() % page + values.capacity() * size_of::<f32>();
+    let small = if huge { bytes.min(start.addr().wrapping_neg() % HUGE_BYTES) } else { bytes };
+    // SAFETY: each page holds a part of the buffer, so it is mapped and writable, and neither advice
+    // changes any contents. If a kernel refuses, the pages come one by one as usual.
+    unsafe {
+        if huge {
+            libc::madvise(start, bytes, libc::MADV_HUGEPAGE);
+        }
+        libc::madvise(start, small, libc::MADV_POPULATE_WRITE);
     }
 }
 
