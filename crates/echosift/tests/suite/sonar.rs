@@ -115,6 +115,15 @@ fn each_ping_is_ranged_once_though_the_interval_is_no_whole_number_of_samples() 
 }
 
 #[test]
+fn a_recording_hardly_longer_than_the_pulse_gives_no_echo_where_the_pulse_runs_out() {
+    let scene = TankOptions { chirp_seconds: 0.25, ..Default::default() }.scene().unwrap();
+    let options = using(Method::Auto, |o| o.sonar.pulse = scene.replica.clone().map(Arc::new));
+    let events = detect(&scene.audio().unwrap(), &options);
+    assert!(events.iter().any(|event| (event.range_m.unwrap() - 7.5).abs() < 0.01), "{events:?}");
+    assert!(events.iter().all(|event| event.start_s > 0.009 && event.end_s < 0.012), "{events:?}");
+}
+
+#[test]
 fn a_long_recording_with_one_ping_is_searched_to_its_end() {
     let tank = TankOptions {
         chirp_seconds: 0.05,

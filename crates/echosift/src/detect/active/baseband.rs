@@ -31,6 +31,9 @@ pub(super) struct Baseband {
     pub cell: f64,
     /// The input frames before and after its own that an output depends on.
     pub reach: (usize, usize),
+    /// Whether the output must keep its spectrum nearly all the time. The start of a chirp holds only
+    /// a part of its band, so the stretch where an echo is partly there must then be short.
+    pub steady: bool,
     filter: MatchedFilter,
     origin: usize,
     /// For each length, the share of the kernel's energy in its start of that length.
@@ -64,6 +67,7 @@ impl Baseband {
             centre_hz,
             cell: (format.rate / spectrum.independent_hz()).max(1.0),
             reach: (before + kernel.origin, after - kernel.origin),
+            steady: false,
             filter,
             origin: kernel.origin,
             shares: shares.collect(),
@@ -79,7 +83,12 @@ impl Baseband {
         // The share of the kernel that meets samples, were its origin at `frame`.
         let share =
             |frame: usize| self.shares.get(length - frame + self.origin).copied().unwrap_or(1.0);
-        let frames = frames.step_by(self.step).take_while(|&frame| share(frame) >= LEAST_SHARE);
+        let whole = (length + self.origin).saturating_sub(self.shares.len());
+        let partial = ((tile.first_frame as usize + whole) / 4).max(self.shares.len() / 50);
+        let usable = |&frame: &usize| {
+            share(frame) >= LEAST_SHARE && (!self.steady || frame < whole + partial)
+        };
+        let frames = frames.step_by(self.step).take_while(usable);
         let channel = |samples: &Vec<f32>| {
             let samples = &samples[read.start * width..read.end * width];
             if is_constant(samples, tile.audio.complex) {

@@ -16,7 +16,7 @@ use self::baseband::Baseband;
 pub use self::options::{Chirp, SonarOptions};
 use self::pings::{Pings, View};
 use super::schemes::Input;
-use super::{DetectOptions, Detector, Format, Grid, Marks, Source, Tile, Tiling, method};
+use super::{DetectOptions, Detector, Format, Grid, Marks, Method, Source, Tile, Tiling, method};
 use crate::{Error, Result, subseed};
 
 /// A detector behind a filter.
@@ -30,7 +30,8 @@ pub(super) struct Filtered {
 
 impl Filtered {
     pub fn new(options: &DetectOptions, format: Format) -> Result<Self> {
-        let baseband = Baseband::new(options, format)?;
+        let mut baseband = Baseband::new(options, format)?;
+        baseband.steady = options.method == Method::Auto;
         let pings = Pings::new(options, &baseband)?;
         let input = Input {
             format: baseband.format,
