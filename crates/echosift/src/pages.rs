@@ -8,31 +8,39 @@ const HUGE_BYTES: usize = 1 << 21;
 
 /// Makes room for `more` values, all of which the caller will write. The buffer takes at most a huge
 /// page more than they need.
-pub(crate) fn reserve(values: &mut Vec<f32>, more: usize) {
+pub(crate) fn reserve<T>(values: &mut Vec<T>, more: usize) {
     let (had, needed) = (values.capacity(), values.len() + more);
     if needed <= had {
         return;
     }
     // With room after the last values, they lie in a huge page too.
-    let huge = needed * size_of::<f32>() >= 2 * HUGE_BYTES;
-    values.reserve_exact(more + if huge { HUGE_BYTES / size_of::<f32>() } else { 0 });
-    if (needed - had) * size_of::<f32>() >= LEAST_BYTES {
+    let huge = needed * size_of::<T>() >= 2 * HUGE_BYTES;
+    values.reserve_exact(more + if huge { HUGE_BYTES / size_of::<T>() } else { 0 });
+    if (needed - had) * size_of::<T>() >= LEAST_BYTES {
         #[cfg(target_os = "linux")]
         advise(values, huge);
     }
+}
+
+/// So many zeros, all of which the caller will write over.
+pub(crate) fn zeros<T: bytemuck::Zeroable + Clone>(count: usize) -> Vec<T> {
+    let mut values = Vec::new();
+    reserve(&mut values, count);
+    values.resize(count, T::zeroed());
+    values
 }
 
 /// Asks for `huge` pages where they fit, and for the small ones in one call. Huge ones are left until
 /// they are written, so that they are still in the cache from being cleared.
 #[cfg(target_os = "linux")]
 #[allow(unsafe_code, reason = "`madvise` has no safe form for memory that a `Vec` owns")]
-fn advise(values: &mut Vec<f32>, huge: bool) {
+fn advise<T>(values: &mut Vec<T>, huge: bool) {
     // SAFETY: it takes no pointer.
     let page = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
     let first = values.as_mut_ptr().cast::<libc::c_void>();
     // Rounding inwards would split the mapping, which could then grow only by being copied.
     let start = first.map_addr(|address| address - address % page);
-    let bytes = first.addr() % page + values.capacity() * size_of::<f32>();
+    let bytes = first.addr() % page + values.capacity() * size_of::<T>();
     let small = if huge { bytes.min(start.addr().wrapping_neg() % HUGE_BYTES) } else { bytes };
     // SAFETY: each page holds a part of the buffer, so it is mapped and writable, and neither advice
     // changes any contents. If a kernel refuses, the pages come one by one as usual.

@@ -201,9 +201,7 @@ impl Auto {
         );
         let whiten = |beam: Vec<Complex32>| {
             let first = held.start.saturating_add_signed(baseband.samples.start);
-            let values = scene::pairs(&beam[held.clone()], 1.0);
-            drop(beam);
-            let record = Record { values: values.as_flattened(), first };
+            let record = Record { values: bytemuck::cast_slice(&beam[held.clone()]), first };
             Some(whitener.whiten(record, baseband.samples.clone())?.samples)
         };
         scene.signals.par_extend(beams.into_par_iter().filter_map(whiten));

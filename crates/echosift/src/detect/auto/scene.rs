@@ -10,6 +10,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use echosift_signal::plan::{self, Fft};
 use echosift_signal::{Framing, Stft, StftOptions, Window};
+use echosift_simd::prelude::*;
 use num_complex::{Complex32, Complex64};
 
 use super::piece::{Contour, Extent, Region};
@@ -161,7 +162,9 @@ impl Scene {
                     self.few_frames(signal, resolution.size, bins.clone(), scale)
                 }
                 Some(stft) => {
-                    stft.power(pairs(signal, scale.sqrt()).as_flattened(), bins.clone()).values
+                    let mut power = stft.power(bytemuck::cast_slice(signal), bins.clone()).values;
+                    dispatch!(Level::new(), simd => multiply(simd, &mut power, scale));
+                    power
                 }
                 None => signal.iter().map(|sample| scale * sample.norm_sqr()).collect(),
             }
@@ -202,7 +205,7 @@ impl Scene {
         step: usize,
     ) -> Vec<Complex32> {
         let scale = (step as f32).sqrt().recip();
-        let mut tuned = f64::NAN;
+        let (level, mut tuned) = (Level::new(), f64::NAN);
         let mut turns = vec![Complex32::ZERO; step];
         let (mut phase, mut advance) = (Complex64::ONE, Complex64::ONE);
         let blocks = self.signals[signal][samples.clone()].chunks_exact(step);
@@ -219,8 +222,10 @@ impl Scene {
                     }
                     tuned = frequency;
                 }
-                let sum: Complex32 =
-                    block.iter().zip(&turns).map(|(sample, turn)| sample * turn).sum();
+                let sum = match step {
+                    ..16 => block.iter().zip(&turns).map(|(sample, turn)| sample * turn).sum(),
+                    _ => dispatch!(level, simd => correlate(simd, block, &turns)),
+                };
                 let value = sum * narrow(phase);
                 phase *= advance;
                 value
@@ -352,9 +357,25 @@ pub(super) struct Excerpt {
     pub samples: Vec<Complex32>,
 }
 
-/// Scaled samples as (real, imaginary) pairs.
-pub(super) fn pairs(samples: &[Complex32], scale: f32) -> Vec<[f32; 2]> {
-    samples.iter().map(|sample| [scale * sample.re, scale * sample.im]).collect()
+#[simd]
+fn multiply<S: Simd>(_: S, values: &mut [f32], factor: f32) {
+    values.iter_mut().for_each(|value| *value *= factor);
+}
+
+/// The sum of the products, as eight sums that do not wait for each other.
+#[simd]
+fn correlate<S: Simd>(_: S, block: &[Complex32], turns: &[Complex32]) -> Complex32 {
+    let mut sums = [Complex32::ZERO; 8];
+    let ((groups, rest), (their_turns, last_turns)) =
+        (block.as_chunks::<8>(), turns.as_chunks::<8>());
+    for (group, turns) in groups.iter().zip(their_turns) {
+        sums.iter_mut()
+            .zip(group)
+            .zip(turns)
+            .for_each(|((sum, sample), turn)| *sum += sample * turn);
+    }
+    let rest = rest.iter().zip(last_turns).map(|(sample, turn)| sample * turn);
+    rest.chain(sums).sum()
 }
 
 pub(super) fn narrow(value: Complex64) -> Complex32 {

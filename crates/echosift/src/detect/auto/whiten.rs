@@ -15,6 +15,7 @@ use num_complex::Complex32;
 use super::background::{Background, Blocks, Reach};
 use super::outline::mean_in;
 use super::piece::Extent;
+use crate::pages;
 
 /// Where sounds stand in digital silence, the background is put this far below their strongest bin.
 const SILENCE: f32 = 1e-5;
@@ -142,7 +143,7 @@ impl Whitener {
         drop(blocks);
 
         let hop = self.band.len() as isize / 2;
-        let mut samples = vec![Complex32::ZERO; wanted.len()];
+        let mut samples = pages::zeros::<Complex32>(wanted.len());
         let mut power = vec![0.0; self.bins()];
         let mut scratch = vec![Complex32::ZERO; self.inverse.get_inplace_scratch_len()];
         for frame in wanted.start.max(0) as usize / hop as usize
@@ -375,7 +376,7 @@ impl<'a> Framer<'a> {
         let first = self.record.first.div_ceil(hop * frames_per_block);
         let end =
             (((self.record.first + length) / hop).saturating_sub(1) / frames_per_block).max(first);
-        let mut power = vec![0.0; (end - first) * bins];
+        let mut power = pages::zeros((end - first) * bins);
         let mut live = Vec::new();
         for (row, power) in power.chunks_exact_mut(bins).enumerate() {
             let mut silent = false;
