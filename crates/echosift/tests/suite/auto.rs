@@ -162,6 +162,45 @@ fn trains_that_follow_closely_are_two_events_and_a_sweep_across_one_is_a_third()
 }
 
 #[test]
+fn nothing_is_found_on_the_beat_between_trains() {
+    let sounds: Vec<Sound> =
+        (0..5).map(|index| train(400.0, 10.0 + 9.0 * f64::from(index), 30, 0.2, 14.0)).collect();
+    let scene = with(noise(NoiseKind::White, 1, 80.0), &sounds);
+    assert_one_each(&detect(&scene.audio().unwrap(), &asking(2.0, 10.0)), &scene.truth);
+}
+
+#[test]
+fn trains_in_two_bands_and_a_tone_within_one_are_three_events() {
+    let tone =
+        Sound::new(Wave::Sweep { from_hz: 220.0, to_hz: 220.0, taper: 0.1 }, 20.5, 4.5, 40.0);
+    let sounds = [train(200.0, 20.0, 24, 0.25, 18.0), train(800.0, 24.0, 26, 0.23, 18.0), tone];
+    let mut scene = with(noise(NoiseKind::White, 1, 60.0), &sounds);
+    (scene.truth[2].low_hz, scene.truth[2].high_hz) = (Some(218.0), Some(222.0));
+    assert_one_each(&detect(&scene.audio().unwrap(), &asking(2.0, 10.0)), &scene.truth);
+}
+
+#[test]
+fn a_train_that_fades_is_one_event_in_its_own_band() {
+    let whole = train(400.0, 20.0, 32, 0.25, 0.0);
+    let fading = whole
+        .each_pulse()
+        .zip(0..)
+        .map(|(pulse, index)| Sound { snr_db: 50.0 - f64::from(index), ..pulse });
+    let audio =
+        with(noise(NoiseKind::White, 1, 60.0), &fading.collect::<Vec<_>>()).audio().unwrap();
+    let events = detect(&audio, &asking(2.0, 10.0));
+    assert_one_each(&events, &with(noise(NoiseKind::White, 1, 60.0), &[whole]).truth);
+    assert!(events[0].low_hz > Some(300.0) && events[0].high_hz < Some(500.0), "{events:?}");
+}
+
+#[test]
+fn a_threshold_deep_in_the_noise_still_ends() {
+    let options = DetectOptions { false_alarms_per_hour: 1e4, ..asking(10.0, 30.0) };
+    let events = detect(&noise(NoiseKind::White, 1, 240.0).audio().unwrap(), &options);
+    assert!((1..667).contains(&events.len()), "{}", events.len());
+}
+
+#[test]
 fn a_train_far_longer_than_asked_is_no_event() {
     let scene = with(noise(NoiseKind::White, 1, 60.0), &[train(400.0, 20.0, 80, 0.15, 18.0)]);
     assert_eq!(detect(&scene.audio().unwrap(), &asking(0.5, 2.0)), []);

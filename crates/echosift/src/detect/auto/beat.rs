@@ -19,6 +19,10 @@ const SNR: f32 = 6.0;
 const CAP: f32 = 6.0;
 /// A gap's power over the background's counts by this factor more, since it rests on few values.
 const CAUTION: f32 = 1.3;
+/// A pulse is missing if its power is under this, and under half of the others'. So many in a row
+/// may be.
+const HEARD: f32 = 7.0;
+const MOST_MISSING: usize = 2;
 /// Noise rarely reaches this power.
 const STRAY: f32 = 9.0;
 /// The steps on each side of a pulse that are no part of the gap.
@@ -36,6 +40,47 @@ pub(super) struct Beat {
     pub evidence: f64,
 }
 
+impl Beat {
+    /// Among snapping shrimp some beat can always be found. So a pulse counts by no more than the
+    /// odds against a like one at any step off the beat, whether in the gaps or all around.
+    fn uncrowded(self, peaks: &[f32]) -> Self {
+        let (Some(first), Some(last)) = (self.pulses.first(), self.pulses.last()) else {
+            return self;
+        };
+        let mut powers: Vec<f32> = self.pulses.iter().map(|&pulse| peaks[pulse]).collect();
+        let like = super::quantile(&mut powers, 0.25).max(STRAY);
+        let odds = |peaks: &mut dyn Iterator<Item = &f32>| {
+            let (likes, all) = peaks.fold((0.0, 1.0), |(likes, all), &peak| {
+                (likes + f64::from(peak > like), all + 1.0)
+            });
+            f64::ln(all / likes)
+        };
+        let gaps =
+            self.pulses.windows(2).flat_map(|pair| &peaks[pair[0] + SKIRT..=pair[1] - SKIRT]);
+        let outside =
+            peaks[..first.saturating_sub(SKIRT)].iter().chain(peaks.iter().skip(last + SKIRT));
+        let (within, around) = (odds(&mut gaps.clone()), odds(&mut gaps.chain(outside)));
+        let count = self.pulses.len() as f64;
+        let evidence = self.evidence - count * (f64::from(CAP) - within).max(0.0);
+        Self { evidence: evidence.min(count * (around - f64::from(CHANGE[1]))), ..self }
+    }
+
+    /// The longest part with no run of missing pulses. A path crosses a pause at little cost.
+    fn unbroken(self, peaks: &[f32]) -> Self {
+        let mut powers: Vec<f32> = self.pulses.iter().map(|&pulse| peaks[pulse]).collect();
+        powers.push(0.0);
+        let least = (super::quantile(&mut powers, 0.5) / 2.0).clamp(1.0, HEARD);
+        let heard: Vec<usize> =
+            (0..self.pulses.len()).filter(|&pulse| peaks[self.pulses[pulse]] > least).collect();
+        let runs = heard.chunk_by(|pulse, next| next - pulse <= MOST_MISSING + 1);
+        let Some(run) = runs.max_by_key(|run| run.len()) else { return Self::default() };
+        Self {
+            pulses: self.pulses[run[0]..=run[run.len() - 1]].to_vec(),
+            evidence: self.evidence * run.len() as f64 / heard.len() as f64,
+        }
+    }
+}
+
 /// `power` is the mean over `channels`, in windows that overlap by half.
 pub(super) fn likeliest(power: &[f32], channels: usize, intervals: Range<usize>) -> Beat {
     let pools = std::iter::successors(Some(1), |pool| Some(2 * pool));
@@ -47,28 +92,14 @@ pub(super) fn likeliest(power: &[f32], channels: usize, intervals: Range<usize>)
             return Beat::default();
         }
         let emission = Emission::new(power, channels as f32, pool, intervals);
-        let mut beat = dispatch!(Level::new(), simd => decode(simd, &emission));
-        beat.evidence -= crowding(&emission.peaks, &beat.pulses);
+        let beat = dispatch!(Level::new(), simd => decode(simd, &emission));
+        let mut beat = beat.unbroken(&emission.peaks).uncrowded(&emission.peaks);
         for pulse in &mut beat.pulses {
             *pulse = *pulse * pool + strongest(&power[*pulse * pool..][..pool]);
         }
         beat
     });
     beats.max_by(|a, b| a.evidence.total_cmp(&b.evidence)).unwrap_or_default()
-}
-
-/// The evidence that a train loses to the pulses that are off its beat. Among snapping shrimp some
-/// beat can always be found, so a pulse counts by no more than the odds against one at any step.
-fn crowding(peaks: &[f32], pulses: &[usize]) -> f64 {
-    if pulses.is_empty() {
-        return 0.0;
-    }
-    let typical =
-        super::quantile(&mut pulses.iter().map(|&pulse| peaks[pulse]).collect::<Vec<_>>(), 0.25);
-    let gaps = pulses.windows(2).flat_map(|pair| &peaks[pair[0] + SKIRT..=pair[1] - SKIRT]);
-    let others = gaps.clone().filter(|&&peak| peak > typical.max(STRAY)).count();
-    let share = others as f64 / gaps.count() as f64;
-    pulses.len() as f64 * (f64::from(CAP) + share.ln()).max(0.0)
 }
 
 /// The evidence of a pulse at each step, where a step is the strongest of some powers.

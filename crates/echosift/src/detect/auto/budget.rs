@@ -18,8 +18,8 @@ const LEAST_DOUBT: f64 = 0.05;
 const TRACK_BINS: usize = 512;
 /// Neighbouring tests overlap, so their trials are fewer than their count. These logarithms of the
 /// ratio were measured on white noise; that of tracks for windows two octaves apart, then one.
-const BOX_OFFSET: f64 = -0.5;
-const TRACK_OFFSETS: [f64; 2] = [-2.0, -2.5];
+const BOX_OFFSET: f64 = -0.85;
+const TRACK_OFFSETS: [f64; 2] = [-2.35, -2.85];
 
 /// The tests of one tile.
 pub(super) struct Budget {

@@ -63,7 +63,7 @@ pub(super) fn are_harmonics(a: &Region, b: &Region, bottom: f64, known: bool) ->
     if !low.is_track()
         && low.width < 0.35 * hz(low, 0.5)
         && a.time.likeness(b.time) > 0.7
-        && range(low, 2.0).likeness(range(high, 1.0)) > 0.5
+        && range(low, 2.0).likeness(range(high, 1.0)) > 0.6
     {
         return true;
     }

@@ -42,9 +42,8 @@ impl Linker<'_> {
             pieces.iter().map(|piece| piece.region.time.width() > 1.25 * self.longest).collect();
         for &(first, second) in &pairs {
             skirt[second] |= match pieces[second].role {
-                Role::Alone => is_skirt(region(first), region(second), self.ringing),
                 Role::Harmonic { after, .. } => skirt[second - after],
-                Role::Pulse { .. } => false,
+                _ => is_skirt(region(first), region(second), self.ringing),
             };
         }
         pairs.retain(|&(first, second)| !skirt[first] && !skirt[second]);
@@ -83,7 +82,7 @@ impl Linker<'_> {
     fn join_lines(&self, sounds: &mut Sounds, first: usize, second: usize) {
         let lines = [first, second].map(|piece| &sounds.pieces[piece].region);
         let pulse = |piece: usize| matches!(sounds.pieces[piece].role, Role::Pulse { .. });
-        if lines[0].time.likeness(lines[1].time) < 0.3 || pulse(first) || pulse(second) {
+        if lines[0].time.likeness(lines[1].time) < 0.45 || pulse(first) || pulse(second) {
             return;
         }
         let (a, b) = (sounds.of(first).clone(), sounds.of(second).clone());
@@ -110,9 +109,14 @@ fn join_touching(sounds: &mut Sounds, first: usize, second: usize) {
     let pieces = sounds.pieces;
     let parts = [first, second].map(|piece| &pieces[piece].region);
     // A train takes in what is left of its pulses, and nothing longer.
-    let crosses = |pulse: usize, other: &Region| {
-        matches!(pieces[pulse].role, Role::Pulse { .. })
-            && other.time.width() > 3.0 * pieces[pulse].region.time.width()
+    // A faint harmonic may be only another sound's crossing.
+    let crosses = |own: usize, other: &Region| {
+        let Piece { region, role, .. } = &pieces[own];
+        match role {
+            Role::Alone => false,
+            Role::Harmonic { .. } => region.power < CLEAR && other.energy() > 2.0 * region.energy(),
+            Role::Pulse { .. } => other.time.width() > 3.0 * region.time.width(),
+        }
     };
     if crosses(first, parts[1]) || crosses(second, parts[0]) || !touch(parts[0], parts[1]) {
         return;

@@ -259,7 +259,7 @@ impl Auto {
         if !tile.core.contains(&(start as usize)) || misfit > MOST_MISFIT || low_hz >= high_hz {
             return None;
         }
-        let surprise = rank::rank(scene, &main.view, sound);
+        let surprise = rank::rank(scene, sound, main);
         let surprise = surprise.min(surprise / misfit.max(1.0).powi(2));
         let only = main.hearing.only.filter(|_| !sound.shared);
         let mut delays_s = Vec::new();

@@ -128,6 +128,11 @@ impl Region {
         self.contour.frequencies.len() > 1
     }
 
+    /// Whether it is a track, or a box so narrow for its length that it holds one tone.
+    pub fn is_line(&self) -> bool {
+        self.is_track() || self.cells() < 64.0
+    }
+
     /// The band during a time, or at the region's nearer end.
     pub fn band_during(&self, time: Extent) -> Extent {
         self.contour.during(time.within(self.time)).widened(self.width / 2.0).within(Extent::UNIT)

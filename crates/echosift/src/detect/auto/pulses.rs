@@ -6,7 +6,7 @@ use num_complex::Complex32;
 
 use super::beat::{self, Beat};
 use super::budget::Budget;
-use super::outline::{Profile, Steps, mean_in};
+use super::outline::{Profile, Steps, mean_in, outline_box};
 use super::piece::{Contour, Extent, Region, Rhythm, Role};
 use super::scene::{Scene, View};
 
@@ -18,6 +18,8 @@ const FASTEST: f64 = 40.0;
 const MARGIN: f64 = 9.0;
 /// About how many beats, by band, pulse length and interval, can start at one sample.
 const BEATS: f64 = 100.0;
+/// A pulse with this energy is outlined by itself.
+const CLEAR: f64 = 60.0;
 /// The most steps in a search.
 const MOST_STEPS: f64 = 8192.0;
 
@@ -27,6 +29,8 @@ pub(super) struct Train {
     rhythm: Rhythm,
     /// The surprise of the beat alone, among all those that an hour has room for.
     pub surprise: f64,
+    /// Whether it holds the region that led to it.
+    pub meets: bool,
 }
 
 impl Train {
@@ -58,8 +62,8 @@ impl Sighting {
 }
 
 impl TrainSearch {
-    /// The train that a region is a pulse or a blur of, if `--duration` asks for trains and not for
-    /// their pulses.
+    /// The clearest train around a region, which may be a pulse or a blur of it, if `--duration`
+    /// asks for trains and not for their pulses.
     pub fn around(
         &mut self,
         scene: &Scene,
@@ -104,12 +108,11 @@ impl TrainSearch {
         };
         // The first look may have been off the middle of the pulses' band.
         let rough = outline(scene, view, &first, frequency);
-        let step = first.steps.step as f64;
-        let better = search(rough[0].peak, (step / 2.0).max(finest)..2.0 * step)
+        let (step, peak) = (first.steps.step as f64, rough[rough.len() / 2].peak);
+        let better = search(peak, (step / 2.0).max(finest)..2.0 * step)
             .filter(|second| second.beat.evidence > first.beat.evidence);
-        let pulses = better
-            .as_ref()
-            .map_or(rough.clone(), |second| outline(scene, view, second, rough[0].peak));
+        let pulses =
+            better.as_ref().map_or(rough.clone(), |second| outline(scene, view, second, peak));
         let Sighting { beat, steps } = better.unwrap_or(first);
         let (first, last) = (pulses[0].time, pulses[pulses.len() - 1].time);
         let interval = (last.low - first.low) / (pulses.len() - 1) as f64;
@@ -117,7 +120,8 @@ impl TrainSearch {
         let surprise = beat.evidence - (budget.samples_per_hour * BEATS).ln();
         let whole = first.union(last);
         let meets = -whole.gap(region.time) > 0.3 * length.min(whole.width());
-        (meets && first.width() < asked.low).then_some(Train { pulses, rhythm, surprise })
+        let stands = meets || surprise >= budget.threshold;
+        (stands && first.width() < asked.low).then_some(Train { pulses, rhythm, surprise, meets })
     }
 }
 
@@ -166,7 +170,7 @@ fn sight(
     best
 }
 
-/// The pulses of a sighting, whose length and band are those of their mean.
+/// The pulses of a sighting, of which the faint have the length and band of their mean.
 fn outline(scene: &Scene, view: &View, sighting: &Sighting, frequency: f64) -> Vec<Region> {
     let (step, middles) = (sighting.steps.step, sighting.middles());
     let weight = (middles.clone().count() * view.len()) as f64;
@@ -201,7 +205,10 @@ fn outline(scene: &Scene, view: &View, sighting: &Sighting, frequency: f64) -> V
     let (band, peak, _) = profile.band(Extent::around(frequency, 0.5 / step as f64));
     let pulse = |middle: f64| {
         let spectrum = scene.spectrum(view, time(middle).samples(scene.len()), size);
-        Region::boxed(scene, time(middle), band, peak, mean_in(&spectrum, band))
+        let mean = Region::boxed(scene, time(middle), band, peak, mean_in(&spectrum, band));
+        let own = (mean.energy() > CLEAR).then(|| outline_box(scene, view, mean.time, band, 1.0));
+        own.filter(|own| near(middle).len() as f64 > own.time.width() && own.time.holds(middle))
+            .unwrap_or(mean)
     };
     middles.clone().map(pulse).collect()
 }

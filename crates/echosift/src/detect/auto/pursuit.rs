@@ -23,6 +23,8 @@ use super::voice::Voice;
 /// How often a box is followed. Its other parts have sightings of their own.
 const TURNS: u8 = 4;
 const MOST_SCANS: usize = 3;
+/// A steady line of this power is a tone, and no blur of a train.
+const CLEAR_TONE: f64 = 100.0;
 
 enum Clue {
     Box(Hit),
@@ -124,7 +126,10 @@ fn follow(
     let (mut taken, mut trains) = (Taken::default(), TrainSearch::default());
     while let Some(mut lead) = leads.pop() {
         let lens = &sightings[lead.lens as usize].lens;
-        let rival = leads.peek().filter(|_| lead.turns > 1).map_or(0.0, |rival| rival.clarity);
+        let rival = leads
+            .peek()
+            .filter(|_| lead.turns > 1)
+            .map_or(f32::NEG_INFINITY, |rival| rival.clarity);
         lead.turns = lead.turns.saturating_sub(1);
         let mut followed = None;
         let outcome = match &mut lead.clue {
@@ -150,10 +155,16 @@ fn follow(
             Outcome::Found(region, surprise) => (region, surprise),
         };
         let view = &lens.view;
-        let train = (lead.turns > 0).then(|| trains.around(scene, view, budget, &region)).flatten();
         // A long window shows a train of pulses as a comb of lines. The pulses go first.
-        let defer =
-            train.is_none() && !lead.deferred && is_pulsed(scene, view, &region, budget.rate);
+        let pulsed = !lead.deferred && is_pulsed(scene, view, &region, budget.rate);
+        let steady = !pulsed
+            && region.power > CLEAR_TONE
+            && region.is_line()
+            && budget.duration.is_some_and(|asked| region.time.width() > asked.low / 2.0);
+        let train = (lead.turns > 0 && !steady)
+            .then(|| trains.around(scene, view, budget, &region))
+            .flatten();
+        let defer = pulsed && train.is_none();
         if (defer || train.is_some())
             && let Clue::Track(seeds) = &mut lead.clue
         {
@@ -165,7 +176,8 @@ fn follow(
             continue;
         }
         let (surprise, parts) = match train {
-            Some(train) => (surprise.max(train.surprise), train.parts()),
+            Some(train) if train.meets => (surprise.max(train.surprise), train.parts()),
+            Some(train) => (train.surprise, train.parts()),
             None => {
                 let lenses =
                     sightings.iter().map(|each| &each.lens).filter(|other| other.view == *view);

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use super::piece::{Extent, Piece};
+use super::piece::{Extent, Piece, Region};
 use super::sound::{Sound, Sounds, neighbours};
 use super::tracks::strongest;
 
@@ -11,9 +11,14 @@ use super::tracks::strongest;
 /// keeps a beat.
 const GAP: f64 = 0.5;
 const PAUSE: f64 = 2.5;
-/// A train ends where its power has fallen by `FADE`, or where it rises again by `VALLEY`.
-const FADE: f32 = 100.0;
-const VALLEY: f32 = 6.0;
+/// A train ends where its power drops at once by this factor, or rises again by it.
+const BREAK: f32 = 20.0;
+/// A pulse with this energy is there, however faint beside the others.
+const HEARD: f64 = 14.0;
+/// A beat with this evidence makes a train, however many pulses are around it.
+const SURE: f64 = 10.0;
+/// What is parted from a train needs this power over the background's, or it is only noise on the beat.
+const OWN: f64 = 3.0;
 
 /// Joins the sounds that have these `members` with their like nearby, and returns the new members.
 /// Leaves out the trains that are only a stretch of a crowd of pulses, such as the snaps of shrimp.
@@ -51,10 +56,12 @@ pub(super) fn join_trains(
     let in_time = trains.clone();
     trains.sort_by_key(|&(root, _)| root);
     let mut crowds = Vec::new();
-    for pulses in trains.chunk_by(|a, b| a.0 == b.0).filter(|pulses| pulses.len() > 1) {
+    for pulses in trains.chunk_by(|a, b| a.0 == b.0) {
         let (root, Sound { time, beat, .. }) = (pulses[0].0, sounds.of(pulses[0].0).clone());
         let filled: f64 = pulses.iter().map(|(_, pulse)| pulse.time.width()).sum();
-        if beat.is_some() || filled > 0.5 * time.width() {
+        let sure = beat
+            .map_or(pulses.len() < 2 || filled > 0.5 * time.width(), |beat| beat.evidence > SURE);
+        if sure {
             continue;
         }
         let before = |time: f64| in_time.partition_point(|(_, pulse)| pulse.time.low < time);
@@ -63,7 +70,8 @@ pub(super) fn join_trains(
             around.iter().filter(|(other, pulse)| *other != root && alike(pulse, pulses[0].1));
         let expected =
             others.count() as f64 * (time.width() + 2.0 * GAP * asked.low) / (2.0 * surroundings);
-        if expected > 0.5 && (pulses.len() as f64) < 2.0 * expected + 4.0 * expected.sqrt() {
+        let count = beat.map_or(pulses.len() as f64, |beat| time.width() / beat.interval + 1.0);
+        if expected > 0.5 && count < 2.0 * expected + 4.0 * expected.sqrt() {
             crowds.push(root);
         }
     }
@@ -74,10 +82,13 @@ pub(super) fn join_trains(
 
 /// Whether two trains that are near are parts of one, in time or in frequency.
 fn keep_one_beat(a: &Sound, b: &Sound) -> bool {
-    let agree = a.beat.zip(b.beat).is_some_and(|(first, second)| {
-        (first.interval - second.interval).abs() < 0.1 * (first.interval + second.interval)
-    });
-    agree && (a.time.gap(b.time) < 0.0 || a.band.gap(b.band) < 0.0)
+    let agree = |tolerance: f64| {
+        a.beat.zip(b.beat).is_some_and(|(first, second)| {
+            (first.interval - second.interval).abs()
+                < tolerance * first.interval.max(second.interval)
+        })
+    };
+    if a.band.gap(b.band) < 0.0 { agree(0.2) } else { agree(0.02) && a.time.likeness(b.time) > 0.7 }
 }
 
 /// The trains in a run of pulses, each with its members.
@@ -117,11 +128,23 @@ pub(super) fn split_train(
             .copied()
             .filter(|&piece| own.contains(&place(time(piece).middle())))
             .collect();
-        // A train's edges are those of its pulses, whatever else it has taken in.
+        let total = |value: fn(&Region) -> f64| {
+            members.iter().map(|&piece| value(&pieces[piece].region)).sum::<f64>()
+        };
+        if !trains.is_empty() && total(Region::energy) < OWN * total(Region::cells) {
+            continue;
+        }
+        // A train's edges are those of the pulses that were heard, whatever else it has taken in.
         let sounds = members.iter().map(|&piece| Sound::of_piece(pieces, piece));
         let pulses =
             sounds.clone().filter(|sound| sound.beat.is_some() || sound.time.width() < interval);
-        let time = pulses.map(|pulse| pulse.time).reduce(Extent::union);
+        let mut energies: Vec<f32> =
+            pulses.clone().map(|pulse| pulse.energy as f32).chain([0.0]).collect();
+        let least = (0.2 * f64::from(super::quantile(&mut energies, 0.6))).min(HEARD);
+        let time = pulses
+            .filter(|pulse| pulse.energy >= least)
+            .map(|pulse| pulse.time)
+            .reduce(Extent::union);
         if let (Some(time), Some(sound)) =
             (time, sounds.reduce(|all, part| all.with(&part, pieces)))
         {
@@ -140,10 +163,18 @@ pub(super) fn absorb(sounds: &mut Vec<Sound>, pieces: &[Piece], asked: Extent) {
     let mut kept = vec![true; sounds.len()];
     for (first, second) in pairs {
         let (strong, weak) = (&sounds[first], &sounds[second]);
-        let is_train =
-            |sound: &Sound| sound.beat.is_some() && sound.time.width() <= 2.0 * asked.high;
-        let glides = |sound: &Sound| sound.beat.is_none() && pieces[sound.main].region.is_track();
-        let apart = glides(strong) || (glides(weak) && weak.energy > strong.energy / 30.0);
+        let main = |sound: &Sound| &pieces[sound.main].region;
+        let is_train = |sound: &Sound| {
+            let pulsed =
+                sound.beat.is_some() || 8.0 * main(sound).time.width() < sound.time.width();
+            pulsed && sound.time.width() <= 2.0 * asked.high
+        };
+        let tonal = |sound: &Sound| {
+            let (main, alone) =
+                (main(sound), !is_train(sound) && 3.0 * main(sound).energy() > sound.energy);
+            alone && main.is_line() && main.time.width() > asked.low / 2.0
+        };
+        let apart = tonal(strong) || (tonal(weak) && weak.energy > strong.energy / 300.0);
         let one_band =
             -strong.band.gap(weak.band) > 0.5 * strong.band.width().min(weak.band.width());
         if !kept[first]
@@ -157,7 +188,9 @@ pub(super) fn absorb(sounds: &mut Vec<Sound>, pieces: &[Piece], asked: Extent) {
         }
         covered[second] -= strong.time.gap(weak.time);
         if covered[second] > 0.6 * weak.time.width() {
-            sounds[first] = Sound { time: strong.time, ..strong.with(weak, pieces) };
+            let both = strong.with(weak, pieces);
+            let band = if weak.energy < strong.energy / 30.0 { strong.band } else { both.band };
+            sounds[first] = Sound { time: strong.time, band, ..both };
             kept[second] = false;
         }
     }
@@ -165,16 +198,18 @@ pub(super) fn absorb(sounds: &mut Vec<Sound>, pieces: &[Piece], asked: Extent) {
     sounds.retain(|_| kept.next().unwrap_or(true));
 }
 
-/// The stretch around the greatest of some powers, out to where they fade or rise again.
+/// The stretch around the greatest of some powers, out to where they drop or rise again.
 fn swell(power: &[f32], within: Range<usize>) -> Range<usize> {
     let peak = within.start + strongest(&power[within.clone()]);
     let extent = |onward: &mut dyn Iterator<Item = &f32>| {
-        let (mut least, mut to_least, mut steps) = (power[peak], 0, 0);
-        for &next in onward.take_while(|&&next| next >= power[peak] / FADE) {
-            if next > VALLEY * least {
+        let (mut last, mut least, mut to_least, mut steps) = (power[peak], power[peak], 0, 0);
+        for &next in onward {
+            if next > BREAK * least {
                 return to_least;
+            } else if BREAK * next < last {
+                break;
             }
-            steps += 1;
+            (last, steps) = (next, steps + 1);
             if next < least {
                 (least, to_least) = (next, steps);
             }

@@ -153,7 +153,7 @@ fn partials(scene: &Scene, view: &View, region: &Region, bottom: f64) -> Vec<(Re
     families.rev().max_by(|a, b| total(a).total_cmp(&total(b))).unwrap_or_default()
 }
 
-/// The sound at a multiple of a region's frequency, if it stands out of what lies halfway to the next.
+/// The sound at a multiple of a region's frequency, if it stands out of what lies on both sides.
 fn listen(
     scene: &Scene,
     view: &View,
@@ -184,10 +184,11 @@ fn listen(
     if law.surprise(power) < least {
         return None;
     }
-    let sides = [-0.5, 0.5].map(|side| scaled(ratio + side * spacing));
-    let sides: Vec<f64> =
-        sides.iter().filter(|side| within(side)).map(|side| heard(side).0).collect();
-    let between = (sides.iter().sum::<f64>() / sides.len() as f64).max(1.0);
+    let offset =
+        (0.5 * spacing).min(2.5 * width / (bottom + region.contour.at(region.time.middle())));
+    let sides = [-offset, offset].map(|side| scaled(ratio + side));
+    let sides = sides.map(|side| if within(&side) { heard(&side).0 } else { 1.0 });
+    let between = sides[0].midpoint(sides[1]).max(0.8 * sides[0].max(sides[1])).max(1.0);
     let surprise = law.surprise(power / between);
     let peak = contour.at(region.time.middle());
     let power = 1.0 + (power - 1.0) / (width * step as f64).max(1.0);
