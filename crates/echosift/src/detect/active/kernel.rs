@@ -234,7 +234,7 @@ pub(super) fn mix(samples: &mut [Complex32], frequency: f64, first: f64) {
 }
 
 pub(super) fn to_pairs(samples: &[Complex32]) -> Vec<f32> {
-    samples.iter().flat_map(|sample| [sample.re, sample.im]).collect()
+    bytemuck::cast_slice(samples).to_vec()
 }
 
 fn from_pairs(values: &[f32]) -> Vec<Complex32> {

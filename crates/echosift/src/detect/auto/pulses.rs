@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use num_complex::Complex32;
 
+use super::MOST_MISFIT;
 use super::beat::{self, Beat};
 use super::budget::Budget;
 use super::outline::{Profile, Steps, mean_in, outline_box};
@@ -75,7 +76,7 @@ impl TrainSearch {
         let shortest_interval = budget.rate / FASTEST;
         let asked = budget.duration?;
         let longest = (1.25 * asked.high).min(budget.longest_sound);
-        let pulse = length < asked.low / 2.0;
+        let pulse = length < asked.low / MOST_MISFIT;
         let reach = if pulse { longest } else { longest.min(4.0 * length) };
         if reach < FEWEST as f64 * shortest_interval {
             return None;
@@ -111,9 +112,10 @@ impl TrainSearch {
         let (step, peak) = (first.steps.step as f64, rough[rough.len() / 2].peak);
         let better = search(peak, (step / 2.0).max(finest)..2.0 * step)
             .filter(|second| second.beat.evidence > first.beat.evidence);
-        let pulses =
-            better.as_ref().map_or(rough.clone(), |second| outline(scene, view, second, peak));
-        let Sighting { beat, steps } = better.unwrap_or(first);
+        let (pulses, Sighting { beat, steps }) = match better {
+            Some(second) => (outline(scene, view, &second, peak), second),
+            None => (rough, first),
+        };
         let (first, last) = (pulses[0].time, pulses[pulses.len() - 1].time);
         let interval = (last.low - first.low) / (pulses.len() - 1) as f64;
         let rhythm = Rhythm { interval, evidence: beat.evidence - chance(&steps) };
@@ -174,21 +176,15 @@ fn sight(
 fn outline(scene: &Scene, view: &View, sighting: &Sighting, frequency: f64) -> Vec<Region> {
     let (step, middles) = (sighting.steps.step, sighting.middles());
     let weight = (middles.clone().count() * view.len()) as f64;
-    let mean = |powers: &dyn Fn(f64) -> Vec<f32>| {
-        let add = |mut total: Vec<f32>, power: Vec<f32>| {
-            total.iter_mut().zip(power).for_each(|(total, power)| *total += power);
-            total
-        };
-        let total = middles.clone().map(powers).reduce(add).unwrap_or_default();
-        total.iter().map(|total| total * (view.len() as f64 / weight) as f32).collect::<Vec<_>>()
-    };
     let intervals = middles.clone().zip(middles.clone().skip(1)).map(|(first, next)| next - first);
     let side = (intervals.fold(f64::MAX, f64::min) / (2 * step) as f64).clamp(1.0, 32.0) as usize;
     let near = |middle: f64| Extent::around(middle, (2 * side * step) as f64).samples(scene.len());
     let level = Contour::level(frequency);
-    let envelope = mean(&|middle| scene.envelope(view, &level, near(middle), step));
-    let floor = |powers: &[f32]| f64::from(super::quantile(&mut powers.to_vec(), 0.2)).max(1.0);
-    let run = Profile { power: &envelope, weight, noise: floor(&envelope) }.run(side - 1..side + 1);
+    let envelopes: Vec<_> =
+        middles.clone().map(|middle| scene.envelope(view, &level, near(middle), step)).collect();
+    let envelope = mean(&envelopes);
+    let noise = f64::from(super::quantile(&mut envelope.clone(), 0.2)).max(1.0);
+    let run = Profile { power: &envelope, weight, noise }.run(side - 1..side + 1);
     let offset = |index: usize| (index as f64 - side as f64) * step as f64;
     let time = |middle: f64| {
         Extent::new(
@@ -199,16 +195,27 @@ fn outline(scene: &Scene, view: &View, sighting: &Sighting, frequency: f64) -> V
 
     let size = (2.0 * time(0.0).width()).clamp(16.0, 4096.0) as usize;
     let size = size.next_power_of_two();
-    let spectrum = mean(&|middle| scene.spectrum(view, time(middle).samples(scene.len()), size));
+    let spectrum = |middle: f64| scene.spectrum(view, time(middle).samples(scene.len()), size);
+    let spectra: Vec<_> = middles.clone().map(spectrum).collect();
+    let spectrum = mean(&spectra);
     let profile =
         Profile { power: &spectrum, weight: weight * time(0.0).width() / size as f64, noise: 1.0 };
     let (band, peak, _) = profile.band(Extent::around(frequency, 0.5 / step as f64));
-    let pulse = |middle: f64| {
-        let spectrum = scene.spectrum(view, time(middle).samples(scene.len()), size);
+    let pulse = |(middle, spectrum): (f64, Vec<f32>)| {
         let mean = Region::boxed(scene, time(middle), band, peak, mean_in(&spectrum, band));
         let own = (mean.energy() > CLEAR).then(|| outline_box(scene, view, mean.time, band, 1.0));
         own.filter(|own| near(middle).len() as f64 > own.time.width() && own.time.holds(middle))
             .unwrap_or(mean)
     };
-    middles.clone().map(pulse).collect()
+    middles.zip(spectra).map(pulse).collect()
+}
+
+/// The mean of some rows, as long as the first. One at the scene's end may be shorter.
+fn mean(rows: &[Vec<f32>]) -> Vec<f32> {
+    let mut totals = rows[0].clone();
+    for row in &rows[1..] {
+        totals.iter_mut().zip(row).for_each(|(total, power)| *total += power);
+    }
+    let share = (1.0 / rows.len() as f64) as f32;
+    totals.iter().map(|total| total * share).collect()
 }

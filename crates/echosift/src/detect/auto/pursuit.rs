@@ -8,6 +8,7 @@
 use std::cmp::Ordering;
 use std::collections::BinaryHeap;
 
+use super::MOST_MISFIT;
 use super::array::Array;
 use super::boxes::Hit;
 use super::budget::Budget;
@@ -160,7 +161,7 @@ fn follow(
         let steady = !pulsed
             && region.power > CLEAR_TONE
             && region.is_line()
-            && budget.duration.is_some_and(|asked| region.time.width() > asked.low / 2.0);
+            && budget.duration.is_some_and(|asked| region.time.width() > asked.low / MOST_MISFIT);
         let train = (lead.turns > 0 && !steady)
             .then(|| trains.around(scene, view, budget, &region))
             .flatten();

@@ -3,6 +3,7 @@
 
 use std::ops::Range;
 
+use super::MOST_MISFIT;
 use super::piece::{Extent, Piece, Region};
 use super::sound::{Sound, Sounds, neighbours};
 use super::tracks::strongest;
@@ -167,12 +168,12 @@ pub(super) fn absorb(sounds: &mut Vec<Sound>, pieces: &[Piece], asked: Extent) {
         let is_train = |sound: &Sound| {
             let pulsed =
                 sound.beat.is_some() || 8.0 * main(sound).time.width() < sound.time.width();
-            pulsed && sound.time.width() <= 2.0 * asked.high
+            pulsed && sound.time.width() <= MOST_MISFIT * asked.high
         };
         let tonal = |sound: &Sound| {
             let (main, alone) =
                 (main(sound), !is_train(sound) && 3.0 * main(sound).energy() > sound.energy);
-            alone && main.is_line() && main.time.width() > asked.low / 2.0
+            alone && main.is_line() && main.time.width() > asked.low / MOST_MISFIT
         };
         let apart = tonal(strong) || (tonal(weak) && weak.energy > strong.energy / 300.0);
         let one_band =
@@ -182,7 +183,7 @@ pub(super) fn absorb(sounds: &mut Vec<Sound>, pieces: &[Piece], asked: Extent) {
             || apart
             || !one_band
             || !(is_train(strong) || is_train(weak))
-            || strong.time.width() > 2.0 * asked.high
+            || strong.time.width() > MOST_MISFIT * asked.high
         {
             continue;
         }

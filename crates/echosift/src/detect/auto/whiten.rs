@@ -344,9 +344,7 @@ impl<'a> Framer<'a> {
                     .expect("the buffers were sized by the plan");
             }
             Forward::Complex(fft) => {
-                let samples =
-                    self.frame.as_chunks().0.iter().map(|&[re, im]| Complex32::new(re, im));
-                self.spectrum.iter_mut().zip(samples).for_each(|(bin, sample)| *bin = sample);
+                self.spectrum.copy_from_slice(bytemuck::cast_slice(&self.frame));
                 fft.process_with_scratch(&mut self.spectrum, &mut self.scratch);
             }
         }
