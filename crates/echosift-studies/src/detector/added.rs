@@ -4,32 +4,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use echosift::detect::DetectOptions;
-use echosift::io::{self, Audio, Event, ReadOptions};
+use echosift::io::{self, Audio, Event};
 use echosift::score::{Duplicates, Rule, ScoreOptions, Tables, score};
 use echosift::simulate::{Background, Kind, NoiseKind, Scene};
 use echosift::{Span, generator, subseed};
 use rand::RngExt;
 
 use super::baselines::{self, NAMES, Settings};
-use super::{detect, shared_s};
-
-/// The first channel of each recording in a folder, with its name.
-fn recordings(folder: &Path) -> anyhow::Result<Vec<(String, Arc<Audio>)>> {
-    let mut paths: Vec<PathBuf> =
-        folder.read_dir()?.map(|entry| Ok(entry?.path())).collect::<anyhow::Result<_>>()?;
-    paths.retain(|path| path.extension().is_some_and(|ending| ending == "wav" || ending == "flac"));
-    paths.sort();
-    let read = |path: &PathBuf| {
-        let mut audio = io::read(path, &ReadOptions::default())?;
-        audio.channels.truncate(1);
-        Ok((path.file_name().unwrap_or_default().to_string_lossy().into_owned(), Arc::new(audio)))
-    };
-    paths.iter().map(read).collect()
-}
-
-fn named(events: Vec<Event>, file: &str) -> impl Iterator<Item = Event> {
-    events.into_iter().map(move |event| Event { file: file.into(), ..event })
-}
+use super::{detect, named, recordings, shared_s};
 
 fn average_precision(
     events: &[Event],

@@ -1,5 +1,5 @@
 //! Three detectors in common use that need no training. Each turns a spectrogram into one figure a
-//! frame, which is smoothed over the length of the sound sought; its peaks are the events.
+//! frame, which is smoothed; its peaks, or its runs over a threshold, are the events.
 
 use echosift::Span;
 use echosift::io::{Audio, Event};
@@ -22,34 +22,78 @@ pub struct Settings {
     pub spacing_s: f64,
 }
 
-/// The events of each detector in [`NAMES`].
-pub fn detect(audio: &Audio, settings: Settings) -> [Vec<Event>; 3] {
-    let Settings { band, frame, length_s, spacing_s } = settings;
+/// A detector's figure for each frame of a recording.
+pub struct Trace {
+    figures: Vec<f32>,
+    hop_s: f64,
+}
+
+/// The trace of each detector in [`NAMES`], with frames of so many samples a quarter apart and a
+/// background taken over `background_s`.
+pub fn traces(audio: &Audio, band: Span, frame: usize, background_s: f64) -> [Trace; 3] {
     let stft = Stft::with(StftOptions {
         remove_dc: true,
         ..StftOptions::new(Framing::new(frame, frame / 4), Window::Hann)
     });
     let power = stft.power(&audio.channels[0], stft.bins_within(band.low, band.high, audio.rate));
-    let magnitudes: Vec<Vec<f32>> =
-        (0..power.width).map(|bin| power.rows().map(|row| row[bin].sqrt()).collect()).collect();
+    let magnitude = |bin: usize| power.rows().map(|row| (row[bin] + 1e-20).sqrt()).collect();
+    let magnitudes: Vec<Vec<f32>> = (0..power.width).map(magnitude).collect();
     let hop_s = (frame / 4) as f64 / audio.rate;
-    let frames = |seconds: f64| ((seconds / hop_s).round() as usize).max(1);
-    let span = frames(BACKGROUND_S);
-    // PCEN's smoother has a time constant of 3.2 s.
-    [
-        energy(&magnitudes, span),
-        pcen(&magnitudes, (hop_s / 3.2) as f32),
-        power_law(&magnitudes, span),
-    ]
-    .map(|figure| {
-        let smooth = moving_mean(&figure, frames(length_s));
+    let span = ((background_s / hop_s).round() as usize).max(1);
+    // PCEN's smoother is about a tenth as long as the other two's backgrounds.
+    let smoothing = (9.375 / span as f32).min(1.0);
+    [energy(&magnitudes, span), pcen(&magnitudes, smoothing), power_law(&magnitudes, span)]
+        .map(|figures| Trace { figures, hop_s })
+}
+
+/// The events of each detector in [`NAMES`].
+pub fn detect(audio: &Audio, settings: Settings) -> [Vec<Event>; 3] {
+    let Settings { band, frame, length_s, spacing_s } = settings;
+    traces(audio, band, frame, BACKGROUND_S).map(|trace| trace.peaks(length_s, spacing_s))
+}
+
+impl Trace {
+    /// The figures, each as the mean over so many seconds.
+    pub fn smooth(&self, seconds: f64) -> Vec<f64> {
+        moving_mean(&self.figures, self.frames(seconds))
+    }
+
+    fn frames(&self, seconds: f64) -> usize {
+        ((seconds / self.hop_s).round() as usize).max(1)
+    }
+
+    /// The time of a frame's middle.
+    fn time_s(&self, frame: usize) -> f64 {
+        (frame + 2) as f64 * self.hop_s
+    }
+
+    /// An event of `length_s` at each peak.
+    pub fn peaks(&self, length_s: f64, spacing_s: f64) -> Vec<Event> {
+        let smooth = self.smooth(length_s);
         let event = |peak: usize| {
-            let middle_s = (peak + 2) as f64 * hop_s;
-            let (start_s, end_s) = (middle_s - length_s / 2.0, middle_s + length_s / 2.0);
+            let [start_s, end_s] = [-0.5, 0.5].map(|side| self.time_s(peak) + side * length_s);
             Event { start_s, end_s, score: Some(smooth[peak]), ..Event::default() }
         };
-        peaks(&smooth, frames(spacing_s)).into_iter().map(event).collect()
-    })
+        peaks(&smooth, self.frames(spacing_s)).into_iter().map(event).collect()
+    }
+
+    /// An event for each stretch in which the figure, smoothed over `smoothing_s`, passes `threshold`.
+    pub fn runs(&self, smoothing_s: f64, threshold: f64) -> Vec<Event> {
+        let (mut events, mut first) = (Vec::new(), 0);
+        for run in self.smooth(smoothing_s).chunk_by(|a, b| (*a > threshold) == (*b > threshold)) {
+            let [start_s, end_s] =
+                [first, first + run.len()].map(|frame| self.time_s(frame) - self.hop_s / 2.0);
+            let score = Some(run.iter().sum::<f64>() / run.len() as f64);
+            events.extend((run[0] > threshold).then(|| Event {
+                start_s,
+                end_s,
+                score,
+                ..Event::default()
+            }));
+            first += run.len();
+        }
+        events
+    }
 }
 
 /// The energy in the band over its running 20th percentile, like Raven's band-limited detector.

@@ -2,13 +2,15 @@
 
 mod added;
 mod baselines;
+mod field;
 mod simulated;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use echosift::Silent;
 use echosift::detect::{DetectOptions, detect_audio};
-use echosift::io::{Audio, Event};
+use echosift::io::{self, Audio, Event, ReadOptions};
 
 /// Measure the default detector.
 #[derive(clap::Args)]
@@ -23,6 +25,8 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Part {
+    /// Average precision on every annotated set, beside three usual detectors tuned to each.
+    Field(field::Args),
     /// Records of 150 samples, with a pulse and without.
     Short {
         /// Records for each row.
@@ -44,6 +48,7 @@ enum Part {
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
     match &args.part {
+        Part::Field(field) => field::run(field),
         Part::Short { trials } => simulated::short(*trials, args.seed),
         Part::Noise(noise) => simulated::noise(noise, args.seed),
         Part::Array => simulated::array(args.seed),
@@ -54,6 +59,24 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
 
 fn detect(audio: &Audio, options: &DetectOptions) -> anyhow::Result<Vec<Event>> {
     Ok(detect_audio(audio, options, &Silent)?)
+}
+
+/// The first channel of each recording in a folder, with its name.
+fn recordings(folder: &Path) -> anyhow::Result<Vec<(String, Arc<Audio>)>> {
+    let mut paths: Vec<PathBuf> =
+        folder.read_dir()?.map(|entry| Ok(entry?.path())).collect::<anyhow::Result<_>>()?;
+    paths.retain(|path| path.extension().is_some_and(|ending| ending == "wav" || ending == "flac"));
+    paths.sort();
+    let read = |path: &PathBuf| {
+        let mut audio = io::read(path, &ReadOptions::default())?;
+        audio.channels.truncate(1);
+        Ok((path.file_name().unwrap_or_default().to_string_lossy().into_owned(), Arc::new(audio)))
+    };
+    paths.iter().map(read).collect()
+}
+
+fn named(events: Vec<Event>, file: &str) -> impl Iterator<Item = Event> {
+    events.into_iter().map(move |event| Event { file: file.into(), ..event })
 }
 
 /// The time in both events.
