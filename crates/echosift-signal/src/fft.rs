@@ -22,7 +22,7 @@ pub(crate) fn phasors(cycles: f64) -> impl Iterator<Item = Complex64> {
     std::iter::successors(Some(Complex64::ONE), move |phasor| Some(phasor * step))
 }
 
-fn narrow(value: Complex64) -> Complex32 {
+pub(crate) fn narrow(value: Complex64) -> Complex32 {
     Complex32::new(value.re as f32, value.im as f32)
 }
 
@@ -79,7 +79,11 @@ impl LaneFft {
 
     /// Room for a group of frames.
     pub fn buffer(&self) -> Vec<Lanes> {
-        Lanes::zeros(2 * self.points)
+        Lanes::zeros(self.buffer_length())
+    }
+
+    pub fn buffer_length(&self) -> usize {
+        2 * self.points
     }
 
     /// Writes the squared magnitude of each of `bins`, and leaves `frames` spoilt.

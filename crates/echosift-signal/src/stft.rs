@@ -1,5 +1,6 @@
 //! The short-time Fourier transform, of real samples and of complex baseband.
 
+use std::cell::Cell;
 use std::ops::Range;
 
 use num_complex::Complex32;
@@ -7,6 +8,11 @@ use num_complex::Complex32;
 use crate::fft::LaneFft;
 use crate::lanes::{Framer, LANES, Lanes, store_rows};
 use crate::{Frames, Framing, Window};
+
+thread_local! {
+    /// Kept from one call to the next, since a few short frames take less time than allocating it.
+    static ROOM: Cell<Vec<Lanes>> = const { Cell::new(Vec::new()) };
+}
 
 /// All that defines an [`Stft`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,12 +60,17 @@ impl Stft {
 
     /// The transform that the options describe.
     pub fn with(options: StftOptions) -> Self {
+        Self::with_gain(options, 1.0)
+    }
+
+    /// The same with its window multiplied by `gain`, which costs nothing.
+    pub fn with_gain(options: StftOptions, gain: f32) -> Self {
         let StftOptions { framing, window, pad_to, complex, remove_dc } = options;
         let fft_length = framing.length().max(pad_to).max(2).next_power_of_two();
         let fft = LaneFft::new(fft_length, complex);
         let mut weights = window.weights(framing.length());
-        let noise_gain = echosift_simd::sum_of_squares(&weights);
-        weights.iter_mut().for_each(|weight| *weight *= fft.input_scale());
+        let noise_gain = echosift_simd::sum_of_squares(&weights) * f64::from(gain).powi(2);
+        weights.iter_mut().for_each(|weight| *weight *= gain * fft.input_scale());
         let framer = if complex {
             let paired = weights.iter().flat_map(|&weight| [weight; 2]).collect();
             Framer::new(2 * framing.hop(), paired, false)
@@ -135,8 +146,16 @@ impl Stft {
 
     /// [`power`](Self::power) into a table that the caller owns, which must have room for it.
     pub fn power_into(&self, samples: &[f32], bins: Range<usize>, rows: &mut [f32]) {
-        let mut power = Lanes::zeros(bins.len());
-        self.each_power(samples, bins, &mut power, |group, power| store_rows(power, group, rows));
+        let mut room = ROOM.take();
+        let (points, width) = (self.fft.buffer_length(), bins.len());
+        room.resize(room.len().max(points + width), Lanes::default());
+        let (frames, power) = room[..points + width].split_at_mut(points);
+        for group in self.framer.groups(samples) {
+            self.framer.load(samples, group.clone(), frames);
+            self.fft.power(frames, bins.clone(), power);
+            store_rows(power, group, rows);
+        }
+        ROOM.set(room);
     }
 
     /// `|X|^2` summed over the bins, for each frame.

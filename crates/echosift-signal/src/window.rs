@@ -1,5 +1,7 @@
 //! Tapers for frames.
 
+use std::f32::consts::{FRAC_PI_2, PI};
+
 use serde::{Deserialize, Serialize};
 
 use crate::fft::phasors;
@@ -34,4 +36,12 @@ impl Window {
             .map(|cos| (constant - first * cos + second * (2.0 * cos * cos - 1.0)) as f32)
             .collect()
     }
+}
+
+/// The window of Vorbis, for filtering frame by frame: its squares add up to 1 at half overlap, and
+/// its side lobes fall as fast as Hann's.
+pub fn overlapping_window(length: usize) -> Vec<f32> {
+    let weight =
+        |index: usize| (FRAC_PI_2 * (PI * index as f32 / length as f32).sin().powi(2)).sin();
+    (0..length).map(weight).collect()
 }

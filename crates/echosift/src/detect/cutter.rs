@@ -29,6 +29,8 @@ pub(crate) struct Grid {
     /// Whether the stream is a pipe: it can be read only once, and may end before `frames` do.
     pub live: bool,
     pub seed: u64,
+    /// The frames on each side of a run that are read for an overview.
+    pub reach: u64,
 }
 
 impl Grid {
@@ -40,7 +42,7 @@ impl Grid {
         let for_context = (before + after).saturating_mul(8).div_ceil(core).min(4);
         let length = match self.live {
             true => usize::MAX,
-            false => for_context.max(FEWEST_FRAMES.div_ceil(core)),
+            false => for_context.max(FEWEST_FRAMES.max(3 * self.reach as usize).div_ceil(core)),
         };
         let (first, end) = (self.frames.start / core as u64, self.frames.end.div_ceil(core as u64));
         (first..end).step_by(length).map(move |k| k..k.saturating_add(length as u64).min(end))
@@ -53,7 +55,7 @@ impl Grid {
     }
 
     /// The frames that a tile sees.
-    fn window(&self, tile: u64) -> Range<u64> {
+    pub fn window(&self, tile: u64) -> Range<u64> {
         let Tiling { core, before, after } = self.tiling;
         let owned = self.owned(tile..tile + 1);
         let cut_at_start = owned.start - tile * core as u64;
@@ -204,6 +206,7 @@ mod tests {
             frames,
             live: false,
             seed: 7,
+            reach: 0,
         }
     }
 

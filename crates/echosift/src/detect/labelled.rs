@@ -6,7 +6,10 @@ use std::sync::Arc;
 use echosift_io::{Channel, Event};
 use rayon::prelude::*;
 
-use super::{BACKGROUND, DetectOptions, Detector, Format, Marks, Method, Tile, Tiling, detector};
+use super::{
+    BACKGROUND, DetectOptions, Detector, Format, Marks, Method, Overview, OverviewPlan, Tile,
+    Tiling, detector,
+};
 use crate::recognize::{Answer, Cutter, Hints, Model, UNKNOWN};
 use crate::{Error, Result, Silent, Span};
 
@@ -115,8 +118,9 @@ impl Labelled {
     }
 
     fn listen(&self, tile: &Tile<'_>, event: &Event) -> Result<Answer> {
+        let seconds = tile.audio.seconds();
         let window =
-            Self::hints(&self.model).window(event.start_s..event.end_s, tile.audio.seconds());
+            Self::hints(&self.model).window(event.start_s..event.end_s.min(seconds), seconds);
         let frame = |seconds: f64| (seconds * tile.audio.rate).round() as u64;
         let start = frame(window.start).min(tile.audio.frames() as u64 - 1);
         let channel = if let Channel::Number(number) = event.channel { Some(number) } else { None };
@@ -162,10 +166,18 @@ impl Detector for Labelled {
     }
 
     fn detect(&self, tile: &Tile<'_>) -> Result<Vec<Event>> {
+        self.detect_in(tile, None)
+    }
+
+    fn overview_plan(&self) -> Option<&OverviewPlan> {
+        self.search.overview_plan()
+    }
+
+    fn detect_in(&self, tile: &Tile<'_>, overview: Option<&Overview>) -> Result<Vec<Event>> {
         let label = |event: Event| {
             self.listen(tile, &event).map(|answer| self.judge(event, answer)).transpose()
         };
-        self.search.detect(tile)?.into_par_iter().filter_map(label).collect()
+        self.search.detect_in(tile, overview)?.into_par_iter().filter_map(label).collect()
     }
 
     fn marks(&self, tile: &Tile<'_>) -> Result<Vec<Marks>> {

@@ -7,7 +7,7 @@ use echosift_io::{Audio, Event};
 use rayon::prelude::*;
 
 use super::cutter::overlap;
-use super::{DetectOptions, Format, Marks, Search, Source, Tile};
+use super::{DetectOptions, Format, Marks, Overview, Search, Source, Tile};
 use crate::{Error, Progress, Result};
 
 /// Samples in memory, in any layout. Only a tile at a time is copied out of them.
@@ -60,8 +60,8 @@ pub fn detect_with_columns(
     progress: &dyn Progress,
 ) -> Result<(Vec<Event>, Vec<&'static str>)> {
     let rate = samples.format().rate;
-    let (events, search) = each_tile(samples, options, progress, |search, tile| {
-        let events = search.find(tile)?.0.into_iter().map(|found| Event {
+    let (events, search) = each_tile(samples, options, progress, |search, tile, overview| {
+        let events = search.find(tile, overview)?.0.into_iter().map(|found| Event {
             start_s: found.frames.start as f64 / rate,
             end_s: found.frames.end as f64 / rate,
             ..found.event
@@ -78,14 +78,14 @@ pub fn mark_audio(
     options: &DetectOptions,
     progress: &dyn Progress,
 ) -> Result<Vec<Marks>> {
-    Ok(each_tile(samples, options, progress, Search::marks)?.0)
+    Ok(each_tile(samples, options, progress, |search, tile, _| search.marks(tile))?.0)
 }
 
 fn each_tile<T: Send>(
     samples: &dyn Samples,
     options: &DetectOptions,
     progress: &dyn Progress,
-    visit: impl Fn(&Search, &Tile<'_>) -> Result<Vec<T>> + Sync,
+    visit: impl Fn(&Search, &Tile<'_>, Option<&Overview>) -> Result<Vec<T>> + Sync,
 ) -> Result<(Vec<T>, Search)> {
     options.validate()?;
     let format = samples.format();
@@ -99,9 +99,9 @@ fn each_tile<T: Send>(
     let grid = search.grid(frames, false);
     let search_run = |tiles: Range<u64>| {
         let mut results = Vec::new();
-        let mut source = Chosen { samples, channels: search.channels() };
-        grid.clone().visit(tiles, &mut source, |tile: &Tile<'_>| {
-            results.extend(visit(&search, tile)?);
+        let open = || Chosen { samples, channels: search.channels() };
+        search.visit(grid.clone(), tiles, open, |tile, overview| {
+            results.extend(visit(&search, tile, overview)?);
             progress.step(tile.core.len() as u64)
         })?;
         Ok(results)

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::path::PathBuf;
 
+use echosift_signal::Geometry;
 use serde::{Deserialize, Serialize};
 
 use super::{Calibration, SchemeOptions, SharedModel, SonarOptions};
@@ -161,6 +162,20 @@ impl DetectOptions {
     /// The files that these options name, on which the events depend too.
     pub fn files(&self) -> Vec<PathBuf> {
         [&self.sonar.replica, &self.array, &self.model].into_iter().flatten().cloned().collect()
+    }
+
+    /// The positions of the `count` channels that are analysed, if `array` gives them.
+    pub(crate) fn geometry(&self, count: usize) -> Result<Option<Geometry>> {
+        let Some(path) = &self.array else { return Ok(None) };
+        let hydrophones = echosift_io::read_geometry(path)?;
+        let place = |index: usize| {
+            let number = self.channels.get(index).copied().unwrap_or(index + 1);
+            let found = hydrophones.iter().find(|hydrophone| hydrophone.channel == number);
+            let missing =
+                || Error::Data(format!("{} does not place channel {number}", path.display()));
+            found.map(|hydrophone| hydrophone.position).ok_or_else(missing)
+        };
+        Ok(Some(Geometry::new((0..count).map(place).collect::<Result<_>>()?, self.sound_speed)))
     }
 
     /// The frames that `start` and `end` select, before they are cut to a recording's length.

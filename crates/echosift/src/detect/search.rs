@@ -1,11 +1,15 @@
 //! A detector with the work that every method shares: the choice of channels, exact times, levels
 //! and order. Samples in memory and files on disk both come through here.
 
+use std::cell::RefCell;
 use std::ops::Range;
 
 use echosift_io::{Channel, Event};
 
-use super::{BACKGROUND, DetectOptions, Detector, Format, Grid, Marks, Tile, detector, level};
+use super::overview::{Lookahead, Overview};
+use super::{
+    BACKGROUND, DetectOptions, Detector, Format, Grid, Marks, Source, Tile, detector, level,
+};
 use crate::{Error, Result};
 
 /// An event and its place in the stream.
@@ -54,7 +58,12 @@ impl Search {
 
     /// The tiles of a stream, which is `live` if it is a pipe.
     pub fn grid(&self, frames: Range<u64>, live: bool) -> Grid {
+        let plan = self
+            .detector
+            .overview_plan()
+            .filter(|plan| frames.end.saturating_sub(frames.start) > 2 * plan.held);
         Grid {
+            reach: plan.map_or(0, |plan| plan.reach),
             format: self.format,
             tiling: self.detector.tiling(),
             frames,
@@ -63,9 +72,42 @@ impl Search {
         }
     }
 
+    /// Reads `tiles` in order and visits each, with its overview if the detector has one. Returns the
+    /// source of the samples, of which `open` may be asked for two unless the stream is live.
+    pub fn visit<S: Source>(
+        &self,
+        grid: Grid,
+        tiles: Range<u64>,
+        open: impl Fn() -> S,
+        mut visit: impl FnMut(&Tile<'_>, Option<&Overview>) -> Result<()>,
+    ) -> Result<S> {
+        let mut source = open();
+        let Some(plan) = self.detector.overview_plan().filter(|_| grid.reach > 0) else {
+            grid.visit(tiles, &mut source, |tile| visit(tile, None))?;
+            return Ok(source);
+        };
+        let start = grid
+            .window(tiles.start)
+            .start
+            .saturating_add(plan.reach)
+            .min(grid.owned(tiles.clone()).start);
+        let overview = RefCell::new(plan.begin(&grid.frames, start));
+        let follower = (!grid.live && !plan.can_wait()).then(open);
+        let mut source = Lookahead::new(plan, &overview, &grid.frames, source, follower);
+        grid.visit(tiles, &mut source, |tile| {
+            overview.borrow_mut().drop_before(tile.first_frame + tile.core.start as u64);
+            visit(tile, Some(&overview.borrow()))
+        })?;
+        Ok(source.into_source())
+    }
+
     /// A tile's events in order of time, and how many more were left out as background.
-    pub fn find(&self, tile: &Tile<'_>) -> Result<(Vec<Found>, usize)> {
-        let mut events = self.detector.detect(tile)?;
+    pub fn find(
+        &self,
+        tile: &Tile<'_>,
+        overview: Option<&Overview>,
+    ) -> Result<(Vec<Found>, usize)> {
+        let mut events = self.detector.detect_in(tile, overview)?;
         let detected = events.len();
         if !self.options.keep_background {
             events.retain(|event| event.label.as_deref() != Some(BACKGROUND));
@@ -76,7 +118,6 @@ impl Search {
         Ok((found, background))
     }
 
-    /// Moves an event to whole samples and the recording's channels, and drops meaningless digits.
     /// The states of a tile's samples, with times counted like [`Tile::first_frame`].
     pub fn marks(&self, tile: &Tile<'_>) -> Result<Vec<Marks>> {
         let mut all = self.detector.marks(tile)?;
@@ -97,12 +138,18 @@ impl Search {
         }
     }
 
+    /// Moves an event to whole samples and the recording's channels, and drops meaningless digits.
     fn place(&self, mut event: Event, tile: &Tile<'_>) -> Found {
         let frame = |seconds: f64| (seconds * self.format.rate).round() as usize;
         let start = frame(event.start_s).min(tile.audio.frames() - 1);
-        let end = frame(event.end_s).clamp(start + 1, tile.audio.frames());
+        let end = frame(event.end_s).max(start + 1);
         if let Some(full_scale_db) = self.options.calibration.full_scale_db() {
-            let power = level::power(tile.audio, start..end, &event, self.options.centre_frequency);
+            let power = level::power(
+                tile.audio,
+                start..end.min(tile.audio.frames()),
+                &event,
+                self.options.centre_frequency,
+            );
             event.level_db = (power > 0.0).then(|| 10.0 * power.log10() + full_scale_db);
         }
         let Event { low_hz, high_hz, peak_hz, score, range_m, probability, .. } = &mut event;

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use echosift_io::{Audio, Event};
 
-use super::Marks;
+use super::{Marks, Overview, OverviewPlan};
 use crate::{Error, Result, Span};
 
 /// The kind of samples in a stream.
@@ -79,6 +79,16 @@ pub trait Detector: Send + Sync {
     /// Times count from the first frame of `tile.audio`, channels count from 1 among those of
     /// `tile.audio`, and `file` and `start_utc` are left for the caller.
     fn detect(&self, tile: &Tile<'_>) -> Result<Vec<Event>>;
+
+    /// How to make an overview of the stream around each tile, if the method has a use for one.
+    fn overview_plan(&self) -> Option<&OverviewPlan> {
+        None
+    }
+
+    /// [`detect`](Self::detect), with the overview. An event may then end after the tile does.
+    fn detect_in(&self, tile: &Tile<'_>, _overview: Option<&Overview>) -> Result<Vec<Event>> {
+        self.detect(tile)
+    }
 
     /// The state of each sample of the tile's core, with times and channels as for events.
     fn marks(&self, _tile: &Tile<'_>) -> Result<Vec<Marks>> {

@@ -77,8 +77,8 @@ impl Survey {
     /// How many seconds of live input may arrive between an event's start and its row.
     pub fn live_delay_s(&self) -> Option<f64> {
         let info = self.usable().find(|info| info.frames.is_none())?;
-        let tiling = self.search(info)?.grid(0..0, true).tiling;
-        Some((tiling.core + tiling.after) as f64 / info.rate)
+        let grid = self.search(info)?.grid(0..u64::MAX, true);
+        Some(((grid.tiling.core + grid.tiling.after) as u64 + grid.reach) as f64 / info.rate)
     }
 
     /// The optional columns of the events, or `None` if the rows are labels.

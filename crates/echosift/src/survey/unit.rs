@@ -68,10 +68,10 @@ impl Survey {
         let live = self.files[stream.first_file()].seconds().is_none();
         let grid = search.grid(stream.frames(), live);
         let owned = grid.owned(tiles.clone());
-        let mut reader = Reader::new(&self.files, stream, &self.settings.read, search.channels());
+        let open = || Reader::new(&self.files, stream, &self.settings.read, search.channels());
         let (mut batch, mut stretches) = (Batch::default(), Vec::new());
-        grid.visit(tiles, &mut reader, |tile| {
-            let fault = match search.find(tile) {
+        let reader = search.visit(grid, tiles, open, |tile, overview| {
+            let fault = match search.find(tile, overview) {
                 Ok((found, background)) => {
                     batch.background += background;
                     for found in found {

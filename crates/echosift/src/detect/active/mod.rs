@@ -54,8 +54,14 @@ impl Filtered {
         for (view, number) in self.pings.views(tile, &self.baseband, tiling).iter().zip(0..) {
             let audio = self.baseband.apply(tile, view.seen.clone());
             let frames = view.index..view.index + audio.frames() as u64;
-            let grid =
-                Grid { format, tiling, frames, live: false, seed: subseed(tile.seed, number) };
+            let grid = Grid {
+                format,
+                tiling,
+                frames,
+                live: false,
+                seed: subseed(tile.seed, number),
+                reach: 0,
+            };
             grid.visit(view.tiles.clone(), &mut Held { audio, first: view.index }, |part| {
                 let offset = (part.first_frame - view.index) as usize * self.baseband.step;
                 visit(part, view, (view.seen.start + offset) as f64 / tile.audio.rate)

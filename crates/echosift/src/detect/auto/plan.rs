@@ -1,47 +1,40 @@
-//! The scales of an analysis: how long a sound may be, how the stream is cut, which windows are used.
+//! The scales of an analysis: how long a sound may be, how the stream is cut, which bins are kept.
 
 use std::ops::Range;
 
-use crate::detect::{DetectOptions, Format, Tiling};
+use super::parameters::*;
+use crate::detect::{DetectOptions, Format, OverviewPlan, Tiling};
 use crate::{Error, Result, Span};
 
-/// The values in a tile, over all its channels, unless the longest sound needs more.
-const USUAL_VALUES: usize = 6 << 20;
-/// The values in a tile whatever is asked for.
-const MOST_VALUES: usize = 32 << 20;
-/// The context on each side of a tile, and its shortest core, in lengths of the longest sound.
-const CONTEXT: f64 = 1.75;
-const SHORTEST_CORE: f64 = 2.0;
+/// The values in a tile over all its channels: as a rule, for a large array, and whatever is asked.
+const VALUES: [usize; 3] = [4 << 20, 8 << 20, 32 << 20];
+/// The context before a tile, its shortest core and the context after it, in longest sounds.
+const LAYOUT: [f64; 3] = [1.0, 1.5, 1.5];
 /// The fewest bins of the whitening transform that are kept, however narrow the band.
 const FEWEST_BINS: usize = 16;
 
 /// What is fixed for a whole stream.
-#[derive(Clone, Debug)]
-pub(super) struct Plan {
+pub struct Plan {
     pub format: Format,
     /// The frequency that zero stands for.
     pub centre_hz: f64,
-    /// The band searched.
     pub band: Span,
-    /// The length of the longest sound, in frames. What lasts much longer is background.
+    pub duration: Option<Span>,
+    /// The length of the longest sound that a tile holds whole, in frames.
     pub longest: usize,
 }
 
 impl Plan {
     pub fn new(options: &DetectOptions, format: Format) -> Result<Self> {
-        let Format { rate, channels, complex } = format;
+        let (Format { rate, channels, complex }, duration) = (format, options.duration);
         let centre_hz = if complex { options.centre_frequency } else { 0.0 };
         let band = options.band.unwrap_or(format.frequencies(centre_hz));
-        let values_per_frame = (channels * (1 + usize::from(complex))) as f64;
-        // Sounds in low bands last longer: a blue whale's call is 20 s, a dolphin's whistle 2 s.
-        let wanted = (rate * if rate < 8000.0 { 20.0 } else { 10.0 }).max(2048.0);
-        let usual = wanted.min(USUAL_VALUES as f64 / values_per_frame / 7.0).max(1.5 * rate);
-        let most = MOST_VALUES as f64 / values_per_frame / (2.0 * CONTEXT + SHORTEST_CORE);
-        let longest = options
-            .duration
-            .map_or(usual, |duration| usual.max(1.25 * duration.high * rate))
-            .min(most);
-        if let Some(duration) = options.duration.filter(|duration| duration.low * rate > longest) {
+        let per_frame = (channels << usize::from(complex)) as f64 * LAYOUT.iter().sum::<f64>();
+        let [_, array, most] = VALUES.map(|values| values as f64 / per_frame);
+        let (cells, [least_s, most_s]) = LONGEST_IN_TILE;
+        let usual = (rate * (cells / band.width()).clamp(least_s, most_s)).max(2048.0).min(array);
+        let longest = duration.map_or(usual, |asked| usual.max(1.25 * asked.high * rate)).min(most);
+        if let Some(duration) = duration.filter(|duration| duration.low * rate > longest) {
             return Err(Error::Data(format!(
                 "sounds of {} s are too long for {channels} channel(s) at {rate} Hz, where the limit is {:.1} s; \
                  choose fewer --channels or resample the recording",
@@ -49,49 +42,59 @@ impl Plan {
                 longest / rate
             )));
         }
-        Ok(Self { format, centre_hz, band, longest: longest as usize })
+        Ok(Self { format, centre_hz, band, duration, longest: longest as usize })
     }
 
     pub fn tiling(&self) -> Tiling {
-        let context = (CONTEXT * self.longest as f64) as usize;
-        let room = USUAL_VALUES / (self.format.channels * (1 + usize::from(self.format.complex)));
-        let core = room
-            .saturating_sub(2 * context)
-            .clamp(SHORTEST_CORE as usize * self.longest, 16 * self.longest);
-        Tiling { core, before: context, after: context }
+        let [before, core, after] = LAYOUT.map(|lengths| (lengths * self.longest as f64) as usize);
+        let room = VALUES[0] / (self.format.channels << usize::from(self.format.complex));
+        let core = room.saturating_sub(before + after).clamp(core, 16 * self.longest);
+        Tiling { core, before, after }
     }
 
-    /// The length of the whitening transform for a tile of so many frames: fine enough to isolate
-    /// ship tones, and short enough that the background is a mean of dozens of spectra.
-    pub fn whitening_size(&self, frames: usize) -> usize {
-        let about_a_second = ((1.4 * self.format.rate) as usize).max(128);
-        1 << (self.longest / 16).min(frames / 24).min(about_a_second).max(32).ilog2()
+    /// The overview, unless a tile holds every sound that is wanted.
+    pub fn overview(&self) -> Option<OverviewPlan> {
+        let held_s = self.longest as f64 / self.format.rate;
+        let wanted_s = self.duration.map_or(LONGEST_S, |asked| asked.high);
+        let [low, high] = [self.band.low, self.band.high].map(|hz| hz - self.centre_hz);
+        (wanted_s > held_s)
+            .then(|| OverviewPlan::new(self.format, Span { low, high }, held_s, wanted_s))
     }
 
-    /// The frequency of the whitening transform's lowest bin.
-    pub fn lowest_hz(&self) -> f64 {
-        self.format.frequencies(self.centre_hz).low
-    }
+    /// The length of the whitening transform for a tile of so many frames, and the bins of it that hold
+    /// the band. It is short enough to fit between calls: 0.13 s for a band of 1 kHz, 0.02 s for 24 kHz.
+    pub fn whitening(&self, frames: usize) -> (usize, Range<usize>) {
+        let usual_s = WHITENING_FRAME / self.band.width().sqrt();
+        let seconds = self.duration.map_or(usual_s, |it| it.low.clamp(usual_s / 4.0, usual_s));
+        let seconds = seconds.max(2.0 * FEWEST_BINS as f64 / self.band.width());
+        let size = ((seconds * self.format.rate) as usize).min(frames.min(self.longest) / 24);
+        let size = 1 << size.max(2 * FEWEST_BINS).ilog2();
 
-    /// The bins of a whitening transform that hold the band. Their count is even.
-    pub fn bins(&self, size: usize) -> Range<usize> {
         let all = if self.format.complex { size } else { size / 2 };
-        let position = |hz: f64| (hz - self.lowest_hz()) / self.format.rate * size as f64;
-        let (low, high) =
-            (position(self.band.low).round() as usize, position(self.band.high).round() as usize);
+        let bin = |hz: f64| ((hz - self.hz(0, size)) / self.format.rate * size as f64).round();
+        let [low, high] = [self.band.low, self.band.high].map(|hz| bin(hz) as usize);
         let count = (high - low).next_multiple_of(2).clamp(FEWEST_BINS, all);
         let first = ((low + high).saturating_sub(count) / 2).min(all - count);
-        first..first + count
+        (size, first..first + count)
     }
-}
 
-/// The window lengths at which a baseband is searched, up to `longest` samples. A length of 1
-/// stands for the samples themselves.
-///
-/// A sound is never more than an octave from a window that suits it, which costs at most 1 dB.
-/// Where samples are few, every octave is affordable.
-pub(super) fn windows(longest: usize, every_octave: bool) -> Vec<usize> {
-    let factor = if every_octave { 2 } else { 4 };
-    let ladder = std::iter::successors(Some(8), |size| Some(size * factor));
-    std::iter::once(1).chain(ladder.take_while(|&size| size <= longest)).collect()
+    /// The frequency of a bin of the whitening transform.
+    pub fn hz(&self, bin: usize, size: usize) -> f64 {
+        self.format.frequencies(self.centre_hz).low + bin as f64 * self.format.rate / size as f64
+    }
+
+    /// The window lengths at which baseband of this rate is searched, for sounds of up to `longest`
+    /// samples, and the length above which only low bins are. Windows are two or three octaves apart,
+    /// or one where the band is so narrow that they cost little beside reading.
+    pub fn ladder(&self, longest: f64, rate: f64) -> (Vec<usize>, f64) {
+        let asked = self.duration.map_or(f64::MAX, |asked| asked.high * rate);
+        let most = (0.7 * rate).clamp(32.0, (0.1 * rate).max(2048.0)).min(longest / 4.0).min(asked);
+        let octaves = (most as usize / 8).max(1).ilog2();
+        let gaps = (octaves / 2).min(octaves.div_ceil(3).max(3));
+        let octaves = if gaps < 3 { 2 * gaps } else { octaves };
+        let narrow = self.band.width() < 0.3 * self.format.rate;
+        let (gaps, whole) = if narrow { (octaves, f64::MAX) } else { (gaps, 0.25 * rate) };
+        let rung = |index: u32| 8 << ((octaves * index + gaps / 2) / gaps.max(1));
+        ([1].into_iter().chain((0..=gaps).map(rung)).collect(), whole.max(256.0))
+    }
 }
