@@ -13,7 +13,7 @@ use crate::Interval;
 /// The steps in the length that the pulse seemed to have.
 const STEPS: f64 = 12.0;
 /// How much likelier an abrupt pulse is than one with any one slope.
-const ABRUPT: f64 = 8.0;
+const ABRUPT: f64 = 16.0;
 
 /// The time of a pulse that was seen at about `time` and `frequency`, in baseband with white noise of
 /// power 1, and the energy in all the signals that it explains. It is sought within `bounds`.
@@ -106,7 +106,7 @@ pub fn fit_pulse(
         // Short slopes straddle an edge that is really abrupt, and long ones cut off a gentle start.
         let (weight, foot) = (
             f64::from(fit - best).exp() * if short == 1 { ABRUPT } else { 1.0 },
-            (3.5 * short as f64 / length as f64 - 1.52) * (short - 1) as f64,
+            (3.5 * short as f64 / length as f64 - 1.54) * (short - 1) as f64,
         );
         weights += weight;
         low += weight * (start as f64 - foot);

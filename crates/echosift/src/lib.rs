@@ -8,10 +8,12 @@ pub mod score;
 pub mod simulate;
 pub mod survey;
 
+mod annotated;
 mod error;
 mod pages;
 mod progress;
 mod random;
+mod samples;
 mod span;
 
 pub use echosift_hmm as hmm;

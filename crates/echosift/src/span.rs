@@ -5,6 +5,8 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+use crate::Error;
+
 /// A finite interval with `low < high`: a band, a range of durations, a range gate.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "(f64, f64)", into = "(f64, f64)")]
@@ -19,6 +21,12 @@ impl Span {
     /// `high - low`.
     pub fn width(self) -> f64 {
         self.high - self.low
+    }
+
+    /// Fails as wrong usage of `option` if `span` was built with its ends reversed or not finite.
+    pub fn check(option: &str, span: impl Into<Option<Self>>) -> crate::Result<()> {
+        let checked = span.into().map(|span| Self::try_from((span.low, span.high))).transpose();
+        checked.map(drop).map_err(|cause| Error::Usage(format!("{option} {cause}")))
     }
 }
 

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::{
     BACKGROUND, DetectOptions, Detector, Format, Marks, Method, Overview, OverviewPlan, Tile,
-    Tiling, detector,
+    Tiling, unchecked,
 };
 use crate::recognize::{Answer, Cutter, Hints, Model, UNKNOWN};
 use crate::{Error, Result, Silent, Span};
@@ -104,7 +104,7 @@ impl Labelled {
         };
         let lenient = search.false_alarms_per_hour > options.false_alarms_per_hour;
         Ok(Some(Self {
-            search: detector(&search, format)?,
+            search: unchecked(&search, format)?,
             threshold: lenient.then(|| -options.false_alarms_per_hour.log10()),
             margin: (Self::hints(&model).clip_s * format.rate / 2.0).ceil() as usize,
             background,

@@ -1,48 +1,14 @@
 //! Detection on samples that are already in memory.
 
-use std::fmt;
 use std::ops::Range;
 
 use echosift_io::{Audio, Event};
 use rayon::prelude::*;
 
 use super::cutter::overlap;
-use super::{DetectOptions, Format, Marks, Overview, Search, Source, Tile};
+use super::{DetectOptions, Marks, Overview, Search, Source, Tile};
+use crate::samples::{Samples, append_checked};
 use crate::{Error, Progress, Result};
-
-/// Samples in memory, in any layout. Only a tile at a time is copied out of them.
-pub trait Samples: Sync {
-    /// Their rate, channels and kind.
-    fn format(&self) -> Format;
-
-    /// Their length in frames.
-    fn frames(&self) -> usize;
-
-    /// Appends some frames of one channel to `into`; (real, imaginary) pairs if complex.
-    fn append(&self, channel: usize, frames: Range<usize>, into: &mut Vec<f32>);
-}
-
-impl fmt::Debug for dyn Samples + Send {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} frames of {:?}", self.frames(), self.format())
-    }
-}
-
-impl Samples for Audio {
-    fn format(&self) -> Format {
-        Format::of(self)
-    }
-
-    fn frames(&self) -> usize {
-        Audio::frames(self)
-    }
-
-    fn append(&self, channel: usize, frames: Range<usize>, into: &mut Vec<f32>) {
-        let width = self.values_per_frame();
-        let values = self.channels[channel].get(frames.start * width..frames.end * width);
-        into.extend_from_slice(values.unwrap_or_default());
-    }
-}
 
 /// The events in `samples`, in order of time: the same as a file of these samples gives.
 pub fn detect_audio(
@@ -125,25 +91,4 @@ impl Source for Chosen<'_> {
             append_checked(self.samples, channel, frames.clone(), into)
         })
     }
-}
-
-/// [`Samples::append`], which fails unless all the frames are there and finite.
-pub(crate) fn append_checked(
-    samples: &dyn Samples,
-    channel: usize,
-    frames: Range<usize>,
-    into: &mut Vec<f32>,
-) -> Result<()> {
-    let (held, width) = (into.len(), 1 + usize::from(samples.format().complex));
-    samples.append(channel, frames.clone(), into);
-    let values = &into[held..];
-    if values.len() != frames.len() * width {
-        return Err(Error::Data("the channels differ in length".into()));
-    }
-    // A fold has no early exit, so it vectorises; the search runs only on failure.
-    if values.iter().fold(true, |finite, value| finite & value.is_finite()) {
-        return Ok(());
-    }
-    let frame = frames.start + values.iter().take_while(|value| value.is_finite()).count() / width;
-    Err(Error::Data(format!("frame {frame} of channel {} is NaN or infinite", channel + 1)))
 }

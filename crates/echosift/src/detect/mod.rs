@@ -4,6 +4,7 @@
 //! cut their stream into [`Tile`]s and hand them to the [`Detector`] that the options choose.
 
 mod active;
+mod applicable;
 mod auto;
 mod cutter;
 mod labelled;
@@ -20,22 +21,26 @@ pub(crate) use cutter::{Grid, Source, overlap};
 pub use labelled::SharedModel;
 pub(crate) use labelled::candidates;
 pub use level::Calibration;
-pub(crate) use memory::append_checked;
-pub use memory::{Samples, detect_audio, detect_with_columns, mark_audio};
+pub use memory::{detect_audio, detect_with_columns, mark_audio};
 pub use options::{DetectOptions, Method};
 pub use overview::{Overview, OverviewPlan};
 pub use schemes::{Averaging, CfarOptions, EnergyOptions, HmmOptions, Marks, SchemeOptions, State};
 pub(crate) use search::{Found, Search};
-pub use tile::{Detector, Format, Tile, Tiling};
+pub use tile::{Detector, Tile, Tiling};
 
 use self::schemes::Input;
 use crate::Result;
-
-/// The label of an event that a model takes for background.
-pub const BACKGROUND: &str = "background";
+pub use crate::recognize::BACKGROUND;
+pub use crate::samples::{Format, Samples};
 
 /// The detector that `options` describe, for samples of `format`.
 pub fn detector(options: &DetectOptions, format: Format) -> Result<Box<dyn Detector>> {
+    options.validate()?;
+    unchecked(options, format)
+}
+
+/// The same for options that were derived from valid ones.
+fn unchecked(options: &DetectOptions, format: Format) -> Result<Box<dyn Detector>> {
     if let Some(labelled) = labelled::Labelled::new(options, format)? {
         return Ok(Box::new(labelled));
     }

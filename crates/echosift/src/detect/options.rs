@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use echosift_signal::Geometry;
 use serde::{Deserialize, Serialize};
 
-use super::{Calibration, SchemeOptions, SharedModel, SonarOptions};
+use super::{Calibration, SchemeOptions, SharedModel, SonarOptions, applicable};
 use crate::{Error, Result, Span};
 
 /// A method of detection.
@@ -135,6 +135,8 @@ impl DetectOptions {
     /// Fails on options that are wrong whatever the recording.
     pub fn validate(&self) -> Result<()> {
         let positive = |value: f64| value.is_finite() && value > 0.0;
+        Span::check("--band", self.band)?;
+        Span::check("--duration", self.duration)?;
         let start = self.start.unwrap_or(0.0);
         let mut channels = self.channels.clone();
         channels.sort_unstable();
@@ -146,7 +148,10 @@ impl DetectOptions {
             (self.duration.is_none_or(|span| span.low >= 0.0), "--duration cannot be negative"),
             (start.is_finite() && start >= 0.0, "--start must be 0 or more"),
             (self.end.is_none_or(|end| end > start), "--end must come after --start"),
-            (self.array.is_none() || self.method == Method::Auto, "--array needs --method auto"),
+            (
+                !self.keep_background || self.model.is_some() || self.trained.is_some(),
+                "--keep-background needs --model",
+            ),
             (!channels.contains(&0), "--channels counts from 1"),
             (channels.len() == self.channels.len(), "--channels names a channel twice"),
             (
@@ -154,6 +159,7 @@ impl DetectOptions {
                 "levels in dB re 1 µPa are not defined for compressed echoes",
             ),
         ])?;
+        applicable::check(self)?;
         self.sonar.validate(self.sound_speed)?;
         self.schemes.validate()?;
         self.calibration.validate()

@@ -8,34 +8,7 @@ use std::ops::Range;
 use echosift_io::{Audio, Event};
 
 use super::{Marks, Overview, OverviewPlan};
-use crate::{Error, Result, Span};
-
-/// The kind of samples in a stream.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Format {
-    /// Frames a second.
-    pub rate: f64,
-    /// How many channels are analysed.
-    pub channels: usize,
-    /// Whether the samples are complex baseband.
-    pub complex: bool,
-}
-
-impl Format {
-    /// The format of samples in memory.
-    pub fn of(audio: &Audio) -> Self {
-        Self { rate: audio.rate, channels: audio.channels.len(), complex: audio.complex }
-    }
-
-    /// The frequencies that such samples hold, in Hz. `centre_hz` places complex baseband.
-    pub fn frequencies(self, centre_hz: f64) -> Span {
-        let nyquist = self.rate / 2.0;
-        match self.complex {
-            true => Span { low: centre_hz - nyquist, high: centre_hz + nyquist },
-            false => Span { low: 0.0, high: nyquist },
-        }
-    }
-}
+use crate::{Error, Result};
 
 /// How a detector wants its stream cut, in frames.
 ///

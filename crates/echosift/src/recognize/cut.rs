@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use echosift_io::{Audio, Recording};
 
-use crate::detect::{Samples, append_checked};
+use crate::samples::{Samples, append_checked};
 use crate::{Error, Result};
 
 /// The samples of a piece.

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use super::texture::quantile;
 use super::{AnnotationOptions, Cutter, Hints};
-use crate::detect::Samples;
+use crate::samples::Samples;
 use crate::{Error, Progress, Result};
 
 /// How many unusable files an error names.
@@ -133,7 +133,7 @@ pub struct Dataset {
     extents: Vec<Extent>,
     classes: Vec<String>,
     read: ReadOptions,
-    pub(super) hints: Hints,
+    pub(crate) hints: Hints,
 }
 
 impl Dataset {
@@ -142,7 +142,7 @@ impl Dataset {
         Self::open_annotated(path, &AnnotationOptions::default(), read, progress)
     }
 
-    pub(super) fn from_manifest(
+    pub(crate) fn from_manifest(
         path: &Path,
         read: &ReadOptions,
         progress: &dyn Progress,

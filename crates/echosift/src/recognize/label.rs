@@ -9,6 +9,8 @@ use crate::{Error, Progress, Result};
 
 /// The label of a sound that is unlike every class.
 pub const UNKNOWN: &str = "unknown";
+/// The label of an event that a model takes for background.
+pub const BACKGROUND: &str = "background";
 
 /// How to label recordings.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -18,7 +18,6 @@
 //! ```
 
 mod annotations;
-mod background;
 mod cepstra;
 mod classifier;
 mod corpus;
@@ -48,7 +47,7 @@ pub use dataset::{Clip, Dataset, Extent, Source};
 pub use export::export_features;
 pub use front_end::{Describer, FrontEnd, Piece};
 pub use hints::Hints;
-pub use label::{ClassifyOptions, Label, UNKNOWN};
+pub use label::{BACKGROUND, ClassifyOptions, Label, UNKNOWN};
 pub use lines::{LineKind, Spectrum, export_lines};
 pub use markov::Markov;
 pub use model::Model;
@@ -59,4 +58,5 @@ pub use options::{
 };
 pub use recognizer::{Answer, Example, Pool, Recognizer, Training};
 pub use texture::Textures;
+pub(crate) use texture::quantile;
 pub use words::BagOfWords;

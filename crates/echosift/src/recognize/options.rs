@@ -143,6 +143,7 @@ impl Default for AnalysisOptions {
 impl AnalysisOptions {
     /// Refuses what is wrong whatever the data.
     pub fn validate(&self) -> Result<()> {
+        Span::check("--band", self.band)?;
         check("--band", self.band.map(|band| band.low), 0.0..=1e8)?;
         check("--frame", self.frame, 1e-6..=600.0)?;
         check("--hop", self.hop, 1e-6..=600.0)?;

@@ -53,7 +53,7 @@ pub(super) fn plan(
 }
 
 /// The value that this share of some values lie below.
-pub(super) fn quantile(values: impl Iterator<Item = f64>, share: f64) -> f64 {
+pub(crate) fn quantile(values: impl Iterator<Item = f64>, share: f64) -> f64 {
     let mut values: Vec<_> = values.collect();
     let rank = (share * values.len() as f64) as usize;
     *values.select_nth_unstable_by(rank, f64::total_cmp).1

@@ -9,7 +9,7 @@ use echosift_io::{Audio, ReadOptions, Recording};
 use rayon::prelude::*;
 
 use super::Noise;
-use crate::detect::Format;
+use crate::samples::Format;
 use crate::{Error, Result, Span};
 
 /// The background of a scene.

@@ -190,6 +190,8 @@ impl CallsOptions {
 
     fn validate(&self, band: Span, rate: f64) -> Result<()> {
         require_snr(self.snr)?;
+        Span::check("--band", band)?;
+        Span::check("--duration", self.duration)?;
         Error::require(&[
             (
                 band.low >= 0.0 && band.high <= rate / 2.0,

@@ -18,6 +18,8 @@ use crate::{Error, Result};
 
 /// The version of journals and of the settings that are saved beside a table.
 pub(super) const FORMAT: u32 = 1;
+/// The design of the default detector. Another cuts the work into other units, and scores otherwise.
+pub(super) const DETECTOR: u32 = 1;
 
 /// All that a survey's results depend on. Results are mixed only where this is equal.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -25,6 +27,9 @@ pub(super) struct Identity {
     pub format: u32,
     /// The release that did the work.
     pub echosift: String,
+    /// [`DETECTOR`] if the default detector did it, and otherwise 0.
+    #[serde(default)]
+    pub detector: u32,
     pub inputs: Vec<String>,
     pub settings: Value,
     /// A hash of the recordings' names, headers and times of last change.
@@ -41,6 +46,9 @@ impl Identity {
         Some(match () {
             () if self.echosift != other.echosift => format!("echosift {}", self.echosift),
             () if !options.is_empty() => format!("other settings ({})", options.join(", ")),
+            () if self.detector != other.detector => {
+                "another version of the default detector".into()
+            }
             () if self.named_files != other.named_files => "another model, replica or array".into(),
             () if self != other => "other recordings".into(),
             () => return None,

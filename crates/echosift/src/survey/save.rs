@@ -16,9 +16,10 @@ use serde::Serialize;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::effort::Tally;
-use super::journal::{FORMAT, Header, Identity, Journal, Writer};
+use super::journal::{DETECTOR, FORMAT, Header, Identity, Journal, Writer};
 use super::results::{Rows, beside, effort_path, failure, needs_layout};
-use super::{Batch, Effort, Outcome, Summary, Survey};
+use super::{Batch, Effort, Outcome, Summary, Survey, Task};
+use crate::detect::Method;
 use crate::{Error, Progress, Result};
 
 /// One of several equal shares of a survey's work.
@@ -183,6 +184,10 @@ impl Survey {
         Ok(Identity {
             format: FORMAT,
             echosift: env!("CARGO_PKG_VERSION").into(),
+            detector: match &self.settings.task {
+                Task::Detect { options, .. } if options.method == Method::Auto => DETECTOR,
+                _ => 0,
+            },
             inputs: self.inputs.iter().map(|input| input.to_string_lossy().into()).collect(),
             settings: settings.map_err(|error| Error::Usage(error.to_string()))?,
             recordings: format!("{:016x}", recordings.digest()),

@@ -202,7 +202,7 @@ fn a_sound_on_a_tile_edge_or_at_either_end_is_one_event() {
 fn silence_and_scraps_give_no_event_and_no_panic() {
     for method in SCHEMES {
         for band in [None, Some(Span { low: 100.0, high: 200.0 })] {
-            let options = using(method, |o| (o.band, o.schemes.hmm.genes) = (band, 4));
+            let options = using(method, |o| o.band = band);
             for level in [0.0, 0.3] {
                 assert_eq!(detect(&Audio::real(1000.0, vec![vec![level; 5000]; 2]), &options), []);
             }
@@ -232,7 +232,11 @@ fn gain_offset_and_threads_change_nothing() {
         events.iter().map(|e| (e.channel, e.start_s, e.end_s)).collect::<Vec<_>>()
     };
     for method in SCHEMES {
-        let options = using(method, |o| (o.schemes.hmm.genes, o.schemes.hmm.votes) = (20, 3));
+        let options = using(method, |o| match method {
+            Method::GaHmm => (o.schemes.hmm.genes, o.schemes.hmm.votes) = (20, 3),
+            Method::RandomHmm => o.schemes.hmm.votes = 3,
+            _ => {}
+        });
         let on = |threads, audio: Audio| {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
             pool.install(|| detect(&audio, &options))
@@ -241,6 +245,48 @@ fn gain_offset_and_threads_change_nothing() {
         assert!(!plain.is_empty());
         assert_eq!(on(3, scaled(1.0, 0.0)), plain, "{method:?}");
         assert_eq!(times(on(1, scaled(1.0 / 65536.0, 0.125))), times(plain), "{method:?}");
+    }
+}
+
+#[test]
+fn an_option_of_another_method_is_wrong_usage() {
+    use Method::{Auto, Cfar, EmVa, Energy, GaHmm, RandomHmm};
+    type Change = fn(&mut DetectOptions);
+    let cases: [(&str, Change, &[Method]); 9] = [
+        ("--genes", |o| o.schemes.hmm.genes = 8, &[GaHmm]),
+        ("--min-stay", |o| o.schemes.hmm.min_stay = Some(0.5), &[GaHmm, RandomHmm]),
+        ("--group-gap", |o| o.schemes.hmm.group_gap = 2, &[EmVa]),
+        ("--majority", |o| o.schemes.hmm.majority = true, &[GaHmm, RandomHmm, EmVa]),
+        ("--guard-cells", |o| o.schemes.cfar.guard_cells = 2, &[Cfar]),
+        ("--threshold", |o| o.schemes.energy.threshold = Some(6.0), &[Energy]),
+        ("--per-channel", |o| o.schemes.per_channel = true, &SCHEMES),
+        ("--false-alarms-per-hour", |o| o.false_alarms_per_hour = 9.0, &[Auto, Energy, Cfar]),
+        ("--keep-background", |o| o.keep_background = true, &[]),
+    ];
+    for (name, change, owners) in cases {
+        for method in SCHEMES.into_iter().chain([Auto]) {
+            match using(method, change).validate() {
+                Err(Error::Usage(why)) => assert!(why.contains(name) && !owners.contains(&method)),
+                outcome => {
+                    assert!(outcome.is_ok() && owners.contains(&method), "{name} {method:?}")
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn a_reversed_span_is_wrong_usage() {
+    for span in [Span { low: 0.6, high: 0.4 }, Span { low: 0.4, high: f64::NAN }] {
+        for method in SCHEMES.into_iter().chain([Method::Auto]) {
+            let band = using(method, |o| o.band = Some(span));
+            for options in [band, using(method, |o| o.duration = Some(span))] {
+                let outcome = detect_audio(&noise(1, 2000), &options, &Silent);
+                assert!(matches!(outcome, Err(Error::Usage(_))), "{method:?}");
+                let format = echosift::detect::Format::of(&noise(1, 8));
+                assert!(echosift::detect::detector(&options, format).is_err());
+            }
+        }
     }
 }
 

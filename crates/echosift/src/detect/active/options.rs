@@ -113,6 +113,7 @@ impl SonarOptions {
     }
 
     pub(in crate::detect) fn validate(&self, sound_speed: f64) -> Result<()> {
+        Span::check("--gate", self.gate)?;
         let interval = self.ping_interval.unwrap_or(f64::MAX);
         Error::require(&[
             (self.pulses() <= 1, "give --replica or --chirp, not both"),

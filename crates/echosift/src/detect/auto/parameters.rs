@@ -56,7 +56,7 @@ pub const PAUSE: f32 = 0.08;
 /// A part moves a sound's edges unless its power is so many times less. Scenes.
 pub const MOVES_EDGES: f64 = 30.0;
 /// How many times weaker a sound's skirts are, and the ringing of a filter. Scenes.
-pub const WEAKER: [f64; 2] = [100.0, 3000.0];
+pub const WEAKER: [f64; 2] = [100.0, 1000.0];
 /// A long sound is above the first power all the way, and above the second on average. Scenes.
 pub const LONG_SOUND: [f32; 2] = [6.0, 16.0];
 /// The fewest pulses in a train, with `--duration` and without. Scenes.

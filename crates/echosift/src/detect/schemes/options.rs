@@ -212,6 +212,7 @@ impl SchemeOptions {
         let Self { hmm, cfar, energy, .. } = self;
         let positive = |value: Option<f64>| value.is_none_or(|x| x > 0.0 && x.is_finite());
         let cells = CfarOptions::MOST_CELLS;
+        Span::check("--unclear", hmm.unclear)?;
         Error::require(&[
             (
                 self.merge_gap.is_none_or(|gap| (0.0..=1e6).contains(&gap)),

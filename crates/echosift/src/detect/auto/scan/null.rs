@@ -47,11 +47,6 @@ impl NullDistribution {
         Self { uncertainty: self.uncertainty + variance, ..self }
     }
 
-    /// The variance of the mean power over a known background.
-    pub fn variance(self) -> f64 {
-        (1.0 - self.shift).powi(2) / self.shape
-    }
-
     /// Minus the logarithm of the probability that noise exceeds `power`: the saddle-point
     /// approximation to the tail of the F law.
     pub fn significance(self, power: f64) -> f64 {

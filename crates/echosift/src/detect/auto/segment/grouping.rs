@@ -120,7 +120,7 @@ fn is_skirt(own: &Outline, other: &Outline, sound: &Sound, ringing: f64) -> bool
         time.overlap(other.footprint.time) > if is_tail { -0.1 } else { 0.5 } * time.width();
     let is_weak = weakness * (time.width() / sound.body.time.width()).max(1.0) > WEAKER[0];
     let rings =
-        time.width() < ringing && other.body.time.widened(ringing / 2.0).holds(time.middle());
+        time.width() < ringing && other.body.time.widened(0.75 * ringing).holds(time.middle());
     is_weak && touches && band.overlap(other.footprint.band) > 0.0 || rings && weakness > WEAKER[1]
 }
 

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use echosift_io::{Channel, Event, ReadOptions, Recording};
 use rayon::prelude::*;
 
-use super::{Cut, Cutter, Hints};
 use crate::detect::{DetectOptions, Format, candidates, detect_audio};
+use crate::recognize::{Cut, Cutter, Hints};
 use crate::{Progress, Result, Silent};
 
 /// The false alarms that are kept, the strongest first.
