@@ -44,7 +44,8 @@ fn assert_one_each(events: &[Event], truth: &[Event]) {
     for sound in truth {
         let fits = |event: &Event| {
             let either = event.end_s.max(sound.end_s) - event.start_s.min(sound.start_s);
-            let error_s = (event.start_s - sound.start_s).abs().max((event.end_s - sound.end_s).abs());
+            let error_s =
+                (event.start_s - sound.start_s).abs().max((event.end_s - sound.end_s).abs());
             (shared_s(event, sound) >= 0.6 * either || error_s < 0.015)
                 && (sound.low_hz..=sound.high_hz).contains(&event.peak_hz)
         };

@@ -29,7 +29,9 @@ impl Plan {
         let (Format { rate, channels, complex }, duration) = (format, options.duration);
         let centre_hz = if complex { options.centre_frequency } else { 0.0 };
         let band = options.band.unwrap_or(format.frequencies(centre_hz));
-        let per_frame = (channels << usize::from(complex)) as f64 * LAYOUT.iter().sum::<f64>();
+        // Beams are signals too, and as many however few the channels are.
+        let signals = if options.array.is_some() { channels.max(6) } else { channels };
+        let per_frame = (signals << usize::from(complex)) as f64 * LAYOUT.iter().sum::<f64>();
         let [_, array, most] = VALUES.map(|values| values as f64 / per_frame);
         let (cells, [least_s, most_s]) = LONGEST_IN_TILE;
         let usual = (rate * (cells / band.width()).clamp(least_s, most_s)).max(2048.0).min(array);

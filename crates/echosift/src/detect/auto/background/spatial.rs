@@ -16,7 +16,8 @@ pub fn add_signals(scene: &mut Scene, whitener: Whitener) -> Vec<Range<usize>> {
     if channels == 1 {
         return vec![alone(0)];
     }
-    let size = ((4.0 * scene.reach) as usize).clamp(32, 4096).next_power_of_two();
+    let size =
+        ((4.0 * scene.reach) as usize).max(scene.whitened / 4).clamp(32, 4096).next_power_of_two();
     let (filter, carrier) = (SpatialFilter::new(&scene.signals, size), scene.baseband.bottom + 0.5);
     let steered = scene.geometry.iter().filter(|it| 2.0 * it.aperture() < filter.size() as f64);
     let steered = steered.flat_map(|geometry| geometry.beams(carrier.abs() + 0.5));

@@ -67,7 +67,8 @@ pub fn group(scene: &Scene, parts: &[Part]) -> Vec<Sound> {
             let shared = own.body.time.overlap(sound.body.time);
             let is_tied = goes_on
                 || is_harmonic(scene, own.body, sound)
-                || is_skirt(own, outlines[other], sound, ringing);
+                || is_skirt(own, outlines[other], sound, ringing)
+                || sound.is_long && is_splatter(own, outlines[other]);
             closest = closest
                 .filter(|(most, _)| !is_tied || *most > shared)
                 .or(is_tied.then_some((shared, owner)));
@@ -122,6 +123,15 @@ fn is_skirt(own: &Outline, other: &Outline, sound: &Sound, ringing: f64) -> bool
     let rings =
         time.width() < ringing && other.body.time.widened(0.75 * ringing).holds(time.middle());
     is_weak && touches && band.overlap(other.footprint.band) > 0.0 || rings && weakness > WEAKER[1]
+}
+
+/// Whether a part is the abrupt start or end of a `long` sound, whose middle a tile takes for a line.
+fn is_splatter(own: &Outline, long: &Outline) -> bool {
+    let (Region { time, band }, Interval { low, high }) = (own.body, long.body.time);
+    let near = time.widened(low - long.footprint.time.low);
+    (near.holds(low) || near.holds(high))
+        && own.footprint.band.overlap(long.footprint.band) > -band.width()
+        && long.energy > MOVES_EDGES * own.energy
 }
 
 /// Whether a part takes up a contour where another left it. A short gap is allowed only if the part is
