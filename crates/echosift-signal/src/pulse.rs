@@ -106,7 +106,7 @@ pub fn fit_pulse(
         // Short slopes straddle an edge that is really abrupt, and long ones cut off a gentle start.
         let (weight, foot) = (
             f64::from(fit - best).exp() * if short == 1 { ABRUPT } else { 1.0 },
-            (3.5 * short as f64 / length as f64 - 1.54) * (short - 1) as f64,
+            (3.5 * short as f64 / length as f64 - 1.62) * (short - 1) as f64,
         );
         weights += weight;
         low += weight * (start as f64 - foot);

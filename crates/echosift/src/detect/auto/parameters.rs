@@ -69,11 +69,13 @@ pub const MARGINAL: f64 = 10.0;
 /// Clutter is counted among sounds whose lengths are within this factor. Field.
 pub const LIKE_LENGTH: f64 = 8.0;
 /// Dense clutter thins by a factor of e in so much significance, and so much ridge evidence. Field.
-pub const CLUTTER_TAIL: [f64; 2] = [18.0, 3.9];
+pub const CLUTTER_TAIL: [f64; 2] = [19.0, 4.3];
 /// The clutter an hour at which its tail is half that long. Scenes.
 pub const CLUTTER_RATE: f64 = 200.0;
 /// In a score, the weights of a sound's energy and extent, and of a train's pulses. Field, scenes.
 pub const WEIGHTS: [f64; 3] = [0.5, 0.5, 10.0];
+/// The weight of a steady tone's level, and the cells at which a sound is half a tone. Scenes, field.
+pub const TONE: (f64, f64) = (12.0, 12.0);
 /// How much power at the bottom and at the top of the band counts against a sound. Field.
 pub const SPILL: [f64; 2] = [0.3, 2.0];
 /// A sound is dropped if it is so many times shorter, or longer, than asked for. The ends of a faint

@@ -32,8 +32,13 @@ pub fn score(
         .with_uncertainty(uncertainty(scene, length));
     let whole = null.significance(1.0 + sound.energy / cells) - budget.samples_per_hour.ln();
     let rhythm = WEIGHTS[2] * (sound.pulses.max(1) as f64).ln();
+    // A steady tone has no ridge along time. Its shape is that it lasts, and yet fills few cells.
+    let click = 4.0 * scene.whitened as f64;
+    let lasts = length / (length + scene.duration.map_or(click, |it| click.min(it.low / 4.0)));
+    let tone = lasts * (sound.energy / cells).ln_1p() / (1.0 + (cells / TONE.1).powi(2));
+    let shape = sound.shape.max(TONE.0 * tone);
     let over_clutter =
-        clutter.significance(sound.body, sound.significance.max(whole), sound.shape + rhythm);
+        clutter.significance(sound.body, sound.significance.max(whole), shape + rhythm);
     let significance = (sound.significance + rhythm).min(over_clutter);
     if significance <= 0.0 {
         return (significance >= budget.asked).then_some(significance / LN_10);
@@ -41,7 +46,7 @@ pub fn score(
     // The level in each cell adds up as it would against noise, but over no more than 2,000 cells.
     let extent = (sound.energy / cells).ln_1p() / (1.0 / cells + 5e-4).sqrt();
     let strength = WEIGHTS[0] * (1.0 + sound.energy).log10().powi(2) + WEIGHTS[1] * extent;
-    let merit = strength + sound.shape + if scene.duration.is_some() { rhythm } else { 0.0 };
+    let merit = strength + shape + if scene.duration.is_some() { rhythm } else { 0.0 };
     let misfit = short.max(long).max(1.0).powi(2) * (1.0 + spill.min(3.0));
     (significance >= budget.asked).then_some(merit / misfit)
 }
