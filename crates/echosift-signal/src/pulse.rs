@@ -66,9 +66,10 @@ pub fn fit_pulse(
 
     // A trapezoid is one box slid along another, so its sum is four terms of the twice running sum.
     let running = |values: Vec<Complex32>| -> Vec<Complex32> {
-        let sums = values
-            .into_iter()
-            .scan(Complex32::ZERO, |sum, value| Some(*sum += value).map(|()| *sum));
+        let sums = values.into_iter().scan(Complex32::ZERO, |sum, value| {
+            *sum += value;
+            Some(*sum)
+        });
         [Complex32::ZERO].into_iter().chain(sums).collect()
     };
     let sums: Vec<_> =

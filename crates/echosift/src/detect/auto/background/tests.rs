@@ -55,7 +55,7 @@ fn the_floor_holds_when_loud_sounds_fill_most_of_the_time() {
 
 #[test]
 fn the_floor_stays_above_one_count() {
-    let flicker = |frame: usize| f32::from(frame % 7919 == 0) / 32768.0;
+    let flicker = |frame: usize| f32::from(frame.is_multiple_of(7919)) / 32768.0;
     let scene = whitened(&Audio::real(2000.0, vec![(0..120_000).map(flicker).collect()]));
     assert!(scene.signals[0].iter().all(|sample| sample.norm_sqr() < 10.0));
 }

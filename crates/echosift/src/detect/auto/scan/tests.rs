@@ -7,7 +7,10 @@ fn the_null_law_has_the_tail_of_the_gamma_law() {
     for (count, power) in [(1, 12.0), (4, 6.0), (30, 2.2)] {
         // P(mean of n unit exponentials > x) = exp(-n x) * sum over k < n of (n x)^k / k!
         let total = count as f64 * power;
-        let terms = (1..count).scan(1.0, |term, k| Some(*term *= total / k as f64).map(|()| *term));
+        let terms = (1..count).scan(1.0, |term, k| {
+            *term *= total / k as f64;
+            Some(*term)
+        });
         let exact = total - (1.0 + terms.sum::<f64>()).ln();
         let null = NullDistribution::of_samples(count);
         assert!((null.significance(power) - exact).abs() < 0.2, "{count}: {exact}");
@@ -22,8 +25,7 @@ fn the_budget_has_no_cliff_at_any_length_of_record() {
     let hourly = |frames: usize| {
         Budget::new(&whitened(&noise.excerpt(0..frames)), frames, 1.0).samples_per_hour
     };
-    let lengths = (64..120_000).step_by(997).chain([1023, 1024, 1025]).take(30).chain([1024]);
-    for frames in lengths {
+    for frames in (64..30_000).step_by(997).chain([1023, 1024, 1025]) {
         assert!((hourly(frames + 1) / hourly(frames) - 1.0).abs() < 0.03, "{frames}");
     }
 }
