@@ -8,6 +8,7 @@ import csv
 import io
 from collections.abc import Callable, Iterable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -75,15 +76,17 @@ def auvux_energy(inputs: Inputs) -> Work:
     return detection(inputs, run, lambda table: table[:, 0])
 
 
-def librosa_pcen(inputs: Inputs) -> Work:
+def pcen_events(path: Path, frames: int = -1) -> Array:
     """Every bin against its own running level, at one resolution."""
     import librosa
 
-    def run(frames: int = -1) -> Array:
-        samples = soundfile.read(inputs["path"], frames, dtype="float32")[0]
-        magnitude = abs(librosa.stft(samples, n_fft=FFT, hop_length=HOP))
-        return events(librosa.pcen(magnitude * 2**31, sr=RATE, hop_length=HOP).max(0), 2)
+    samples, rate = soundfile.read(path, frames, dtype="float32")
+    magnitude = abs(librosa.stft(samples, n_fft=FFT, hop_length=HOP))
+    return events(librosa.pcen(magnitude * 2**31, sr=rate, hop_length=HOP).max(0), 2)
 
+
+def librosa_pcen(inputs: Inputs) -> Work:
+    run = partial(pcen_events, inputs["path"])
     run(RATE)  # Loads and compiles what it uses.
     return detection(inputs, run, lambda table: table[:, 0])
 

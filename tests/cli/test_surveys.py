@@ -119,6 +119,15 @@ def test_a_recording_that_was_replaced_is_not_resumed(cli, write_wav, sea):
     assert "other recordings" in cli(*command, status=2).stderr
 
 
+def test_work_of_another_default_detector_is_not_resumed(cli, write_wav, sea):
+    command = ("detect", write_wav(Path("a.wav"), sea(10, [3]), 1000), "-o", "a.csv")
+    cli(*command, "--shard", "1/1")
+    journal = Path("a.csv.shard-1-of-1")
+    journal.write_text(journal.read_text().replace('"detector":1,', ""))
+    assert "default detector" in cli(*command, "--shard", "1/1", status=2).stderr
+    cli("merge", "-o", "a.csv")
+
+
 def test_a_dead_channel_that_is_left_out_does_no_harm(cli, sea):
     np.save("a.npy", np.stack([sea(30, [10]), np.full(30_000, np.nan)], 1))
     assert cli("detect", "a.npy", "--rate", 1000, "--channels", 1).rows
