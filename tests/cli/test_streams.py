@@ -154,6 +154,19 @@ def test_live_input_takes_a_selection_and_outlasts_a_bad_sample(cli, sea):
     assert float(done.rows[-1]["start_s"]) == pytest.approx(1300, abs=0.15)
 
 
+def test_long_sounds_are_whole_from_a_file_and_from_a_pipe(cli, write_wav):
+    rate, sounds = 8000, [[20, 35], [150, 190], [230, 288]]
+    samples = np.random.default_rng(1).normal(0, 0.003, 400 * rate)
+    for start, end in sounds:
+        samples[start * rate : end * rate] += 0.01 * np.sin(0.3 * np.arange((end - start) * rate))
+    path = write_wav(Path("a.wav"), samples, rate)
+    done = cli("detect", path, *STRICT)
+    times = [[float(row["start_s"]), float(row["end_s"])] for row in done.rows]
+    assert np.array(times) == pytest.approx(np.array(sounds), abs=0.5)
+    piped = cli("detect", "-", *STRICT, input=path.read_bytes())
+    assert piped.stdout == done.stdout.replace("a.wav", "-")
+
+
 def test_live_input_gives_the_files_events_within_the_stated_delay(cli, write_wav, sea):
     path = write_wav(Path("a.wav"), sea(1500, [10, 700, 1498.5]), 1000)
     expected = cli("detect", path, *STRICT).stdout.replace("a.wav", "-")

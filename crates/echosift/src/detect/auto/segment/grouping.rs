@@ -125,13 +125,14 @@ fn is_skirt(own: &Outline, other: &Outline, sound: &Sound, ringing: f64) -> bool
     is_weak && touches && band.overlap(other.footprint.band) > 0.0 || rings && weakness > WEAKER[1]
 }
 
-/// Whether a part is the abrupt start or end of a `long` sound, whose middle a tile takes for a line.
+/// Whether a part is the start or end of a `long` sound, whose middle a tile takes for a line.
 fn is_splatter(own: &Outline, long: &Outline) -> bool {
     let (Region { time, band }, Interval { low, high }) = (own.body, long.body.time);
     let near = time.widened(low - long.footprint.time.low);
-    (near.holds(low) || near.holds(high))
-        && own.footprint.band.overlap(long.footprint.band) > -band.width()
-        && long.energy > MOVES_EDGES * own.energy
+    let is_own = long.body.band.holds(own.peak) && band.width() < 3.0 * long.body.band.width();
+    let is_spray = own.footprint.band.overlap(long.footprint.band) > -band.width()
+        && long.energy > MOVES_EDGES * own.energy;
+    (near.holds(low) || near.holds(high)) && (is_own || is_spray)
 }
 
 /// Whether a part takes up a contour where another left it. A short gap is allowed only if the part is

@@ -111,7 +111,8 @@ fn long_sounds(
 
 /// What turns the cells of one of some groups into their share of the mean power over the background.
 fn gains(rows: &[&[f32]], own: Range<usize>, groups: usize) -> Vec<f32> {
-    let some = rows.iter().step_by(rows.len() / 48 + 1).map(|row| &row[own.clone()]);
+    // Enough rows that an average of consecutive ones fits between two long sounds.
+    let some = rows.iter().step_by(rows.len() / 256 + 1).map(|row| &row[own.clone()]);
     let some: Vec<&[f32]> = some.filter(|row| row.iter().any(|&power| power > 0.0)).collect();
     let levels =
         if some.is_empty() { vec![f32::INFINITY; own.len()] } else { usual_levels(&some, 0.35, 1) };
