@@ -126,7 +126,8 @@ mod tests {
     fn abrupt_and_rounded_pulses_get_their_ends() {
         let square: fn(f32) -> f32 = |_| 1.0;
         let hann: fn(f32) -> f32 = |part| (std::f32::consts::PI * part).sin().powi(2);
-        for (envelope, seen) in [(square, 8.0), (hann, -10.0)] {
+        // The first and last 7 samples of the rounded pulse are over 18 dB under its peak.
+        for (envelope, seen, most) in [(square, 8.0, 5.0), (hann, -10.0, 7.0)] {
             let sample = |at: usize| {
                 let part = (at as f32 - 99.5) / 60.0;
                 Complex32::from_polar(
@@ -137,7 +138,10 @@ mod tests {
             let (signals, all) = ([(0..300).map(sample).collect()], Interval::new(0.0, 300.0));
             let seen = Interval::new(100.0, 160.0).widened(seen);
             let (time, _) = fit_pulse(&signals, all, seen, 0.5 + 0.7 / TAU + 0.002).unwrap();
-            assert!((time.low - 100.0).abs() < 5.0 && (time.high - 160.0).abs() < 5.0, "{time:?}");
+            assert!(
+                (time.low - 100.0).abs() < most && (time.high - 160.0).abs() < most,
+                "{time:?}"
+            );
         }
     }
 }
