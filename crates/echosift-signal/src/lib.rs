@@ -58,7 +58,7 @@ pub use mel::{MelOptions, MelScale, MelSpectrogram};
 pub use mfcc::{Mfcc, MfccOptions};
 pub use num_complex::Complex32;
 pub use pulse::fit_pulse;
-pub use quantile::quantile;
+pub use quantile::{largest, quantile};
 pub use region::{Interval, Region};
 pub use resample::Resampler;
 pub use spatial::SpatialFilter;

@@ -27,22 +27,19 @@ pub fn fit_pulse(
     let samples = time.widened(time.width().max(4.0)).within(bounds).indices(signals[0].len());
     let count = samples.len() / step;
     // Each signal moved down by `frequency` and summed in steps, with noise of power 1.
-    let mixed = |frequency: f64| -> Vec<Vec<Complex32>> {
-        let turn = Complex32::cis((-TAU * (frequency - 0.5)) as f32);
-        let each = |signal: &Vec<Complex32>| {
-            let mut phase = Complex32::from((step as f32).sqrt().recip());
-            let mut turned = |sample: &Complex32| {
-                phase *= turn;
-                sample * phase
-            };
-            signal[samples.clone()]
-                .chunks_exact(step)
-                .map(|part| part.iter().map(&mut turned).sum())
-                .collect()
+    let turn = Complex32::cis((-TAU * (frequency - 0.5)) as f32);
+    let mixed = |signal: &Vec<Complex32>| {
+        let mut phase = Complex32::from((step as f32).sqrt().recip());
+        let mut turned = |sample: &Complex32| {
+            phase *= turn;
+            sample * phase
         };
-        signals.iter().map(each).collect()
+        signal[samples.clone()]
+            .chunks_exact(step)
+            .map(|part| part.iter().map(&mut turned).sum())
+            .collect()
     };
-    let coarse = mixed(frequency);
+    let coarse: Vec<Vec<Complex32>> = signals.iter().map(mixed).collect();
     let seen = time.shifted(-(samples.start as f64));
     let seen = Interval::new(seen.low / step as f64, seen.high / step as f64).indices(count.max(1));
     let turned = |values: &[Complex32], cycles: f32| -> Vec<Complex32> {

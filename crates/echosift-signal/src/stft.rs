@@ -150,11 +150,9 @@ impl Stft {
         let (points, width) = (self.fft.buffer_length(), bins.len());
         room.resize(room.len().max(points + width), Lanes::default());
         let (frames, power) = room[..points + width].split_at_mut(points);
-        for group in self.framer.groups(samples) {
-            self.framer.load(samples, group.clone(), frames);
-            self.fft.power(frames, bins.clone(), power);
-            store_rows(power, group, rows);
-        }
+        self.each_power_in(samples, bins, frames, power, |group, power| {
+            store_rows(power, group, rows)
+        });
         ROOM.set(room);
     }
 
@@ -178,12 +176,23 @@ impl Stft {
         samples: &[f32],
         bins: Range<usize>,
         power: &mut [Lanes],
+        take: impl FnMut(Range<usize>, &[Lanes]),
+    ) {
+        self.each_power_in(samples, bins, &mut self.fft.buffer(), power, take);
+    }
+
+    /// The same, with room for a group's `frames` that the caller owns.
+    fn each_power_in(
+        &self,
+        samples: &[f32],
+        bins: Range<usize>,
+        frames: &mut [Lanes],
+        power: &mut [Lanes],
         mut take: impl FnMut(Range<usize>, &[Lanes]),
     ) {
-        let mut frames = self.fft.buffer();
         for group in self.framer.groups(samples) {
-            self.framer.load(samples, group.clone(), &mut frames);
-            self.fft.power(&mut frames, bins.clone(), power);
+            self.framer.load(samples, group.clone(), frames);
+            self.fft.power(frames, bins.clone(), power);
             take(group, power);
         }
     }

@@ -157,8 +157,7 @@ fn power_law(magnitudes: &[Vec<f32>], span: usize) -> Vec<f32> {
 
 fn quantile(values: &[f32], share: f64) -> f32 {
     let mut some: Vec<f32> = values.iter().copied().step_by(values.len().div_ceil(2000)).collect();
-    let place = (share * some.len() as f64) as usize;
-    *some.select_nth_unstable_by(place, f32::total_cmp).1
+    echosift::signal::quantile(&mut some, share)
 }
 
 /// A quantile over `span` values, taken every quarter of that and joined by lines.

@@ -39,7 +39,7 @@ pub fn detector(options: &DetectOptions, format: Format) -> Result<Box<dyn Detec
     unchecked(options, format)
 }
 
-/// The same for options that were derived from valid ones.
+/// The same for options that are known to be valid.
 fn unchecked(options: &DetectOptions, format: Format) -> Result<Box<dyn Detector>> {
     if let Some(labelled) = labelled::Labelled::new(options, format)? {
         return Ok(Box::new(labelled));

@@ -8,7 +8,7 @@ use echosift_io::{Channel, Event};
 
 use super::overview::{Lookahead, Overview};
 use super::{
-    BACKGROUND, DetectOptions, Detector, Format, Grid, Marks, Source, Tile, detector, level,
+    BACKGROUND, DetectOptions, Detector, Format, Grid, Marks, Source, Tile, level, unchecked,
 };
 use crate::{Error, Result};
 
@@ -31,13 +31,13 @@ pub(crate) struct Search {
 }
 
 impl Search {
-    /// Fails if the options do not suit the format.
+    /// Fails if the options, which must be valid, do not suit the format.
     pub fn new(options: &DetectOptions, recorded: Format) -> Result<Self> {
         let channels = chosen_channels(&options.channels, recorded.channels)?;
         let format = Format { channels: channels.len(), ..recorded };
         check_band(options, format)?;
         Ok(Self {
-            detector: detector(options, format)?,
+            detector: unchecked(options, format)?,
             format,
             channels,
             options: options.clone(),

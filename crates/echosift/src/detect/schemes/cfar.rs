@@ -9,9 +9,10 @@ use std::ops::Range;
 use std::sync::Mutex;
 
 use echosift_io::Channel;
+use echosift_signal::largest;
 
 use super::marks::{Joining, Marks, State};
-use super::power::{ROUNDING, Scaled, largest, quantile, ranked};
+use super::power::{ROUNDING, Scaled, quantile, ranked};
 use super::threshold::{self, Factors};
 use super::{Averaging, CfarOptions, Input, Scheme};
 use crate::detect::{DetectOptions, Format, Tile, Tiling};

@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use echosift_io::Channel;
-use echosift_signal::{Framing, Stft, StftOptions, Window};
+use echosift_signal::{Framing, Stft, StftOptions, Window, largest};
 use statrs::distribution::{ContinuousCDF, Normal};
 
 use super::marks::{Joining, Marks, State};
-use super::power::{ROUNDING, is_constant, largest, quantile, ranked};
+use super::power::{ROUNDING, is_constant, quantile, ranked};
 use super::{Input, Scheme};
 use crate::detect::{DetectOptions, Format, Tile, Tiling};
 use crate::{Error, Result};

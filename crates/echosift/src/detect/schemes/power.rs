@@ -1,6 +1,7 @@
 //! The power of each sample, and order statistics of it.
 
 use echosift_io::{Audio, Channel};
+use echosift_signal::largest;
 
 use crate::pages;
 
@@ -65,11 +66,6 @@ impl<'a> Scaled<'a> {
 pub(in crate::detect) fn is_constant(samples: &[f32], complex: bool) -> bool {
     let width = 1 + usize::from(complex);
     samples[width..] == samples[..samples.len() - width]
-}
-
-/// The largest of values that are not negative. Their bits sort as they do, and vectorise.
-pub(super) fn largest(values: impl Iterator<Item = f32>) -> f32 {
-    f32::from_bits(values.map(f32::to_bits).fold(0, u32::max))
 }
 
 /// The value that has `rank` others below it. The values are reordered, the lower ones first.

@@ -3,18 +3,13 @@
 
 use std::ops::Range;
 
-use echosift_signal::{Frames, quantile};
+use echosift_signal::{Frames, largest, quantile};
 
 use super::scene::{Resolution, Scene, View};
 use crate::detect::auto::parameters::LINE_WANDER;
 
 /// The consecutive spectra in an average.
 const GROUP: usize = 8;
-
-/// The greatest of some powers. Positive floats are ordered as their bits are, which is quicker.
-pub fn greatest(powers: &[f32]) -> f32 {
-    f32::from_bits(powers.iter().map(|power| power.to_bits()).fold(0, u32::max))
-}
 
 /// A view of some signals, with their lines evened out at each long window.
 pub fn view(scene: &Scene, signals: Range<usize>) -> View {
@@ -66,7 +61,7 @@ pub fn usual_levels(rows: &[&[f32]], share: f64, signals: usize) -> Vec<f32> {
         let [single, averaged] =
             [(&some, signals), (&means, signals * GROUP)].map(|(rows, count)| {
                 column.clear();
-                column.extend(rows.iter().map(|row| greatest(&row[near.clone()])));
+                column.extend(rows.iter().map(|row| largest(row[near.clone()].iter().copied())));
                 let of_noise = (1.0 + excess / (count as f64).powf(0.6)) as f32;
                 (quantile(&mut column, share) / of_noise, of_noise)
             });

@@ -4,7 +4,7 @@
 use std::cell::Cell;
 use std::ops::Range;
 
-use echosift_signal::{Blocks, FilterBank, Frames, Record};
+use echosift_signal::{Blocks, FilterBank, Frames, Record, largest};
 use echosift_simd::prelude::*;
 use num_complex::Complex32;
 
@@ -58,7 +58,7 @@ impl Whitener {
     /// What each cell of each block is multiplied by. The converter resolves no less than `resolution`.
     fn gains(&self, mut blocks: Blocks, resolution: f32) -> Frames {
         let Blocks { power, live, .. } = &mut blocks;
-        let (width, strongest) = (power.width, super::lines::greatest(&power.values).max(1e-12));
+        let (width, strongest) = (power.width, largest(power.values.iter().copied()).max(1e-12));
         let longest_run = live.chunk_by(|a, b| a + 1 == *b).map(<[usize]>::len).max().unwrap_or(0);
         // Where digital silence prevails, it is the background, and what breaks it is a sound.
         if 2 * live.len() <= power.len() && longest_run < self.floor_reach {

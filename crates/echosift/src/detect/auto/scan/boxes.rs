@@ -5,6 +5,7 @@
 
 use std::ops::Range;
 
+use echosift_learn::argmax;
 use echosift_simd::prelude::*;
 
 use super::budget::{BoxTest, Budget, lengths};
@@ -25,11 +26,6 @@ pub struct Cells {
     pub mean_power: f32,
     pub test: Option<BoxTest>,
     pub loud: bool,
-}
-
-/// The index of the greatest value.
-pub fn strongest(values: &[f32]) -> usize {
-    (1..values.len()).fold(0, |best, index| if values[index] > values[best] { index } else { best })
 }
 
 /// The boxes of one length.
@@ -146,7 +142,7 @@ fn search<S: Simd>(simd: S, tier: &Tier, sums: &mut [f32], width: usize, found: 
             let end = sums.len().min(start + GROUP);
             let at = start
                 + if end - start < GROUP {
-                    strongest(&sums[start..end])
+                    argmax(&sums[start..end])
                 } else {
                     let low = f32x16::from_slice(simd, &sums[start..start + 16]);
                     let high = f32x16::from_slice(simd, &sums[start + 16..end]);

@@ -14,7 +14,7 @@ use echosift_signal::Region;
 use rayon::prelude::*;
 
 use self::boxes::BoxScan;
-pub use self::boxes::{Cells, strongest};
+pub use self::boxes::Cells;
 pub use self::budget::{Budget, track_bins, uncertainty};
 pub use self::emission::{Emission, Flanks};
 pub use self::null::NullDistribution;

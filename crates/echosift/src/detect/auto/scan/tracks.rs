@@ -1,9 +1,10 @@
 //! The search of a spectrogram for tonal sounds, by the forward algorithm of the track HMM.
 
 use echosift_hmm::Lattice;
+use echosift_learn::argmax;
 use echosift_simd::prelude::*;
 
-use super::boxes::{Cells, strongest};
+use super::boxes::Cells;
 use super::emission::{Emission, Flanks};
 
 /// The search of one spectrogram, which is pushed through it a few frames at a time.
@@ -55,7 +56,7 @@ fn forward<S: Simd>(simd: S, scan: &mut TrackScan, first_frame: usize) {
         }
         let mut from = 0;
         while let Some(first) = (from..bins).find(|&bin| lattice.totals[bin] >= *threshold) {
-            let bin = first + strongest(&lattice.totals[first..bins.min(first + 6)]);
+            let bin = first + argmax(&lattice.totals[first..bins.min(first + 6)]);
             // Tracks are followed after the clearer boxes and before the fainter ones.
             let mean_power = 1.0 + 4.0 / emission.stretch;
             found.push(Cells {

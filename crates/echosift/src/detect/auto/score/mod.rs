@@ -40,13 +40,14 @@ pub fn score(
     let over_clutter =
         clutter.significance(sound.body, sound.significance.max(whole), shape + rhythm);
     let significance = (sound.significance + rhythm).min(over_clutter);
+    (significance >= budget.asked).then_some(())?;
     if significance <= 0.0 {
-        return (significance >= budget.asked).then_some(significance / LN_10);
+        return Some(significance / LN_10);
     }
     // The level in each cell adds up as it would against noise, but over no more than 2,000 cells.
     let extent = (sound.energy / cells).ln_1p() / (1.0 / cells + 5e-4).sqrt();
     let strength = WEIGHTS[0] * (1.0 + sound.energy).log10().powi(2) + WEIGHTS[1] * extent;
     let merit = strength + shape + if scene.duration.is_some() { rhythm } else { 0.0 };
     let misfit = short.max(long).max(1.0).powi(2) * (1.0 + spill.min(3.0));
-    (significance >= budget.asked).then_some(merit / misfit)
+    Some(merit / misfit)
 }

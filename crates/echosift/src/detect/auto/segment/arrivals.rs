@@ -1,10 +1,10 @@
 //! What an array heard of a sound: which channels, with what delays, and from where.
 
+use echosift_learn::argmax;
 use echosift_signal::{Component, DelayFinder, Interval, Region};
 use num_complex::Complex32;
 
 use crate::detect::auto::background::{Scene, View};
-use crate::detect::auto::scan::strongest;
 
 /// A channel hears a sound if noise would match it as well only once in `exp` of this.
 const HEARD: f64 = 7.0;
@@ -50,7 +50,7 @@ impl Arrivals {
         let deflections: Vec<f32> = (0..channels).map(deflection).collect();
         let is_beam = signals.len() == 1 && signals.start >= channels;
         let loudest =
-            if signals.len() == 1 && !is_beam { signals.start } else { strongest(&deflections) };
+            if signals.len() == 1 && !is_beam { signals.start } else { argmax(&deflections) };
         let reference =
             if is_beam && deflections[loudest] < 20.0 { signals.start } else { loudest };
 

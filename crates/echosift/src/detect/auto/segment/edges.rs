@@ -5,11 +5,11 @@
 
 use std::ops::Range;
 
+use echosift_learn::argmax;
 use echosift_signal::Interval;
 use echosift_simd::prelude::*;
 
 use crate::detect::auto::parameters::*;
-use crate::detect::auto::scan::strongest;
 
 /// Mean power over the background's, in values that are `step` apart from `start` on.
 pub struct Profile {
@@ -77,7 +77,7 @@ impl Profile {
         let reach = |values: &mut dyn Iterator<Item = &f32>| {
             let mut sums = vec![0.0];
             values.for_each(|it| sums.push(sums[sums.len() - 1] + (it - level).min(2.0 * level)));
-            strongest(&sums)
+            argmax(&sums)
         };
         let [from, to] =
             [(from.start + from.len() / 2).max(start), (to.end - to.len() / 2).min(end)];
@@ -86,7 +86,7 @@ impl Profile {
 
         // Whatever lies in a footprint is lost, so it must not run far along a plateau.
         let skirt = if self.valley.is_some() { 2 * (high - low) + 2 } else { self.power.len() };
-        let summit = top.values.start + strongest(&self.power[top.values.clone()]);
+        let summit = top.values.start + argmax(&self.power[top.values.clone()]);
         let at = |low: usize, high: usize| {
             Interval::new(low as f64, high as f64).scaled(self.step).shifted(self.start)
         };
@@ -164,7 +164,7 @@ fn best_stretch(values: &[f32], level: f32) -> usize {
             if sum > 0.0 { (sum + value - level, start) } else { (value - level, index) };
         best = if sum > best.0 { (sum, start..index + 1) } else { best };
     }
-    best.1.start + strongest(&values[best.1])
+    best.1.start + argmax(&values[best.1])
 }
 
 /// The mean of `n` cells of power `x` costs `n (x / level + ln level)` at a level.

@@ -5,6 +5,7 @@
 
 use std::ops::Range;
 
+use echosift_learn::argmax;
 use echosift_signal::{Frames, Interval, Region};
 use echosift_simd::prelude::*;
 
@@ -13,7 +14,6 @@ use super::pursuit::Part;
 use crate::detect::Overview;
 use crate::detect::auto::background::{Baseband, usual_levels};
 use crate::detect::auto::parameters::*;
-use crate::detect::auto::scan::strongest;
 
 /// The bins by which a sound may move from one row to the next.
 const GLIDE: usize = 4;
@@ -29,8 +29,7 @@ pub fn long_parts(
     let time = |row: usize| baseband.time(overview.frame(first + row as u64));
     let frequency = |bin: usize| (zero_hz + plan.frequency(bin)) / baseband.rate - baseband.bottom;
     let part = |(rows, spectrum): (Range<usize>, Vec<f32>)| {
-        let (summit, time) =
-            (strongest(&spectrum), Interval::new(time(rows.start), time(rows.end)));
+        let (summit, time) = (argmax(&spectrum), Interval::new(time(rows.start), time(rows.end)));
         let band = |depth: f32| {
             let mut bins =
                 (0..spectrum.len()).filter(|&bin| spectrum[bin] * depth > spectrum[summit]);
@@ -90,7 +89,7 @@ fn long_sounds(
             }
         }
         let own = first / bins..heights.iter().rposition(|&height| height > 0.0)? + 1;
-        let (energy, top) = (heights.iter().sum::<f32>(), heights[strongest(&heights)]);
+        let (energy, top) = (heights.iter().sum::<f32>(), heights[argmax(&heights)]);
         // A blast's reverberation is no long sound.
         let lasts = heights.iter().filter(|&&height| height * 100.0 > top).count() >= lengths.start;
         // It starts and stops, which a swell does not.

@@ -1,12 +1,12 @@
 //! The edges of a sound, from a part of it: in frequency and in time by turns.
 
+use echosift_learn::argmax;
 use echosift_signal::{Interval, Region, fit_pulse};
 use echosift_simd::prelude::*;
 
 use super::edges::{Edges, Profile, Valley};
 use crate::detect::auto::background::{Resolution, Scene, View};
 use crate::detect::auto::parameters::*;
-use crate::detect::auto::scan::strongest;
 
 /// The most values in a profile along time, and across frequency.
 const VALUES: [usize; 2] = [112, 64];
@@ -197,7 +197,7 @@ impl Outliner<'_> {
         let is_taken =
             |at| [-1.0, 0.0, 1.0].iter().any(|&by| band(at).overlap(taken.shifted(by)) > 0.0);
         (0..others.len()).filter(|&at| is_taken(at)).for_each(|at| others[at] = 0.0);
-        let (at, cells) = (strongest(&others), self.cells(group as f64 / cell));
+        let (at, cells) = (argmax(&others), self.cells(group as f64 / cell));
         let there = others[at].max(1.0);
         outline.beside = (band(at).within(WHOLE_BAND), (cells * (there - 1.0 - there.ln())).into());
     }

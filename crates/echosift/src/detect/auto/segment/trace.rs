@@ -3,12 +3,13 @@
 use std::ops::Range;
 
 use echosift_hmm::Lattice;
+use echosift_learn::argmax;
 use echosift_signal::Region;
 use echosift_simd::prelude::*;
 
 use crate::detect::auto::background::{Resolution, Scene, View};
 use crate::detect::auto::parameters::TRACE_GAIN;
-use crate::detect::auto::scan::{Budget, Candidate, Emission, Flanks, strongest, track_bins};
+use crate::detect::auto::scan::{Budget, Candidate, Emission, Flanks, track_bins};
 
 /// The bins that a trace keeps in sight, and the most frames that it goes from its start.
 const SIGHT: usize = 32;
@@ -23,7 +24,7 @@ pub fn confirm(scene: &Scene, budget: &Budget, found: &Candidate) -> Option<(f64
     let look = |at: Resolution| {
         let (frames, bins) = (scene.frames_in(at, time), at.bins_in(band));
         let power = scene.power(view, at, frames.clone(), bins.clone()).values;
-        let (cell, mean) = (strongest(&power), echosift_simd::sum(&power) / power.len() as f64);
+        let (cell, mean) = (argmax(&power), echosift_simd::sum(&power) / power.len() as f64);
         (mean, (power[cell], frames.start + cell / bins.len(), bins.start + cell % bins.len(), at))
     };
     let (mean, mut best) = look(found.resolution);
@@ -88,7 +89,7 @@ impl Tracer<'_> {
                 dispatch!(Level::new(), simd => lattice.step(simd, ratios, 1.0 / total, 0.0));
                 (total, count) = (lattice.totals.iter().sum(), count + 1);
                 evidence += f64::from(total).ln();
-                let bin = offset + strongest(&lattice.totals);
+                let bin = offset + argmax(&lattice.totals);
                 bins = if total > 1.5 { bins.start.min(bin)..bins.end.max(bin + 1) } else { bins };
                 if evidence - best.1 > TOLL * (count - best.0) as f64 {
                     (best, *visited) = ((count, evidence), bins.clone());
