@@ -10,6 +10,7 @@ mod clock;
 mod error;
 mod event;
 mod find;
+mod locate;
 mod output;
 mod recording;
 mod table;
@@ -19,7 +20,8 @@ pub use audio::Audio;
 pub use clock::{Clock, ClockSource, Stretch};
 pub use error::{Error, Result};
 pub use event::{Channel, Event, Verdict};
-pub use find::{Found, find_recordings, locate};
+pub use find::{Found, find_recordings};
+pub use locate::locate;
 pub use output::Output;
 pub use recording::{Format, Info, ReadOptions, Recording, SampleFormat, TimeAxis, read};
 pub use table::{
