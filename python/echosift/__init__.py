@@ -27,6 +27,7 @@ __all__ = [
     "Scene",
     "blocks",
     "classify",
+    "convert",
     "detect",
     "evaluate",
     "features",
@@ -40,6 +41,7 @@ __all__ = [
     "score",
     "simulate",
     "states",
+    "summary",
     "survey",
     "write_events",
 ]

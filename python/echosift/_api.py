@@ -19,7 +19,9 @@ from ._simulate import Scene as Scene
 from ._simulate import simulate as simulate
 from ._survey import merge as merge
 from ._survey import survey as survey
+from ._tables import convert as convert
 from ._tables import read_events as read_events
 from ._tables import score as score
+from ._tables import summary as summary
 from ._tables import write_events as write_events
 from ._words import BagOfWords as BagOfWords

@@ -43,7 +43,8 @@ def write_table(table: Any, path: str) -> None:
         names = list(dict.fromkeys(name for record in records for name in record))
         rows = [[record.get(name) for name in names] for record in records]
     with open(path, "w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file)
+        # Quotes keep the spaces that a file's name may start or end with.
+        writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
         writer.writerow(names or ["file", "start_s", "end_s"])
         writer.writerows(map(_cell, row) for row in rows)
 
@@ -68,6 +69,28 @@ _WRITERS: dict[str, tuple[str, Writer]] = {
 
 
 @contextlib.contextmanager
+def _folder() -> Iterator[str]:
+    with tempfile.TemporaryDirectory(prefix="echosift-") as outer:
+        # Recordings are sought up to two folders above a table, and none may be found there.
+        folder = os.path.join(outer, "in", "memory")
+        os.makedirs(folder)
+        yield folder
+
+
+@contextlib.contextmanager
+def with_tables(tables: Any) -> Iterator[list[Any]]:
+    """The paths of one table or of a list of them, each a path or an object."""
+    is_list = isinstance(tables, (list, tuple)) and tables and not isinstance(tables[0], Mapping)
+    with _folder() as folder:
+        paths = []
+        for number, table in enumerate(tables if is_list else [tables], 1):
+            paths.append(table if is_path(table) else os.path.join(folder, f"table-{number}.csv"))
+            if not is_path(table):
+                write_table(table, paths[-1])
+        yield paths
+
+
+@contextlib.contextmanager
 def with_files(options: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
     """The options, with each object that stands for a file replaced by one."""
     given = [name for name in options if name in _WRITERS and options[name] is not None]
@@ -75,7 +98,7 @@ def with_files(options: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
     if not objects:
         yield options
         return
-    with tempfile.TemporaryDirectory(prefix="echosift-") as folder:
+    with _folder() as folder:
         paths = {name: os.path.join(folder, name + _WRITERS[name][0]) for name in objects}
         for name, path in paths.items():
             _WRITERS[name][1](options[name], path)

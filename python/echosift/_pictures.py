@@ -39,7 +39,7 @@ def plot(
 
 
 @lists_options("report")
-def report(results: Any, output: Path, *, threads: int | None = None, **options: Any) -> None:
+def report(results: Any, output: Path, *, force: bool = False, threads: int | None = None, **options: Any) -> None:
     """Write the page for reviewing a table of events or labels, or a saved evaluation.
 
     >>> echosift.report(echosift.detect("sea.wav"), "review.html")
@@ -49,4 +49,4 @@ def report(results: Any, output: Path, *, threads: int | None = None, **options:
     """
     with with_files({**options, "events": results}) as given:
         rest = {name: given[name] for name in options}
-        _native.report(given["events"], output, keywords(rest), threads)
+        _native.report(given["events"], output, force, keywords(rest), threads)

@@ -148,9 +148,9 @@ class Recognizer(Estimator):
         weights = None if sample_weight is None else np.asarray(sample_weight, float)
         return float(np.average(right, weights=weights))
 
-    def save(self, path: Path) -> None:
+    def save(self, path: Path, *, force: bool = False) -> None:
         """Write the model's file, which the command line reads too."""
-        self._fitted("_model").save(path, self._files)
+        self._fitted("_model").save(path, self._files, force)
 
     @classmethod
     def load(cls, path: Path, rate: float | None = None) -> Recognizer:

@@ -27,6 +27,7 @@ def survey(
     shards: int | None = None,
     shard: tuple[int, int] | None = None,
     restart: bool = False,
+    force: bool = False,
     threads: int | None = None,
     **options: Any,
 ) -> dict[str, Any]:
@@ -34,7 +35,8 @@ def survey(
 
     This is ``echosift detect -o`` or, with ``task="classify"`` and a ``model``, ``echosift classify
     -o``: the effort and settings go beside the table, and an interrupted survey resumes unless
-    ``restart`` is set. It returns the counts of files, failed files, seconds and rows.
+    ``restart`` is set. It returns the counts of files, failed files, seconds and rows. ``force``
+    replaces a table that has been changed, or that echosift did not write.
 
     With a ``dask.distributed`` ``client``, the work runs on its cluster in so many ``shards``, and
     gives the same bytes. The workers must see the inputs and ``output`` under the same paths.
@@ -49,7 +51,7 @@ def survey(
     if task == "classify" and not is_path(model):
         raise TypeError("task='classify' needs the path of a model")
     paths = [inputs] if is_path(inputs) else list(inputs)  # type: ignore[arg-type]
-    job = (paths, model, keywords(options))
+    job = (paths, model, keywords({**options, "force": force}))
     if client is None:
         if shards is not None:
             raise ValueError("shards goes with a client; to do one share here, give shard")
@@ -80,7 +82,7 @@ def survey(
         journals = client.gather(futures)
     finally:
         client.cancel(futures)
-    summary = merge(output, journals)
+    summary = merge(output, journals, force=force)
     for journal in journals:
         os.remove(journal)
     return summary
@@ -105,7 +107,7 @@ def _run_shard(
     return _native.save_survey(*job, destination, threads)[1]
 
 
-def merge(output: Path, shards: Iterable[Path] = ()) -> dict[str, Any]:
+def merge(output: Path, shards: Iterable[Path] = (), *, force: bool = False) -> dict[str, Any]:
     """Make the table ``output`` from all the shards of a survey; by default, those beside it.
 
     >>> for index in (1, 2):
@@ -113,7 +115,7 @@ def merge(output: Path, shards: Iterable[Path] = ()) -> dict[str, Any]:
     >>> echosift.merge("events.csv")["rows"]
     3
     """
-    summary = _checked(_native.merge(list(shards), output), None)
+    summary = _checked(_native.merge(list(shards), output, force), None)
     if summary["failed"]:
         message = f"{summary['failed']} of the files failed; see {os.fspath(output)}.effort.csv"
         warnings.warn(message, _native.EchosiftWarning, stacklevel=2)

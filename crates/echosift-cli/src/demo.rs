@@ -5,7 +5,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use clap::Parser;
-use echosift::io::{Column, Example, Kind, ReadOptions, read_events, read_manifest};
+use echosift::io::{Column, Example, Kind, ReadOptions, Target, read_events, read_manifest};
 use echosift::score::{ScoreOptions, TableFiles, score_files};
 use echosift::{Error, Silent};
 
@@ -104,7 +104,8 @@ impl Demo<'_> {
     fn write_manifest(&self, name: &str, passages: &[&Example]) -> echosift::Result<()> {
         let columns = ["path", "label", "group"].map(|name| Column::new(name, Kind::Text));
         let inputs = passages.iter().map(|passage| &passage.path);
-        let mut table = TableOutput::create(Some(&self.file(name)), inputs, columns.into())?;
+        let mut table =
+            TableOutput::file(Target::from(self.file(name)).forced(true), inputs, columns.into())?;
         for Example { path, label, group, .. } in passages {
             let path = path.strip_prefix(&self.folder).unwrap_or(path).to_string_lossy();
             table.write(&[(&*path).into(), label.into(), group.into()])?;
@@ -121,7 +122,8 @@ impl Demo<'_> {
         let shown: Vec<_> = shown.map(Path::to_string_lossy).collect();
         self.say(&format!("$ {}{}", shown.join(" "), if files.len() > 1 { " ..." } else { "" }))?;
         let words = words.iter().map(PathBuf::as_path).chain(files.iter().copied());
-        Arguments::try_parse_from(words)?.command.run(self.terminal)
+        // The folder is the demo's own, and says that its files are written over.
+        Arguments::try_parse_from(words.chain([Path::new("--force")]))?.command.run(self.terminal)
     }
 
     fn file(&self, name: &str) -> PathBuf {

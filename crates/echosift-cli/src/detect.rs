@@ -29,8 +29,11 @@ pub struct Args {
 }
 
 pub fn run(args: Args, terminal: &Terminal) -> anyhow::Result<()> {
-    let survey::Args { inputs, output, read, .. } = &args.survey;
-    states::save(&args.states, inputs, output.as_deref(), read, &args.options, terminal)?;
-    let task = Task::Detect { options: args.options.into(), clips: args.clips };
+    let survey::Args { inputs, output, read, force, .. } = &args.survey;
+    states::save(&args.states, inputs, output.as_deref(), read, &args.options, *force, terminal)?;
+    let task = Task::Detect {
+        options: args.options.into(),
+        clips: ClipOptions { force: force.force, ..args.clips },
+    };
     survey::run(args.survey, task, terminal)
 }

@@ -8,6 +8,7 @@ use echosift::evaluate::{EvaluateOptions, Evaluation, Split, evaluate};
 use echosift::io::{Cell, Column, Kind, Output, ReadOptions, TableFormat, TableWriter};
 use echosift::recognize::{AnnotationOptions, Dataset, Method, TrainOptions};
 
+use crate::force::Force;
 use crate::terminal::Terminal;
 
 pub const PURPOSE: &str = "Measure a method's accuracy on recordings that it was not trained on";
@@ -38,6 +39,9 @@ pub struct Args {
     output: Option<PathBuf>,
 
     #[command(flatten)]
+    force: Force,
+
+    #[command(flatten)]
     testing: EvaluateOptions,
 
     #[command(flatten)]
@@ -64,7 +68,8 @@ pub fn run(args: Args, terminal: &Terminal) -> anyhow::Result<()> {
     let dataset = Dataset::open_annotated(&args.data, &args.annotations, &args.read, terminal)?;
     let inputs =
         dataset.files().into_iter().chain([&*args.data]).chain(args.annotations.effort.as_deref());
-    let output = args.output.map(|path| Output::create(path, inputs)).transpose()?;
+    let target = args.output.map(|path| args.force.at(path).holding("an evaluation"));
+    let output = target.map(|target| Output::create(target, inputs)).transpose()?;
     let evaluation = evaluate(&dataset, &pipelines, &args.testing, terminal)
         .map_err(|error| error.in_file(&args.data))?;
     terminal.clear();

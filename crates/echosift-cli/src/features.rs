@@ -3,12 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use echosift::io::{
-    Cell, Column, Kind, Output, ReadOptions, Recording, find_recordings, write_npy,
+    Cell, Column, Kind, Output, ReadOptions, Recording, Target, find_recordings, name_of, write_npy,
 };
 use echosift::recognize::{AnalysisOptions, Cepstra, FeatureKind, LineKind, export_features};
 use echosift::signal::Frames;
 use echosift::{Error, Progress};
 
+use crate::force::Force;
 use crate::lines::Lines;
 use crate::table::TableOutput;
 use crate::terminal::Terminal;
@@ -28,6 +29,9 @@ pub struct Args {
     /// NAME.times.npy
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
+
+    #[command(flatten)]
+    force: Force,
 
     /// The channel to describe, counted from 1
     #[arg(long, value_name = "N", default_value_t = 1)]
@@ -83,7 +87,7 @@ pub fn run(args: Args, terminal: &Terminal) -> anyhow::Result<()> {
         let Args { channel, analysis, read, .. } = &args;
         let lines = Lines { kind, channel: *channel, analysis, read, terminal };
         match array {
-            Some(path) => Ok(lines.write_arrays(&args.input, path)?),
+            Some(path) => Ok(lines.write_arrays(&args.input, &args.target(path))?),
             None => {
                 write_table(&args, lines.columns(), terminal, |path, write| lines.rows(path, write))
             }
@@ -98,6 +102,10 @@ pub fn run(args: Args, terminal: &Terminal) -> anyhow::Result<()> {
 }
 
 impl Args {
+    fn target(&self, path: &Path) -> Target {
+        self.force.at(path).holding("features")
+    }
+
     fn deltas(&self) -> usize {
         self.analysis.deltas.unwrap_or(0)
     }
@@ -128,8 +136,8 @@ fn write_arrays(
     terminal: &Terminal,
 ) -> anyhow::Result<()> {
     let times_path = path.with_extension("times.npy");
-    let (mut output, mut times_output) =
-        (Output::create(path, [&args.input])?, Output::create(&times_path, [&args.input])?);
+    let mut output = Output::create(args.target(path), [&args.input])?;
+    let mut times_output = Output::create(args.target(&times_path), [&args.input])?;
     let (mut times, mut values) = (Vec::new(), Vec::new());
     args.export(&args.input, cepstra, terminal, |more_times, rows| {
         times.extend_from_slice(more_times);
@@ -141,8 +149,7 @@ fn write_arrays(
         .map_err(|cause| echosift::io::Error::system(path, cause))?;
     write_npy(&mut times_output, &times, &shape[..1])
         .map_err(|cause| echosift::io::Error::system(&times_path, cause))?;
-    times_output.finish()?;
-    output.finish()?;
+    Output::finish_all([times_output, output])?;
     terminal.clear();
     terminal.note(&format!(
         "Wrote {} frames to {}, and their times to {}.",
@@ -181,10 +188,13 @@ fn write_table(
     let mut columns = Vec::from_iter(many.then(|| Column::new("file", Kind::Text)));
     columns.push(Column::new("time_s", Kind::Seconds));
     columns.extend(features);
-    let mut table = TableOutput::create(args.output.as_deref(), &found.files, columns)?;
+    let mut table = match &args.output {
+        Some(path) => TableOutput::file(args.target(path), &found.files, columns)?,
+        None => TableOutput::standard(columns)?,
+    };
     let mut failures: Vec<Error> = found.failures.into_iter().map(Error::from).collect();
     for path in &found.files {
-        let (name, mut writing) = (path.display().to_string(), false);
+        let (name, mut writing) = (name_of(path), false);
         let exported = export(path, &mut |time, cells| {
             writing = true;
             let place = many.then(|| Cell::from(&name)).into_iter().chain([time.into()]);

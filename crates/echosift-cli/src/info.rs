@@ -3,7 +3,7 @@
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use echosift::io::{Audio, Cell, Column, Kind, ReadOptions, Recording, find_recordings};
+use echosift::io::{Audio, Cell, Column, Kind, ReadOptions, Recording, find_recordings, name_of};
 use echosift::{Error, Progress};
 use jiff::Timestamp;
 use rayon::prelude::*;
@@ -54,7 +54,7 @@ impl Description {
         let frames = info.frames.map_or_else(|| count_frames(&mut recording), Ok)?;
         let clock = info.clock.as_ref();
         Ok(Self {
-            file: path.to_string_lossy().into(),
+            file: name_of(path),
             format: info.format.to_string(),
             rate: info.rate.to_string().parse().expect("a rate is finite"),
             channels: info.channels,
@@ -124,7 +124,7 @@ pub fn run(args: Args, terminal: &Terminal) -> anyhow::Result<()> {
         writeln!(output).and_then(|()| output.flush())?;
     } else if !descriptions.is_empty() {
         let columns = Description::COLUMNS.map(|(name, kind)| Column::new(name, kind));
-        let mut table = TableOutput::create(None, &found.files, columns.into())?;
+        let mut table = TableOutput::standard(columns.into())?;
         descriptions.iter().try_for_each(|description| table.write(&description.cells()))?;
         table.finish()?;
     }

@@ -2,10 +2,12 @@
 //! `PURPOSE`, an `Args` type and a `run` function; the algorithms are in the `echosift` library.
 
 mod classify;
+mod convert;
 mod demo;
 mod detect;
 mod evaluate;
 mod features;
+mod force;
 mod info;
 mod lines;
 mod merge;
@@ -14,6 +16,7 @@ mod report;
 mod score;
 mod simulate;
 mod states;
+mod summary;
 mod survey;
 mod table;
 mod terminal;
@@ -36,6 +39,10 @@ struct Arguments {
     /// How many threads to use [default: one a core]
     #[arg(long, global = true, value_name = "N", help_heading = "General")]
     threads: Option<NonZeroUsize>,
+
+    /// Replace an output that has been changed, or that echosift did not write
+    #[arg(long, global = true, help_heading = "General")]
+    force: bool,
 }
 
 // Setting up the options of every command would take a sixth of the start-up time.
@@ -64,6 +71,10 @@ enum Command {
     Plot(Box<plot::Args>),
     #[command(about = report::PURPOSE)]
     Report(report::Args),
+    #[command(about = summary::PURPOSE)]
+    Summary(summary::Args),
+    #[command(about = convert::PURPOSE)]
+    Convert(convert::Args),
     #[command(about = merge::PURPOSE)]
     Merge(merge::Args),
 }
@@ -75,6 +86,8 @@ impl Command {
             Self::Info(args) => info::run(args, terminal),
             Self::Detect(args) => detect::run(*args, terminal),
             Self::Merge(args) => merge::run(args, terminal),
+            Self::Summary(args) => summary::run(args, terminal),
+            Self::Convert(args) => convert::run(args, terminal),
             Self::Plot(args) => plot::run(*args, terminal),
             Self::Report(args) => report::run(args, terminal),
             Self::Train(args) => train::run(args, terminal),

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use echosift::io::{Cell, Column, Kind, Output, ReadOptions, Recording, write_npy};
+use echosift::io::{Cell, Column, Kind, Output, ReadOptions, Recording, Target, write_npy};
 use echosift::recognize::{AnalysisOptions, Cutter, LineKind, Spectrum, export_lines};
 use echosift::signal::Propeller;
 use echosift::{Progress, Result};
@@ -46,12 +46,13 @@ impl Lines<'_> {
     }
 
     /// Writes a row of levels for each time, with the times and the frequencies beside it.
-    pub fn write_arrays(&self, input: &Path, path: &Path) -> Result<()> {
+    pub fn write_arrays(&self, input: &Path, target: &Target) -> Result<()> {
+        let path = target.path();
         let paths: [PathBuf; 3] =
             [path.into(), path.with_extension("times.npy"), path.with_extension("frequencies.npy")];
         let mut outputs = paths
             .iter()
-            .map(|path| Output::create(path, [input]))
+            .map(|path| Output::create(target.at(path), [input]))
             .collect::<Result<Vec<_>, _>>()?;
         let (mut levels, mut times, mut frequencies) = (Vec::new(), Vec::new(), Vec::new());
         self.export(input, |spectrum| {
@@ -64,7 +65,7 @@ impl Lines<'_> {
             .and_then(|()| write_npy(&mut outputs[1], &times, &[times.len()]))
             .and_then(|()| write_npy(&mut outputs[2], &frequencies, &[frequencies.len()]))
             .map_err(|cause| echosift::io::Error::system(path, cause))?;
-        outputs.into_iter().rev().try_for_each(Output::finish)?;
+        Output::finish_all(outputs.into_iter().rev())?;
         self.terminal.clear();
         let [levels, times, frequencies] = paths.each_ref().map(|path| path.display());
         self.terminal.note(&format!("Wrote {levels}, {times} and {frequencies}."));

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use echosift::io::TableFormat;
 use echosift::survey::{Destination, merge};
 
+use crate::force::Force;
 use crate::survey::conclude;
 use crate::terminal::Terminal;
 
@@ -25,13 +26,20 @@ pub struct Args {
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
 
+    #[command(flatten)]
+    force: Force,
+
     /// The table's format, if not by its extension
     #[arg(long, value_enum)]
     format: Option<TableFormat>,
 }
 
 pub fn run(args: Args, terminal: &Terminal) -> anyhow::Result<()> {
-    let destination = Destination { format: args.format, ..Destination::new(args.output) };
+    let destination = Destination {
+        format: args.format,
+        force: args.force.force,
+        ..Destination::new(args.output)
+    };
     let summary = merge(&args.shards, &destination)?;
     let table = destination.table.display();
     anyhow::ensure!(

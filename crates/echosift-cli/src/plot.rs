@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use echosift_report::{Boxes, ImageFormat, PlotOptions, Sound, plot};
 
 use crate::InputsFailed;
+use crate::force::Force;
 use crate::terminal::Terminal;
 
 pub const PURPOSE: &str =
@@ -28,12 +29,15 @@ pub struct Args {
     output: PathBuf,
 
     #[command(flatten)]
+    force: Force,
+
+    #[command(flatten)]
     options: PlotOptions,
 }
 
 pub fn run(args: Args, terminal: &Terminal) -> anyhow::Result<()> {
     ImageFormat::of(&args.output)?;
     let figure = plot(Sound::Files(&args.inputs), &Boxes::default(), &args.options, terminal)?;
-    figure.save(&args.output)?;
+    figure.save(args.force.at(&args.output))?;
     if terminal.saw_failure() { Err(InputsFailed.into()) } else { Ok(()) }
 }

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use echosift_report::{ReportOptions, report};
 
+use crate::force::Force;
 use crate::terminal::Terminal;
 
 pub const PURPOSE: &str =
@@ -24,11 +25,14 @@ pub struct Args {
     output: PathBuf,
 
     #[command(flatten)]
+    force: Force,
+
+    #[command(flatten)]
     options: ReportOptions,
 }
 
 pub fn run(args: Args, terminal: &Terminal) -> anyhow::Result<()> {
-    let written = report(&args.results, &args.output, &args.options, terminal)?;
+    let written = report(&args.results, args.force.at(&args.output), &args.options, terminal)?;
     terminal.clear();
     terminal.note(&written.to_string());
     Ok(())

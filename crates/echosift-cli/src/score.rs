@@ -8,6 +8,7 @@ use echosift::io::{Column, Kind, ReadOptions};
 use echosift::score::{Score, ScoreOptions, TableFiles, Threshold, score_files};
 use serde_json::Value;
 
+use crate::force::Force;
 use crate::table::TableOutput;
 use crate::terminal::Terminal;
 
@@ -29,6 +30,9 @@ pub struct Args {
     #[arg(long, value_name = "TABLE")]
     curve: Option<PathBuf>,
 
+    #[command(flatten)]
+    force: Force,
+
     /// The sample rate of recordings that state none.
     #[arg(long, value_name = "HZ")]
     rate: Option<f64>,
@@ -46,7 +50,8 @@ pub fn run(args: Args, terminal: &Terminal) -> anyhow::Result<()> {
         let names = ["score", "precision", "recall", "false_alarms_per_hour"];
         let columns = names.map(|name| Column::new(name, Kind::Number));
         let inputs = [events, truth].into_iter().chain(effort);
-        write_curve(TableOutput::create(Some(path), inputs, columns.into())?, &score.curve)?;
+        let target = args.force.at(path).holding("a curve");
+        write_curve(TableOutput::file(target, inputs, columns.into())?, &score.curve)?;
     }
     if args.json {
         writeln!(io::stdout(), "{}", serde_json::to_string_pretty(&score)?)?;
@@ -66,7 +71,7 @@ fn write_curve(mut table: TableOutput, curve: &[Threshold]) -> Result<()> {
 /// One row a measure, under the names that `--json` uses.
 fn print_table(score: &Score) -> anyhow::Result<()> {
     let columns = vec![Column::new("measure", Kind::Text), Column::new("value", Kind::Number)];
-    let mut table = TableOutput::create(None, None::<PathBuf>, columns)?;
+    let mut table = TableOutput::standard(columns)?;
     for (name, value) in serde_json::to_value(score)?.as_object().into_iter().flatten() {
         match value {
             Value::Object(parts) => parts.iter().try_for_each(|(part, value)| {

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use echosift::simulate::fleet::{Fleet, FleetOptions};
 use echosift::simulate::{CallsOptions, PulseOptions, TankOptions};
 
+use crate::force::Force;
 use crate::terminal::Terminal;
 
 pub const PURPOSE: &str = "Make a recording whose truth is known";
@@ -15,6 +16,9 @@ pub const PURPOSE: &str = "Make a recording whose truth is known";
 pub struct Args {
     #[command(subcommand)]
     scene: Scene,
+
+    #[command(flatten)]
+    force: Force,
 }
 
 #[derive(clap::Subcommand)]
@@ -59,14 +63,18 @@ struct Job<Options: clap::Args> {
 
 pub fn run(args: Args, terminal: &Terminal) -> anyhow::Result<()> {
     let written = match args.scene {
-        Scene::Pulse(job) => job.options.scene()?.save(&job.output, "pulse", &[], terminal),
-        Scene::Tank(job) => job.options.scene()?.save(&job.output, "tank", &[], terminal),
+        Scene::Pulse(job) => {
+            job.options.scene()?.save(args.force.at(job.output), "pulse", &[], terminal)
+        }
+        Scene::Tank(job) => {
+            job.options.scene()?.save(args.force.at(job.output), "tank", &[], terminal)
+        }
         Scene::Calls(Job { output, options }) => {
-            options.scene()?.save(&output, "calls", &options.files(), terminal)
+            options.scene()?.save(args.force.at(output), "calls", &options.files(), terminal)
         }
-        Scene::Fleet { output, options } => {
-            Fleet::new(&options)?.write(&output, terminal).map(|manifest| vec![manifest])
-        }
+        Scene::Fleet { output, options } => Fleet::new(&options)?
+            .write(args.force.at(output), terminal)
+            .map(|manifest| vec![manifest]),
     }?;
     written.iter().for_each(|path| terminal.note(&format!("wrote {}", path.display())));
     Ok(())

@@ -5,10 +5,11 @@ use std::io::Write;
 use std::path::{Path, PathBuf, absolute};
 
 use echosift::detect::{DetectOptions, Echoes, Marks, Method, echo_levels, mark_audio};
-use echosift::io::{self, Channel, Column, Kind, Output, ReadOptions};
+use echosift::io::{self, Channel, Column, Kind, Output, ReadOptions, Target};
 use echosift::{Error, Result};
 use serde_json::json;
 
+use crate::force::Force;
 use crate::table::TableOutput;
 use crate::terminal::Terminal;
 
@@ -36,6 +37,7 @@ pub fn save(
     table: Option<&Path>,
     reading: &ReadOptions,
     options: &DetectOptions,
+    force: Force,
     terminal: &Terminal,
 ) -> Result<()> {
     let Args { save_states, save_parameters, save_echoes } = args;
@@ -72,24 +74,27 @@ pub fn save(
     let audio = io::read(recording, reading)?;
     if let Some(path) = save_echoes {
         let pings = echo_levels(&audio, options).map_err(|error| error.in_file(recording))?;
-        write_echoes(path, &spared, &pings)?;
+        write_echoes(force.at(path), &spared, &pings)?;
     }
     if save_states.is_none() && save_parameters.is_none() {
         return Ok(());
     }
     let marks = mark_audio(&audio, options, terminal).map_err(|error| error.in_file(recording))?;
-    save_states.iter().try_for_each(|path| write_states(path, &spared, &marks))?;
+    save_states.iter().try_for_each(|path| write_states(force.at(path), &spared, &marks))?;
     let shared = !options.schemes.per_channel && options.method != Method::EmVa;
-    save_parameters.iter().try_for_each(|path| write_parameters(path, &spared, &marks, shared))
+    save_parameters
+        .iter()
+        .try_for_each(|path| write_parameters(force.at(path), &spared, &marks, shared))
 }
 
-fn write_states(path: &Path, inputs: &[PathBuf], all: &[Marks]) -> Result<()> {
-    let mut table = TableOutput::create(Some(path), inputs, Marks::columns())?;
+fn write_states(target: Target, inputs: &[PathBuf], all: &[Marks]) -> Result<()> {
+    let mut table =
+        TableOutput::file(target.holding("a table of states"), inputs, Marks::columns())?;
     all.iter().flat_map(Marks::rows).try_for_each(|row| table.write(&row))?;
     table.finish()
 }
 
-fn write_parameters(path: &Path, inputs: &[PathBuf], all: &[Marks], shared: bool) -> Result<()> {
+fn write_parameters(target: Target, inputs: &[PathBuf], all: &[Marks], shared: bool) -> Result<()> {
     let window = |marks: &Marks| {
         json!({
             "channel": if shared { Channel::All } else { marks.channel },
@@ -99,17 +104,17 @@ fn write_parameters(path: &Path, inputs: &[PathBuf], all: &[Marks], shared: bool
         })
     };
     let windows: Vec<_> = all.iter().filter(|marks| !marks.models.is_empty()).map(window).collect();
-    let mut output = Output::create(path, inputs)?;
+    let mut output = Output::create(target.holding("fitted parameters"), inputs)?;
     writeln!(output, "{}", json!({ "version": 1, "windows": windows }))
-        .map_err(|cause| io::Error::system(path, cause))?;
+        .map_err(|cause| io::Error::system(output.path(), cause))?;
     Ok(output.finish()?)
 }
 
-fn write_echoes(path: &Path, inputs: &[PathBuf], pings: &[Echoes]) -> Result<()> {
+fn write_echoes(target: Target, inputs: &[PathBuf], pings: &[Echoes]) -> Result<()> {
     let columns =
         [("ping_s", Kind::Seconds), ("range_m", Kind::Number), ("level_db", Kind::Number)];
     let columns = columns.map(|(name, kind)| Column::new(name, kind));
-    let mut table = TableOutput::create(Some(path), inputs, columns.into())?;
+    let mut table = TableOutput::file(target.holding("a table of echoes"), inputs, columns.into())?;
     for ping in pings {
         for (at, &level_db) in ping.levels_db.iter().enumerate() {
             let range_m = ping.first_m + at as f64 * ping.step_m;

@@ -6,6 +6,7 @@ use echosift::io::{ReadOptions, TableFormat};
 use echosift::survey::{Destination, Settings, Shard, Summary, Survey, Task};
 
 use crate::InputsFailed;
+use crate::force::Force;
 use crate::table::standard_format;
 use crate::terminal::Terminal;
 
@@ -34,11 +35,14 @@ pub struct Args {
     restart: bool,
 
     #[command(flatten)]
+    pub force: Force,
+
+    #[command(flatten)]
     pub read: ReadOptions,
 }
 
 pub fn run(args: Args, task: Task, terminal: &Terminal) -> anyhow::Result<()> {
-    let Args { inputs, output, format, shard, restart, read } = args;
+    let Args { inputs, output, format, shard, restart, force, read } = args;
     let survey = Survey::plan(&inputs, Settings { task, read }, terminal)?;
     if let Some(delay) = survey.live_delay_s().filter(|_| output.is_none()) {
         terminal
@@ -48,7 +52,7 @@ pub fn run(args: Args, task: Task, terminal: &Terminal) -> anyhow::Result<()> {
         let summary = survey.print(terminal, format.unwrap_or_else(standard_format), terminal)?;
         return conclude(&summary, None, true, terminal);
     };
-    let destination = Destination { table, format, shard, restart };
+    let destination = Destination { table, format, shard, restart, force: force.force };
     let summary = survey.save(&destination, terminal)?;
     let saved = if shard.is_some() { destination.journal() } else { destination.table };
     conclude(&summary, Some(saved), shard.is_none(), terminal)

@@ -3,7 +3,7 @@
 use std::io::{self, BufWriter, IsTerminal, Stdout};
 use std::path::{Path, PathBuf};
 
-use echosift::io::{Cell, Column, Output, TableFormat, TableWriter};
+use echosift::io::{Cell, Column, Output, TableFormat, TableWriter, Target};
 use echosift::{Error, Result};
 
 /// A table on its way out. A file appears only once it is finished.
@@ -13,20 +13,23 @@ pub enum TableOutput {
 }
 
 impl TableOutput {
-    /// Starts the file at `path`, which may not be one of `inputs`, in the format of its extension.
-    /// With no path, the table is aligned on a terminal and CSV in a pipe.
-    pub fn create(
-        path: Option<&Path>,
+    /// Starts `target`, which may not be one of `inputs`, in the format of its extension.
+    pub fn file(
+        target: Target,
         inputs: impl IntoIterator<Item: AsRef<Path>>,
         columns: Vec<Column>,
     ) -> Result<Self> {
-        let Some(path) = path else {
-            let table = TableWriter::new(BufWriter::new(io::stdout()), standard_format(), columns);
-            return Ok(Self::Standard(table.map_err(failure(None))?));
-        };
-        let format = TableFormat::of(path).map_err(|error| Error::Usage(error.to_string()))?;
-        let table = TableWriter::new(Output::create(path, inputs)?, format, columns);
-        Ok(Self::File(path.into(), table.map_err(failure(Some(path)))?))
+        let path = target.path().to_owned();
+        let format = TableFormat::of(&path).map_err(|error| Error::Usage(error.to_string()))?;
+        let table = TableWriter::new(Output::create(target, inputs)?, format, columns);
+        let table = table.map_err(failure(Some(&path)))?;
+        Ok(Self::File(path, table))
+    }
+
+    /// Starts a table that is aligned on a terminal, and CSV in a pipe.
+    pub fn standard(columns: Vec<Column>) -> Result<Self> {
+        let table = TableWriter::new(BufWriter::new(io::stdout()), standard_format(), columns);
+        Ok(Self::Standard(table.map_err(failure(None))?))
     }
 
     pub fn write(&mut self, row: &[Cell<'_>]) -> Result<()> {

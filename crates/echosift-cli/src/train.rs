@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use echosift::io::{Output, ReadOptions};
 use echosift::recognize::{AnnotationOptions, Dataset, Method, Model, TrainOptions};
 
+use crate::force::Force;
 use crate::terminal::Terminal;
 
 pub const PURPOSE: &str = "Learn to name sounds from labelled recordings";
@@ -22,6 +23,9 @@ pub struct Args {
     /// The model file to write
     #[arg(short, long, value_name = "MODEL")]
     output: PathBuf,
+
+    #[command(flatten)]
+    force: Force,
 
     /// The method of recognition
     #[arg(long, value_enum, default_value_t)]
@@ -42,7 +46,7 @@ pub fn run(args: Args, terminal: &Terminal) -> anyhow::Result<()> {
     options.validate()?;
     let dataset = Dataset::open_annotated(&args.data, &args.annotations, &args.read, terminal)?;
     let output = Output::create(
-        &args.output,
+        args.force.at(&args.output).holding(Model::KIND),
         dataset.files().into_iter().chain([&*args.data]).chain(args.annotations.effort.as_deref()),
     )?;
     let model = Model::train(&dataset, &options, terminal)?;

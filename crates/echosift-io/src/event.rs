@@ -3,6 +3,8 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::{BACKGROUND, UNKNOWN};
+
 /// Where an event was heard.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -67,4 +69,21 @@ pub struct Event {
     pub verdict: Option<Verdict>,
     /// Other columns of a table that was read, as (name, text), so that none is lost.
     pub extra: Vec<(String, String)>,
+}
+
+impl Event {
+    /// Whether its label is a model's answer, which no person has judged or changed.
+    pub fn is_labelled_by_model(&self) -> bool {
+        let is_answer = |nearest: &String| {
+            self.label
+                .as_deref()
+                .is_none_or(|label| [nearest, UNKNOWN, BACKGROUND].contains(&label))
+        };
+        self.verdict.is_none() && self.nearest.as_ref().is_some_and(is_answer)
+    }
+
+    /// The text of one of its other columns.
+    pub fn extra(&self, name: &str) -> Option<&str> {
+        self.extra.iter().find(|(own, _)| own == name).map(|(_, text)| text.as_str())
+    }
 }

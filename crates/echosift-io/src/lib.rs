@@ -11,22 +11,21 @@ mod error;
 mod event;
 mod find;
 mod locate;
+mod names;
 mod output;
 mod recording;
 mod table;
 mod write;
 
 pub use audio::Audio;
+pub use clock::zone as time_zone;
 pub use clock::{Clock, ClockSource, Stretch};
 pub use error::{Error, Result};
 pub use event::{Channel, Event, Verdict};
 pub use find::{Found, find_recordings};
-pub use locate::locate;
-pub use output::Output;
+pub use locate::{Location, Locator, same_recording};
+pub use names::{NameParts, name_of};
+pub use output::{Output, Target};
 pub use recording::{Format, Info, ReadOptions, Recording, SampleFormat, TimeAxis, read};
-pub use table::{
-    Cell, Column, Effort, EventWriter, Example, Hydrophone, Kind, Row, Table, TableFormat,
-    TableWriter, event_columns, event_table, microseconds, read_effort, read_events, read_geometry,
-    read_manifest,
-};
+pub use table::*;
 pub use write::{write_npy, write_wav, write_wav_frames, write_wav_header};

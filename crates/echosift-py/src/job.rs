@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use echosift::{Error, Progress, io};
 use pyo3::exceptions::{
-    PyKeyboardInterrupt, PyOSError, PyRuntimeError, PyUserWarning, PyValueError,
+    PyFileExistsError, PyKeyboardInterrupt, PyOSError, PyRuntimeError, PyUserWarning, PyValueError,
 };
 use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
@@ -32,6 +32,13 @@ pub fn exception(error: impl Into<Error>) -> PyErr {
                 PyOSError::new_err((0, cause.to_string(), path.into_os_string(), code))
             }
             Some(code) => PyOSError::new_err((code, cause.to_string(), path.into_os_string())),
+            None if cause.kind() == std::io::ErrorKind::AlreadyExists => {
+                PyFileExistsError::new_err(format!(
+                    "{}: {}",
+                    path.display(),
+                    in_keywords(&cause.to_string())
+                ))
+            }
             None => PyOSError::new_err(format!("{}: {cause}", path.display())),
         },
         Error::Cancelled => PyKeyboardInterrupt::new_err(()),

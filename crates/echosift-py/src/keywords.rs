@@ -6,6 +6,7 @@ use echosift::recognize::{AnalysisOptions, TrainOptions};
 use echosift::score::ScoreOptions;
 use echosift::simulate::fleet::FleetOptions;
 use echosift::simulate::{CallsOptions, PulseOptions, TankOptions};
+use echosift::tables::{ConvertOptions, SummaryOptions};
 use echosift_report::{PlotOptions, ReportOptions};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
@@ -15,6 +16,13 @@ use serde_json::{Map, Value};
 
 use crate::job::in_keywords;
 use crate::tables::from_json;
+
+/// The keyword that stands for `--force`.
+#[derive(Default, Serialize, serde::Deserialize)]
+#[serde(default)]
+pub struct Replacing {
+    pub force: bool,
+}
 
 pub struct Keywords(Map<String, Value>);
 
@@ -86,6 +94,7 @@ pub fn describe(job: &str) -> PyResult<Vec<(String, String, String)>> {
     Ok(match job {
         "analysis" => of::<AnalysisOptions>(),
         "calls" => of::<CallsOptions>(),
+        "convert" => of::<ConvertOptions>(),
         "detect" => of::<DetectOptions>(),
         "fleet" => of::<FleetOptions>(),
         "plot" => of::<PlotOptions>(),
@@ -93,6 +102,7 @@ pub fn describe(job: &str) -> PyResult<Vec<(String, String, String)>> {
         "pulse" => of::<PulseOptions>(),
         "read" => of::<ReadOptions>(),
         "score" => of::<ScoreOptions>(),
+        "summary" => of::<SummaryOptions>(),
         "tank" => of::<TankOptions>(),
         "train" => of::<TrainOptions>(),
         _ => return Err(PyValueError::new_err(format!("there is no job {job}"))),

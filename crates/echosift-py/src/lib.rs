@@ -42,7 +42,7 @@ mod _native {
     #[pymodule_export]
     use super::survey::{detect_samples, mark_samples, merge, run_survey, save_survey};
     #[pymodule_export]
-    use super::tables::{convert_events, read_events, score};
+    use super::tables::{convert, read_events, score, summary};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use echosift::io::Target;
 use echosift_report::{Boxes, Sound};
 use pyo3::prelude::*;
 
@@ -35,9 +36,10 @@ impl Figure {
         py.detach(|| self.0.png()).map_err(exception)
     }
 
-    /// Write a .png or .svg file, whole or not at all.
-    fn save(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
-        py.detach(|| self.0.save(path)).map_err(exception)
+    /// Write a .png or .svg file, whole or not at all. `force` replaces any other file.
+    #[pyo3(signature = (path, *, force = false))]
+    fn save(&self, py: Python<'_>, path: PathBuf, force: bool) -> PyResult<()> {
+        py.detach(|| self.0.save(Target::from(path).forced(force))).map_err(exception)
     }
 
     /// Notebooks that are not trusted show PNG, and no SVG.
@@ -73,11 +75,13 @@ pub fn report(
     py: Python<'_>,
     results: PathBuf,
     page: PathBuf,
+    force: bool,
     keywords: &str,
     threads: Option<isize>,
 ) -> PyResult<()> {
     let options = options(keywords)?;
     job::run(py, threads, |progress| {
-        echosift_report::report(&results, &page, &options, progress).map(drop)
+        echosift_report::report(&results, Target::from(page).forced(force), &options, progress)
+            .map(drop)
     })
 }

@@ -63,8 +63,15 @@ impl Model {
         py.detach(|| recognize::Model::load(path)).map(Self).map_err(exception)
     }
 
-    fn save(&self, py: Python<'_>, path: PathBuf, inputs: Vec<PathBuf>) -> PyResult<()> {
-        py.detach(|| self.0.save(Output::create(path, inputs)?)).map_err(exception)
+    fn save(
+        &self,
+        py: Python<'_>,
+        path: PathBuf,
+        inputs: Vec<PathBuf>,
+        force: bool,
+    ) -> PyResult<()> {
+        let target = echosift::io::Target::from(path).forced(force).holding(recognize::Model::KIND);
+        py.detach(|| self.0.save(Output::create(target, inputs)?)).map_err(exception)
     }
 
     /// The model, and the files that it was trained on.

@@ -4,13 +4,13 @@ use std::path::PathBuf;
 
 use echosift::detect::{DetectOptions, Marks, detect_with_columns, mark_audio};
 use echosift::recognize::Label;
-use echosift::survey::{Batch, Destination, Outcome, Settings, Shard, Survey, Task};
+use echosift::survey::{Batch, ClipOptions, Destination, Outcome, Settings, Shard, Survey, Task};
 use echosift::{Error, Result};
 use pyo3::prelude::*;
 
 use crate::arrays::Array;
 use crate::job;
-use crate::keywords::{Keywords, options};
+use crate::keywords::{Keywords, Replacing, options};
 use crate::tables::{events_table, json, table};
 
 #[pyfunction]
@@ -44,9 +44,13 @@ pub fn mark_samples<'py>(
 /// The settings of a classification with `model`, or without one of a detection.
 fn settings(model: Option<PathBuf>, keywords: &str) -> PyResult<Settings> {
     let mut keywords = Keywords::parse(keywords)?;
+    let force = keywords.take::<Replacing>()?.force;
     let task = match model {
         Some(model) => Task::Classify { model, options: keywords.take()? },
-        None => Task::Detect { options: Box::new(keywords.take()?), clips: keywords.take()? },
+        None => Task::Detect {
+            options: Box::new(keywords.take()?),
+            clips: ClipOptions { force, ..keywords.take()? },
+        },
     };
     Ok(Settings { task, read: keywords.finish()? })
 }
@@ -93,9 +97,10 @@ pub fn save_survey(
     threads: Option<isize>,
 ) -> PyResult<(String, PathBuf)> {
     let (settings, (table, shard, restart)) = (settings(model, keywords)?, destination);
+    let Replacing { force } = Keywords::parse(keywords)?.take()?;
     job::run(py, threads, |progress| -> Result<_> {
         let shard = shard.map(|(index, count)| Shard::new(index, count)).transpose()?;
-        let destination = Destination { shard, restart, ..Destination::new(table) };
+        let destination = Destination { shard, restart, force, ..Destination::new(table) };
         let summary = Survey::plan(&inputs, settings, progress)?.save(&destination, progress)?;
         Ok((json(&summary), destination.journal()))
     })
@@ -103,7 +108,13 @@ pub fn save_survey(
 
 /// Makes the table of some shards, and returns its summary as JSON.
 #[pyfunction]
-pub fn merge(py: Python<'_>, shards: Vec<PathBuf>, table: PathBuf) -> PyResult<String> {
-    let merge = || echosift::survey::merge(&shards, &Destination::new(table));
+pub fn merge(
+    py: Python<'_>,
+    shards: Vec<PathBuf>,
+    table: PathBuf,
+    force: bool,
+) -> PyResult<String> {
+    let merge =
+        || echosift::survey::merge(&shards, &Destination { force, ..Destination::new(table) });
     Ok(json(&py.detach(merge).map_err(job::exception)?))
 }

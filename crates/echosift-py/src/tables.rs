@@ -1,19 +1,19 @@
 //! Tables as NumPy record arrays, and the jobs that take tables.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use echosift::io::{
-    self, Cell, Column, Event, EventWriter, Kind, Output, ReadOptions, TableFormat, event_columns,
-    event_table,
+    self, Cell, Column, Event, Kind, ReadOptions, Target, event_columns, event_table,
 };
 use echosift::score::{ScoreOptions, TableFiles, score_files};
+use echosift::tables;
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
 use crate::job::{self, exception};
-use crate::keywords::Keywords;
+use crate::keywords::{Keywords, options};
 
 /// A record array with a field for each column. Missing numbers are NaN, and missing times NaT.
 pub fn table<'py, 'a>(
@@ -68,32 +68,39 @@ pub fn read_events(py: Python<'_>, path: PathBuf) -> PyResult<Bound<'_, PyAny>> 
     events_table(py, &events, &event_columns(&events))
 }
 
-/// Writes the table at `source` again, in the format of the extension of `target`.
+/// Joins tables, and returns how many rows were written.
 #[pyfunction]
-pub fn convert_events(py: Python<'_>, source: PathBuf, target: PathBuf) -> PyResult<()> {
-    let convert = || {
-        let (format, events) = (TableFormat::of(&target)?, io::read_events(&source)?);
-        let mut files: Vec<&str> = events.iter().map(|event| event.file.as_str()).collect();
-        files.sort_unstable();
-        files.dedup();
-        let joined = format == TableFormat::Raven && files.len() > 1;
-        let layout = files.iter().filter(|_| joined).map(|file| length(file, &source));
-        let layout = layout.collect::<io::Result<Vec<_>>>()?;
-        let output = Output::create(&target, files.iter().map(Path::new).chain([&*source]))?;
-        let write = || {
-            let mut writer = EventWriter::new(output, format, &event_columns(&events), &layout)?;
-            events.iter().try_for_each(|event| writer.write(event))?;
-            writer.finish()
-        };
-        write().map_err(|cause| io::Error::system(&target, cause))?.finish()
-    };
-    py.detach(convert).map_err(exception)
+pub fn convert(
+    py: Python<'_>,
+    tables: Vec<PathBuf>,
+    output: PathBuf,
+    force: bool,
+    keywords: &str,
+) -> PyResult<usize> {
+    let (target, options) = (Target::from(output).forced(force), options(keywords)?);
+    job::run(py, None, |progress| tables::convert(&tables, target, &options, progress))
+        .map(|it| it.rows)
 }
 
-fn length(file: &str, table: &Path) -> io::Result<(String, f64)> {
-    let recording = io::Recording::open(&io::locate(file, table, None)?, &ReadOptions::default())?;
-    let info = recording.info();
-    Ok((file.into(), info.frames.unwrap_or(0) as f64 / info.rate))
+/// Presence by period and label, which is also saved if there is an `output`.
+#[pyfunction]
+pub fn summary<'py>(
+    py: Python<'py>,
+    tables: Vec<PathBuf>,
+    output: Option<PathBuf>,
+    force: bool,
+    keywords: &str,
+) -> PyResult<Bound<'py, PyAny>> {
+    let options = options(keywords)?;
+    let presence = job::run(py, None, |progress| {
+        let presence = tables::summary(&tables, &options, progress)?;
+        output.map(|path| presence.save(Target::from(path).forced(force))).transpose()?;
+        echosift::Result::Ok(presence)
+    })?;
+    // A count is missing where nothing was searched, and NumPy's integers cannot be.
+    let mut columns = presence.columns();
+    columns.iter_mut().filter(|it| it.kind == Kind::Integer).for_each(|it| it.kind = Kind::Number);
+    table(py, &columns, presence.rows())
 }
 
 /// The score as JSON.

@@ -53,3 +53,8 @@ impl From<echosift_hmm::Error> for Error {
 
 /// A value, or a job's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Names the file in an error of the operating system.
+pub(crate) fn failure(path: &std::path::Path) -> impl Fn(std::io::Error) -> Error {
+    move |cause| echosift_io::Error::system(path, cause).into()
+}

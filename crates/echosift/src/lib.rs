@@ -7,9 +7,12 @@ pub mod recognize;
 pub mod score;
 pub mod simulate;
 pub mod survey;
+pub mod tables;
 
 mod annotated;
 mod error;
+mod intervals;
+mod namesakes;
 mod pages;
 mod progress;
 mod random;

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use header::HeaderClock;
 pub(crate) use name::check_pattern;
-pub(crate) use zone::zone;
+pub use zone::zone;
 
 use crate::ReadOptions;
 

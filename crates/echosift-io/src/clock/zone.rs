@@ -49,7 +49,7 @@ pub(super) fn fixed(text: &str) -> Option<TimeZone> {
 }
 
 /// The zone that the user named.
-pub(crate) fn zone(text: &str) -> Result<TimeZone, String> {
+pub fn zone(text: &str) -> Result<TimeZone, String> {
     let known =
         fixed(text).or_else(|| fixed(&text.to_uppercase())).or_else(|| TimeZone::get(text).ok());
     known.ok_or_else(|| {

@@ -1,12 +1,17 @@
-//! The small tables that users write: manifests, geometry and effort.
+//! The small tables that users write: manifests and geometry. And what all tables' rows share.
 
 use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use jiff::Timestamp;
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
+
 use super::reader::normal_name;
 use super::{Row, Table};
 use crate::find::is_hidden;
+use crate::names::unescaped;
 use crate::{Error, Result, find_recordings};
 
 // The names under which other tools and people keep these columns, in order of preference.
@@ -18,6 +23,8 @@ pub(super) const FILE: &[&str] = &[
     "filename",
     "filepath",
     "sound file",
+    "sound.files",
+    "audio_file",
     "recording",
 ];
 pub(super) const START: &[&str] = &[
@@ -59,6 +66,20 @@ pub(super) fn interval(row: Row<'_>, start: usize, end: usize) -> Result<(f64, f
         }
         interval => Ok(interval),
     }
+}
+
+/// A time whose year comes first. With no offset it is UTC, as its column's name says.
+pub(super) fn instant(text: &str) -> Option<Timestamp> {
+    // Windows PowerShell spells a time in JSON as `/Date(milliseconds)/`.
+    if let Some(count) = text.strip_prefix("/Date(").and_then(|rest| rest.strip_suffix(")/")) {
+        return Timestamp::from_millisecond(count.parse().ok()?).ok();
+    }
+    text.parse().ok().or_else(|| {
+        let text = text.trim_end_matches(" UTC").replace('/', "-");
+        text.parse()
+            .ok()
+            .or_else(|| TimeZone::UTC.to_timestamp(text.parse::<DateTime>().ok()?).ok())
+    })
 }
 
 pub(super) fn channel_number(row: Row<'_>, column: usize) -> Result<usize> {
@@ -107,11 +128,14 @@ fn manifest_rows(path: &Path) -> Result<Vec<Example>> {
     // A vessel that is spelled in two letter cases would stand on both sides of a split.
     let mut groups = HashMap::new();
     let example = |row: Row<'_>| {
-        let file = row.required_text(file)?;
+        row.required_text(file)?;
+        let file = row.path(file).unwrap_or_default();
         // A manifest that was made on Windows parts its folders with backslashes.
-        let as_written =
-            Some(folder.join(file)).filter(|path| !file.contains('\\') || path.exists());
-        let path = as_written.unwrap_or_else(|| folder.join(file.replace('\\', "/")));
+        let usual = folder.join(file.replace('\\', "/"));
+        let spellings = [Some(file.into()), unescaped(file)].into_iter().flatten();
+        let mut spellings =
+            spellings.filter(|_| file.contains(['\\', '%'])).map(|it| folder.join(it));
+        let path = spellings.find(|path| path.exists()).unwrap_or(usual);
         // Two spellings of one file must not become two groups.
         let path: PathBuf = path.components().collect();
         let (start_s, end_s) = (row.number(start)?, row.number(end)?);
@@ -195,31 +219,4 @@ pub fn read_geometry(path: impl AsRef<Path>) -> Result<Vec<Hydrophone>> {
     }
     hydrophones.sort_by_key(|hydrophone| hydrophone.channel);
     Ok(hydrophones)
-}
-
-/// A stretch of a recording that was annotated or analysed in full.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Effort {
-    /// The recording.
-    pub file: String,
-    /// The start of the stretch, in seconds.
-    pub start_s: f64,
-    /// Its end.
-    pub end_s: f64,
-}
-
-/// Reads `file,start_s,end_s`. In a survey's effort, only rows whose `outcome` is `analysed` count.
-pub fn read_effort(path: impl AsRef<Path>) -> Result<Vec<Effort>> {
-    let table = Table::read(path, &[FILE, START, END])?;
-    let (file, start, end) = (table.require(FILE)?, table.require(START)?, table.require(END)?);
-    let stretch = |row: Row<'_>| {
-        let (start_s, end_s) = interval(row, start, end)?;
-        Ok(Effort { file: row.required_text(file)?.into(), start_s, end_s })
-    };
-    let outcome = table.column(&["outcome"]);
-    table
-        .rows()
-        .filter(|row| row.text(outcome).is_none_or(|text| text.eq_ignore_ascii_case("analysed")))
-        .map(stretch)
-        .collect()
 }

@@ -1,25 +1,34 @@
 //! Tables in and out: typed rows in several formats, and the kinds of table that are built on them.
 
 mod cell;
-mod columnar;
+mod cells;
+mod delimited;
+mod effort;
+mod events;
 mod formula;
 mod inputs;
+mod json;
 mod numbers;
-mod read_events;
+mod parquet;
 mod reader;
-mod write_events;
 mod writer;
 
 use std::path::Path;
 
 pub use cell::{Cell, Column, Kind, microseconds};
-pub use inputs::{Effort, Example, Hydrophone, read_effort, read_geometry, read_manifest};
+pub use effort::{
+    Effort, EffortRow, LONGEST_S, effort_beside, effort_path, read_effort, read_effort_rows,
+    read_effort_table,
+};
+pub use events::{
+    BACKGROUND, EventTable, EventWriter, RavenStyle, SELECTION, SEQUENCE_OFFSET, UNKNOWN,
+    event_columns, event_table, read_events,
+};
+pub use inputs::{Example, Hydrophone, read_geometry, read_manifest};
 pub(crate) use numbers::MINUS;
-pub use read_events::read_events;
-pub use reader::{Row, Table};
+pub use reader::{Row, Table, read_text};
 pub(crate) use reader::{TITLE_LINES, key};
 use serde::{Deserialize, Serialize};
-pub use write_events::{EventWriter, event_columns, event_table};
 pub use writer::TableWriter;
 
 use crate::{Error, Result};

@@ -1,7 +1,5 @@
 //! Numbers as spreadsheets save them, with a decimal point or comma and perhaps grouped digits.
 
-use csv::StringRecord;
-
 /// The minus sign of word processors.
 pub(crate) const MINUS: char = '\u{2212}';
 
@@ -43,15 +41,13 @@ fn with_decimal(text: &str, decimal: char) -> Option<f64> {
 impl Marks {
     /// The marks that settle each column's doubtful numbers: its own, or else the table's.
     pub fn of_columns<'a>(
-        rows: impl Iterator<Item = &'a StringRecord>,
+        rows: impl Iterator<Item: Iterator<Item = &'a str>>,
         width: usize,
         separator: u8,
     ) -> Vec<Self> {
         let (mut columns, mut wordy) = (vec![Self::default(); width], vec![false; width]);
         for row in rows {
-            for ((cell, marks), wordy) in
-                row.iter().map(str::trim).zip(&mut columns).zip(&mut wordy)
-            {
+            for ((cell, marks), wordy) in row.map(str::trim).zip(&mut columns).zip(&mut wordy) {
                 if *wordy || !cell.contains(['.', ',']) || marks.point && !cell.contains(',') {
                     continue;
                 }

@@ -1,43 +1,74 @@
-//! Reads a table as people save it: any common separator, a title above the header, empty rows,
-//! headings in any letter case. JSON Lines are read as a table too.
+//! A table in memory, whatever its format, with headings in any letter case.
 
-use std::collections::HashMap;
 use std::fmt::Display;
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use csv::StringRecord;
-use serde_json::Value;
+use encoding_rs::{Encoding, UTF_8};
 use unicode_normalization::UnicodeNormalization;
 
+use super::cells::Cells;
 use super::formula::unguard;
 use super::numbers::Marks;
+use super::{delimited, json, parquet};
+use crate::error::refuse;
 use crate::{Error, Result, limits};
 
 /// Lines that may stand above the header.
 pub(crate) const TITLE_LINES: usize = 100;
-const SEPARATORS: [u8; 4] = *b",\t;|";
 
-/// The text of a table, in UTF-8 or in what its byte order mark says.
-pub(super) fn read_text(path: &Path) -> Result<String> {
-    let mut bytes = Vec::new();
-    let read = File::open(path).and_then(|file| match file.metadata()?.len() {
-        length if length > limits::TABLE_BYTES => Ok(length),
-        _ => Ok(file.take(limits::TABLE_BYTES + 1).read_to_end(&mut bytes)? as u64),
-    });
-    if read.map_err(|cause| Error::system(path, cause))? > limits::TABLE_BYTES {
-        return Err(Error::content(
-            path,
-            format!("the table is larger than the limit of {} bytes", limits::TABLE_BYTES),
-        ));
+/// What is in a table's file.
+pub(super) enum Content {
+    Text(String),
+    Parquet(File),
+}
+
+impl Content {
+    pub fn read(path: &Path) -> Result<Self> {
+        File::open(path).and_then(Self::of).map_err(|cause| Error::parsing(path, cause))
     }
-    match encoding_rs::UTF_8.decode(&bytes) {
-        _ if bytes.starts_with(b"PAR1") => {
-            Err(Error::content(path, "Parquet is written but not read; use CSV or JSON Lines"))
+
+    fn of(mut file: File) -> io::Result<Self> {
+        let (mut bytes, limit) = (Vec::new(), limits::TABLE_BYTES);
+        let length = file.metadata()?.len();
+        (&mut file).take(4).read_to_end(&mut bytes)?;
+        if bytes == b"PAR1" {
+            return Ok(Self::Parquet(file));
         }
-        (text, _, false) => Ok(text.into_owned()),
-        _ => Err(Error::content(path, "this is not UTF-8 text; save the table as \"CSV UTF-8\"")),
+        if length > limit || file.take(limit).read_to_end(&mut bytes)? as u64 == limit {
+            refuse!("the table is larger than the limit of {limit} bytes");
+        }
+        let text = match Encoding::for_bom(&bytes) {
+            None => String::from_utf8(bytes).ok(),
+            Some((encoding, mark)) if encoding == UTF_8 => {
+                bytes.drain(..mark);
+                String::from_utf8(bytes).ok()
+            }
+            Some((encoding, mark)) => {
+                let text =
+                    encoding.decode_without_bom_handling_and_without_replacement(&bytes[mark..]);
+                text.map(String::from)
+            }
+        };
+        let Some(text) = text else { refuse!("this is not UTF-8 text; save it as \"CSV UTF-8\"") };
+        Ok(Self::Text(text))
+    }
+
+    /// Whether it may have each of the `required` columns, as far as its header shows.
+    pub fn names(&self, required: &[&[&str]]) -> bool {
+        match self {
+            Self::Text(text) if !json::recognises(text) => delimited::names(text, required),
+            _ => true,
+        }
+    }
+}
+
+/// The text of a file, in UTF-8 or in what its byte order mark says.
+pub fn read_text(path: &Path) -> Result<String> {
+    match Content::read(path)? {
+        Content::Text(text) => Ok(text),
+        Content::Parquet(_) => Err(Error::content(path, "this is Parquet, and not text")),
     }
 }
 
@@ -57,21 +88,33 @@ pub(super) fn normal_name(name: &str) -> String {
     if name.is_ascii() { name.into() } else { name.replace('\u{a0}', " ").nfc().collect() }
 }
 
-fn records(text: &str, separator: u8) -> impl Iterator<Item = StringRecord> {
-    let mut builder = csv::ReaderBuilder::new();
-    builder.delimiter(separator).has_headers(false).flexible(true);
-    // Text in memory, with rows of any length, cannot fail to parse.
-    builder.from_reader(text.as_bytes()).into_records().map_while(Result::ok)
+/// What a format's parser makes of a file.
+pub(super) struct Parsed {
+    pub headings: Vec<String>,
+    pub cells: Cells,
+    /// `None` where cells are as they were meant, as in JSON, with no padding or guard to take off.
+    pub separator: Option<u8>,
+}
+
+/// Fails once a table that is being parsed is past a limit.
+pub(super) fn check_size(headings: &[String], cells: &Cells) -> Result<(), String> {
+    let (columns, bytes) = (limits::TABLE_COLUMNS, limits::TABLE_BYTES);
+    match () {
+        () if headings.len() > columns => {
+            Err(format!("the table has more columns than the limit of {columns}"))
+        }
+        () if cells.bytes() > bytes => Err(format!("its cells take more than {bytes} bytes")),
+        () => Ok(()),
+    }
 }
 
 /// A table in memory.
 pub struct Table {
     path: PathBuf,
+    text: String,
     headings: Vec<String>,
     keys: Vec<String>,
-    /// Each row with its line in the file.
-    rows: Vec<(u64, StringRecord)>,
-    /// Whether cells are as they were meant, as in JSON, with no padding or guard to take off.
+    cells: Cells,
     exact: bool,
     marks: Vec<Marks>,
 }
@@ -80,142 +123,55 @@ impl Table {
     /// Reads a table that has each of the `required` columns, under any one of its names. They tell
     /// the header from the lines above it.
     pub fn read(path: impl AsRef<Path>, required: &[&[&str]]) -> Result<Self> {
-        Self::parse(path.as_ref(), &read_text(path.as_ref())?, required)
-    }
-
-    pub(super) fn parse(path: &Path, text: &str, required: &[&[&str]]) -> Result<Self> {
-        let table = match text.trim_start().chars().next() {
-            None => return Err(Error::content(path, "the file is empty")),
-            Some('{') => Self::json_lines(path, text)?,
-            _ => Self::delimited(path, text, required)?,
-        };
+        let table = Self::parse(path.as_ref(), Content::read(path.as_ref())?, required)?;
         for names in required {
             table.require(names)?;
         }
         Ok(table)
     }
 
-    pub(super) fn new(
+    pub(super) fn parse(path: &Path, content: Content, required: &[&[&str]]) -> Result<Self> {
+        match content {
+            Content::Parquet(file) => Self::of(path, String::new(), |_| parquet::parse(file)),
+            Content::Text(text) if text.trim().is_empty() => {
+                Err(Error::content(path, "the file is empty"))
+            }
+            Content::Text(text) if json::recognises(&text) => Self::of(path, text, json::parse),
+            Content::Text(text) => Self::of(path, text, |text| delimited::parse(text, required)),
+        }
+    }
+
+    pub(super) fn of(
         path: &Path,
-        headings: Vec<String>,
-        rows: Vec<(u64, StringRecord)>,
-        separator: Option<u8>,
-    ) -> Self {
+        text: String,
+        parse: impl FnOnce(&str) -> Result<Parsed, String>,
+    ) -> Result<Self> {
+        let Parsed { headings, cells, separator } =
+            parse(&text).map_err(|cause| Error::content(path, cause))?;
         // Without a comma in any cell, there is nothing to decide.
-        let commas = rows.iter().any(|(_, row)| row.as_slice().contains(','));
-        let marks = match separator.filter(|_| commas) {
+        let commas = |separator: &u8| text.contains(if *separator == b',' { '"' } else { ',' });
+        let marks = match separator.filter(commas) {
             Some(separator) => {
-                Marks::of_columns(rows.iter().map(|(_, row)| row), headings.len(), separator)
+                let rows = (0..cells.rows()).map(|row| cells.row(&text, row));
+                Marks::of_columns(rows, headings.len(), separator)
             }
             None => vec![Marks::default(); headings.len()],
         };
         let keys = headings.iter().map(|heading| key(heading)).collect();
-        Self { path: path.into(), headings, keys, rows, exact: separator.is_none(), marks }
+        Ok(Self {
+            path: path.into(),
+            text,
+            headings,
+            keys,
+            cells,
+            exact: separator.is_none(),
+            marks,
+        })
     }
 
-    fn delimited(path: &Path, text: &str, required: &[&[&str]]) -> Result<Self> {
-        // The header is the first line that names the most required columns, and then has the most cells.
-        let mut best = (0, 0, 1, text, b',');
-        for (number, line) in numbered_lines(text).take(TITLE_LINES) {
-            let rest = &text[line.as_ptr() as usize - text.as_ptr() as usize..];
-            for separator in SEPARATORS {
-                let cells = records(line, separator).next().unwrap_or_default();
-                let keys: Vec<String> = cells
-                    .iter()
-                    .take(limits::TABLE_COLUMNS)
-                    .map(key)
-                    .filter(|key| !key.is_empty())
-                    .collect();
-                let named = required
-                    .iter()
-                    .filter(|names| names.iter().any(|name| keys.contains(&key(name))))
-                    .count();
-                if (named, keys.len()) > (best.0, best.1) {
-                    best = (named, keys.len(), number, rest, separator);
-                }
-            }
-            if best.0 == required.len() && best.1 > 0 {
-                break;
-            }
-        }
-        let (.., first_line, body, separator) = best;
-        let mut records = records(body, separator);
-        let header = records.next().unwrap_or_default();
-        check_width(path, header.len())?;
-        let headings: Vec<String> =
-            header.iter().map(|heading| unguard(heading.trim()).into()).collect();
-        let mut lines = numbered_lines(body)
-            .map(|(number, line)| (number, line.as_ptr() as usize - body.as_ptr() as usize))
-            .peekable();
-        let mut rows = Vec::new();
-        for record in records {
-            let start = record.position().map_or(0, |position| position.byte() as usize);
-            let start = body.len() - body[start..].trim_start_matches(['\r', '\n']).len();
-            while lines.next_if(|(_, offset)| *offset < start).is_some() {}
-            let line = first_line - 1 + lines.peek().map_or(1, |(number, _)| *number);
-            // A quote that is never closed swallows every row after it.
-            if record
-                .iter()
-                .next_back()
-                .is_some_and(|cell| cell.contains(['\n', '\r']) && body.ends_with(cell))
-            {
-                return Err(Error::content(
-                    path,
-                    format!("line {line} opens a quote and never closes it"),
-                ));
-            }
-            let filled = |cell: &str| !cell.trim().is_empty();
-            if record.iter().skip(header.len()).any(filled) {
-                let cause = format!(
-                    "line {line} has more cells than the header; a value with a {:?} in it needs quotes",
-                    char::from(separator)
-                );
-                return Err(Error::content(path, cause));
-            }
-            // Tables that were joined end to end repeat their header.
-            if record.iter().any(filled) && record != header {
-                rows.push((line, record));
-            }
-        }
-        rows.pop_if(|(_, last)| matches!(key(&last[0]).as_str(), "total" | "totals" | "sum"));
-        Ok(Self::new(path, headings, rows, Some(separator)))
-    }
-
-    fn json_lines(path: &Path, text: &str) -> Result<Self> {
-        fn spelled(value: Value) -> String {
-            match value {
-                Value::Null => String::new(),
-                Value::String(text) => text,
-                Value::Array(items)
-                    if items.iter().all(|item| item.is_number() || item.is_null()) =>
-                {
-                    items.iter().map(Value::to_string).collect::<Vec<_>>().join(" ")
-                }
-                other => other.to_string(),
-            }
-        }
-        let (mut headings, mut places, mut rows) = (Vec::new(), HashMap::new(), Vec::new());
-        for (line, text) in numbered_lines(text).filter(|(_, text)| !text.trim().is_empty()) {
-            let object: serde_json::Map<String, Value> =
-                serde_json::from_str(text).map_err(|cause| {
-                    Error::content(
-                        path,
-                        format!("line {line} is not a JSON object (at column {})", cause.column()),
-                    )
-                })?;
-            let mut cells = Vec::new();
-            for (name, value) in object {
-                let place = *places.entry(name).or_insert_with_key(|name| {
-                    headings.push(name.clone());
-                    headings.len() - 1
-                });
-                cells.resize(cells.len().max(place + 1), String::new());
-                cells[place] = spelled(value);
-            }
-            check_width(path, headings.len())?;
-            rows.push((line, cells.into()));
-        }
-        Ok(Self::new(path, headings, rows, None))
+    /// Its file.
+    pub fn path(&self) -> &Path {
+        &self.path
     }
 
     /// The headings, as the file spells them.
@@ -249,34 +205,47 @@ impl Table {
 
     /// The rows that are not empty.
     pub fn rows(&self) -> impl ExactSizeIterator<Item = Row<'_>> {
-        self.rows.iter().map(|(line, cells)| Row { table: self, line: *line, cells })
+        (0..self.cells.rows()).map(|index| self.row(index))
     }
-}
 
-fn check_width(path: &Path, columns: usize) -> Result<()> {
-    if columns <= limits::TABLE_COLUMNS {
-        return Ok(());
+    pub(super) fn row(&self, index: usize) -> Row<'_> {
+        Row { table: self, index }
     }
-    Err(Error::content(
-        path,
-        format!("the table has more columns than the limit of {}", limits::TABLE_COLUMNS),
-    ))
 }
 
 /// One row of a [`Table`]. Its methods take a column, or `None` for one that the table lacks.
 #[derive(Clone, Copy)]
 pub struct Row<'a> {
     table: &'a Table,
-    line: u64,
-    cells: &'a StringRecord,
+    index: usize,
 }
 
 impl<'a> Row<'a> {
     /// A cell's text, unless it is empty.
     pub fn text(&self, column: impl Into<Option<usize>>) -> Option<&'a str> {
-        let text = self.cells.get(column.into()?)?;
-        let text = if self.table.exact { text } else { unguard(text.trim()) };
-        Some(text).filter(|text| !text.is_empty())
+        let Table { cells, text, exact, .. } = self.table;
+        let text = cells.get(text, cells.of(self.index).nth(column.into()?)?);
+        Some(if *exact { text } else { unguard(text.trim()) }).filter(|text| !text.is_empty())
+    }
+
+    /// A cell's text as the name of a file. Between quotes, the spaces at its ends belong to it.
+    pub fn path(&self, column: usize) -> Option<&'a str> {
+        let Table { cells, text, exact, .. } = self.table;
+        let (cell, trimmed) = (cells.of(self.index).nth(column)?, self.text(column)?);
+        let is_whole = !exact && cells.is_quoted(text, cell);
+        Some(if is_whole { unguard(cells.get(text, cell)) } else { trimmed })
+    }
+
+    /// What `parse` makes of a cell, unless it is empty.
+    pub(super) fn parsed<T>(
+        &self,
+        column: Option<usize>,
+        parse: fn(&str) -> Option<T>,
+        complaint: &str,
+    ) -> Result<Option<T>> {
+        let cell = column.zip(self.text(column)).filter(|(_, text)| *text != "NA");
+        cell.map(|(column, text)| parse(text).ok_or_else(|| self.cell_error(column, complaint)))
+            .transpose()
     }
 
     /// A cell's text as the name of a class or group, unless it is empty.
@@ -315,7 +284,8 @@ impl<'a> Row<'a> {
 
     /// A complaint about this row, which names the file and the line.
     pub fn error(&self, cause: impl Display) -> Error {
-        Error::content(&self.table.path, format!("line {}: {cause}", self.line))
+        let line = self.table.cells.line(self.index);
+        Error::content(&self.table.path, format!("line {line}: {cause}"))
     }
 
     pub(super) fn cell_error(&self, column: usize, cause: &str) -> Error {

@@ -2,9 +2,12 @@
 
 use std::io::{self, Write};
 
+use serde::Serialize;
+
 use super::cell::kept;
-use super::columnar::Parquet;
+use super::delimited::spreadsheet_quoted;
 use super::formula::needs_guard;
+use super::parquet::Parquet;
 use super::{Cell, Column, Kind, TableFormat};
 use crate::error::refuse;
 
@@ -17,7 +20,10 @@ enum Style {
     /// Commas or tabs, with quotes around a value that needs them.
     Quoted(char),
     /// Tabs, for programs that know no quotes: a tab or line break in a value becomes a space.
-    Tabbed,
+    /// Only a value that `reads_as_quoted` gets them.
+    Tabbed {
+        reads_as_quoted: fn(&str) -> bool,
+    },
     JsonLines,
     Parquet(Box<Parquet>),
     Aligned {
@@ -54,7 +60,12 @@ impl<W: Write> TableWriter<W> {
         let style = match format {
             TableFormat::Csv => Style::Quoted(','),
             TableFormat::Tsv => Style::Quoted('\t'),
-            TableFormat::Raven | TableFormat::Audacity => Style::Tabbed,
+            TableFormat::Raven => {
+                Style::Tabbed { reads_as_quoted: |text| spreadsheet_quoted(text).is_some() }
+            }
+            TableFormat::Audacity => {
+                Style::Tabbed { reads_as_quoted: |text| text.starts_with('"') }
+            }
             TableFormat::JsonLines => Style::JsonLines,
             TableFormat::Parquet => Style::Parquet(Box::new(Parquet::new(&columns)?)),
             TableFormat::Aligned => {
@@ -71,8 +82,10 @@ impl<W: Write> TableWriter<W> {
         }
         let cells = row.iter().zip(&self.columns);
         match &mut self.style {
-            Style::Quoted(separator) => delimited(cells, *separator, true, &mut self.pending),
-            Style::Tabbed => delimited(cells, '\t', false, &mut self.pending),
+            Style::Quoted(separator) => delimited(cells, *separator, None, &mut self.pending),
+            Style::Tabbed { reads_as_quoted } => {
+                delimited(cells, '\t', Some(*reads_as_quoted), &mut self.pending)
+            }
             Style::JsonLines => json(cells, &mut self.pending),
             Style::Parquet(parquet) => return parquet.push(row, &mut self.writer),
             Style::Aligned { rows, .. } => {
@@ -113,9 +126,10 @@ impl<W: Write> TableWriter<W> {
 fn delimited<'a>(
     cells: impl Iterator<Item = (&'a Cell<'a>, &'a Column)>,
     separator: char,
-    quotes: bool,
+    reads_as_quoted: Option<fn(&str) -> bool>,
     out: &mut String,
 ) {
+    let quotes = reads_as_quoted.is_none();
     for (index, (cell, column)) in cells.enumerate() {
         if index > 0 {
             out.push(separator);
@@ -138,8 +152,9 @@ fn delimited<'a>(
         }
         // Spreadsheets in many countries split at semicolons, so those are quoted too.
         let text = &out[start..];
-        if text.starts_with('"') || quotes && text.contains([separator, ';', '"', '\t', '\n', '\r'])
-        {
+        let is_special = |byte| matches!(byte, b';' | b'"' | b'\t' | b'\n' | b'\r');
+        let splits = || text.contains(separator) || text.bytes().any(is_special);
+        if reads_as_quoted.map_or_else(|| splits() || text.trim() != text, |reads| reads(text)) {
             let text = out.split_off(start);
             out.extend(["\"", &text.replace('"', "\"\""), "\""]);
         }
@@ -148,27 +163,31 @@ fn delimited<'a>(
 }
 
 fn json<'a>(cells: impl Iterator<Item = (&'a Cell<'a>, &'a Column)>, out: &mut String) {
-    use serde_json::Value;
-    let members = cells.map(|(cell, column)| {
-        let spelled = || {
-            let mut text = String::new();
-            cell.spell(column.kind, &mut text);
-            text
-        };
-        let value = match *cell {
-            Cell::Empty => Value::Null,
-            Cell::Integer(value) => value.into(),
-            Cell::Number(value) => kept(value, column.kind).into(),
-            Cell::Single(_) => spelled().parse::<f64>().ok().into(),
-            Cell::Text(_) | Cell::Time(_) => spelled().into(),
-            Cell::Numbers(values) => {
-                values.iter().map(|value| value.map(|value| kept(value, Kind::Seconds))).collect()
+    fn add(value: &(impl Serialize + ?Sized), line: &mut Vec<u8>) {
+        serde_json::to_writer(line, value).expect("cells are plain data");
+    }
+    let (mut line, mut text) = (Vec::with_capacity(512), String::new());
+    for (cell, column) in cells {
+        line.extend(if line.is_empty() { b"" as &[u8] } else { b"," });
+        add(&column.name, &mut line);
+        line.push(b':');
+        match *cell {
+            Cell::Empty => add(&(), &mut line),
+            Cell::Integer(value) => add(&value, &mut line),
+            Cell::Number(value) => add(&kept(value, column.kind), &mut line),
+            Cell::Single(value) => add(&value, &mut line),
+            Cell::Text(_) | Cell::Time(_) => {
+                text.clear();
+                cell.spell(column.kind, &mut text);
+                add(&text, &mut line);
             }
-        };
-        (column.name.clone(), value)
-    });
-    out.push_str(&Value::Object(members.collect()).to_string());
-    out.push('\n');
+            Cell::Numbers(values) => {
+                let kept = values.iter().map(|it| it.map(|value| kept(value, Kind::Seconds)));
+                add(&kept.collect::<Vec<_>>(), &mut line);
+            }
+        }
+    }
+    out.extend(["{", str::from_utf8(&line).expect("JSON is UTF-8"), "}\n"]);
 }
 
 /// A cell for the eye: fewer digits, and no control character to steer the terminal.

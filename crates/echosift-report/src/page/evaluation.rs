@@ -25,7 +25,7 @@ pub(super) fn page(results: &Path, options: &ReportOptions) -> Result<Page> {
     });
     let outcomes = &evaluation.recordings;
     let names = || outcomes.iter().map(|outcome| outcome.answer.file.as_str());
-    let recordings = Recordings::find(names(), results, options.audio.as_deref());
+    let recordings = Recordings::find(names(), results, options.audio.as_deref())?;
     let places: Vec<usize> = names().map(|name| recordings.place(name)).collect();
 
     let mut examples = HashMap::<&str, usize>::new();

@@ -3,8 +3,10 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use echosift::io::{Event, EventWriter, TableFormat, Verdict, event_columns, read_events};
-use echosift::survey::effort_path;
+use echosift::io::{
+    Event, EventWriter, LONGEST_S, TableFormat, Verdict, effort_beside, event_columns, name_of,
+    read_effort_rows, read_events,
+};
 use echosift::{Error, Progress, Result};
 use serde::Serialize;
 use xxhash_rust::xxh3::xxh3_64;
@@ -12,7 +14,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::ReportOptions;
 use super::gallery::{Recordings, Wanted};
 use super::html::{EVENTS, Page, pack};
-use super::timeline::{LONGEST_S, Timeline, read_stretches};
+use super::timeline::Timeline;
 
 /// The most rows of a page. A browser holds them all at once.
 const MOST_ROWS: usize = 2_000_000;
@@ -61,20 +63,20 @@ pub(super) fn page(
         );
         return Err(Error::Data(cause).in_file(results));
     }
-    let effort =
-        options.effort.clone().or_else(|| Some(effort_path(results)).filter(|path| path.is_file()));
-    let stretches = effort.as_deref().map(read_stretches).transpose()?;
+    let effort = options.effort.clone().or_else(|| effort_beside(results));
+    let stretches = effort.as_deref().map(read_effort_rows).transpose()?;
     let analysed = stretches.iter().flatten().filter(|stretch| stretch.analysed);
     let names =
-        analysed.map(|stretch| &*stretch.file).chain(events.iter().map(|event| &*event.file));
-    let mut recordings = Recordings::find(names, results, options.audio.as_deref());
+        analysed.map(|row| &*row.stretch.file).chain(events.iter().map(|event| &*event.file));
+    let mut recordings = Recordings::find(names, results, options.audio.as_deref())?;
     let places: Vec<usize> = events.iter().map(|event| recordings.place(&event.file)).collect();
-    let timeline = Timeline::new(&events, &places, stretches, &mut recordings, options, progress)?;
+    let timeline =
+        Timeline::new(&events, &places, stretches, results, &mut recordings, options, progress)?;
 
     // The reviewed table is saved wherever the browser likes, and must still lead to the sound.
     for (event, &place) in events.iter_mut().zip(&places) {
         if let Ok(path) = &recordings.found[place] {
-            event.file = path.to_string_lossy().into();
+            event.file = name_of(path);
         }
     }
     let (ranked_by, score) = scores(&events);

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
-use echosift::io::{Event, locate};
+use echosift::io::{Event, Location, Locator};
 use echosift::{Progress, Result};
 use rayon::prelude::*;
 
@@ -34,7 +34,7 @@ impl Recordings {
         names: impl Iterator<Item = &'a str>,
         table: &Path,
         audio: Option<&Path>,
-    ) -> Self {
+    ) -> Result<Self> {
         let (mut places, mut distinct) = (HashMap::new(), Vec::new());
         for name in names {
             if !places.contains_key(name) {
@@ -42,22 +42,18 @@ impl Recordings {
                 distinct.push(name.to_owned());
             }
         }
-        let only = audio.filter(|audio| audio.is_file());
-        let find = |name: &String| {
-            let path = match only {
-                Some(only) if distinct.len() == 1 || name.is_empty() => only.into(),
-                None if name.is_empty() => {
-                    return Err(
-                        "the table does not name its recording; give it with --audio".into()
-                    );
-                }
-                _ => locate(name, table, only.and_then(Path::parent).or(audio))
-                    .map_err(|error| error.cause())?,
-            };
-            std::path::absolute(path).map_err(|cause| cause.to_string())
+        let full = |location| match location {
+            Location::Missing(error) => Ok(Err(error.cause())),
+            other => Ok(std::path::absolute(other.required()?).map_err(|cause| cause.to_string())),
         };
-        let found = distinct.par_iter().map(find).collect();
-        Self { names: distinct, found, next: HashMap::new(), places }
+        let spelled: Vec<&str> = distinct.iter().map(String::as_str).collect();
+        let found = Locator::new(table, audio).find_all(&spelled).into_iter().map(full);
+        Ok(Self {
+            found: found.collect::<Result<_>>()?,
+            names: distinct,
+            next: HashMap::new(),
+            places,
+        })
     }
 
     pub fn place(&self, name: &str) -> usize {

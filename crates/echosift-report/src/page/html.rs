@@ -3,10 +3,10 @@
 //! All that comes from the user travels as base64, so none of it can be taken for markup.
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use echosift::io::Output;
+use echosift::io::{Output, Target};
 use echosift::{Progress, Result};
 use flate2::Compression;
 use flate2::write::GzEncoder;
@@ -68,12 +68,13 @@ pub(super) fn pack(data: &impl Serialize) -> String {
 pub(super) fn write(
     page: Page,
     title: &str,
-    path: &Path,
+    target: Target,
     options: &ReportOptions,
     progress: &dyn Progress,
 ) -> Result<Written> {
     let inputs = page.inputs.iter().map(PathBuf::as_path).chain(page.recordings.paths());
-    let mut output = Output::create(path, inputs)?;
+    let mut output = Output::create(target.clone().holding("a report"), inputs)?;
+    let path = target.path();
     let mut text = format!("{HEAD}<style>\n{STYLE}</style>\n</head>\n<body>\n{}", page.layout.body);
     // Browsers read plain text faster than that of a script or an attribute.
     let block = |id: &str, base64: &str| format!("<div hidden id=\"{id}\">{base64}</div>\n");

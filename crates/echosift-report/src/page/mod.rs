@@ -16,7 +16,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use echosift::io::ReadOptions;
+use echosift::io::{ReadOptions, Target};
 use echosift::{Error, Progress, Result};
 use serde::{Deserialize, Serialize};
 
@@ -118,15 +118,16 @@ impl fmt::Display for Written {
 /// A recording that is missing or damaged gets a warning, and costs only its own pictures.
 pub fn report(
     results: &Path,
-    output: &Path,
+    output: impl Into<Target>,
     options: &ReportOptions,
     progress: &dyn Progress,
 ) -> Result<Written> {
     options.validate()?;
+    let output = output.into();
     let is_page =
         |end: &std::ffi::OsStr| ["html", "htm"].iter().any(|it| end.eq_ignore_ascii_case(it));
     Error::require(&[(
-        output.extension().is_some_and(is_page),
+        output.path().extension().is_some_and(is_page),
         "a report's name must end in .html",
     )])?;
     let page = match is_evaluation(results)? {
@@ -139,6 +140,9 @@ pub fn report(
 
 /// Tells by the content, since `evaluate --json` can be sent to a file of any name.
 fn is_evaluation(results: &Path) -> Result<bool> {
+    if results.is_dir() {
+        return Ok(false);
+    }
     if results == Path::new("-") || (results.exists() && !results.is_file()) {
         return Err(
             Error::Data("a report needs results that are saved in a file".into()).in_file(results)
@@ -147,6 +151,7 @@ fn is_evaluation(results: &Path) -> Result<bool> {
     let mut head = Vec::new();
     let read = File::open(results).and_then(|file| file.take(4096).read_to_end(&mut head));
     read.map_err(|cause| echosift::io::Error::system(results, cause))?;
-    let head = String::from_utf8_lossy(&head);
+    // PowerShell saves what a command prints as UTF-16.
+    let (head, ..) = encoding_rs::UTF_8.decode(&head);
     Ok(head.trim_start().starts_with('{') && head.contains("\"balanced_accuracy\""))
 }

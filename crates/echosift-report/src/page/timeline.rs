@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use echosift::io::{Event, Table};
+use echosift::io::{EffortRow, Event};
+use echosift::tables::warn_past_end;
 use echosift::{Progress, Result};
 use jiff::Timestamp;
 use rayon::prelude::*;
@@ -13,53 +14,8 @@ use super::gallery::Recordings;
 
 /// A file carries on from another if it starts within this many seconds of that one's end.
 const SEAM_S: f64 = 1.0;
-/// No recording lasts this long, some 30 years. A larger time is a date, or a mistake.
-pub(super) const LONGEST_S: f64 = 1e9;
 /// The failed files that the page names.
 const NAMED_FAILURES: usize = 200;
-
-/// A row of an effort table: a survey's, or a plain `file,start_s,end_s`.
-pub(super) struct Stretch {
-    pub file: String,
-    pub analysed: bool,
-    start_s: f64,
-    end_s: f64,
-    start_utc: Option<Timestamp>,
-    zone_assumed: bool,
-    /// Whether a survey wrote the row, so that a missing time means a recording with no clock.
-    surveyed: bool,
-    /// Why it could not be analysed.
-    failure: Option<String>,
-}
-
-pub(super) fn read_stretches(path: &Path) -> Result<Vec<Stretch>> {
-    const REQUIRED: [&[&str]; 3] = [&["file", "path"], &["start_s", "start"], &["end_s", "end"]];
-    let table = Table::read(path, &REQUIRED)?;
-    let [file, start, end] = REQUIRED.map(|names| table.column(names));
-    let [utc, zone, outcome, note] =
-        ["start_utc", "zone", "outcome", "note"].map(|name| table.column(&[name]));
-    let mut stretches = Vec::new();
-    for row in table.rows() {
-        let (start_s, end_s) = (row.number(start)?.unwrap_or(0.0), row.number(end)?.unwrap_or(0.0));
-        if start_s.abs().max(end_s) > LONGEST_S {
-            return Err(row
-                .error("times must count seconds from the start of the recording")
-                .into());
-        }
-        stretches.push(Stretch {
-            file: row.text(file).unwrap_or_default().into(),
-            analysed: end_s > start_s && row.text(outcome).is_none_or(|it| it == "analysed"),
-            start_s,
-            end_s,
-            start_utc: row.text(utc).and_then(|text| text.parse().ok()),
-            zone_assumed: row.text(zone) == Some("assumed"),
-            surveyed: outcome.is_some(),
-            failure: (row.text(outcome) == Some("failed"))
-                .then(|| row.text(note).unwrap_or_default().into()),
-        });
-    }
-    Ok(stretches)
-}
 
 /// What is known of one recording's place in time.
 #[derive(Clone, Copy, Default)]
@@ -101,7 +57,8 @@ impl Timeline {
     pub fn new(
         events: &[Event],
         places: &[usize],
-        effort: Option<Vec<Stretch>>,
+        effort: Option<Vec<EffortRow>>,
+        table: &Path,
         recordings: &mut Recordings,
         options: &ReportOptions,
         progress: &dyn Progress,
@@ -110,14 +67,14 @@ impl Timeline {
         let analysed: Vec<_> = rows
             .clone()
             .filter(|row| row.analysed)
-            .map(|row| (row, recordings.place(&row.file)))
+            .map(|row| (row, recordings.place(&row.stretch.file)))
             .collect();
         let mut extents = vec![Extent::default(); recordings.names.len()];
         for &(row, place) in &analysed {
             let Extent { epoch_s: known, seconds, .. } = extents[place];
             extents[place] = Extent {
-                epoch_s: known.or(row.start_utc.map(|time| epoch_s(time) - row.start_s)),
-                seconds: seconds.max(row.end_s),
+                epoch_s: known.or(row.start_utc.map(|time| epoch_s(time) - row.stretch.start_s)),
+                seconds: seconds.max(row.stretch.end_s),
                 zone_assumed: row.zone_assumed,
                 surveyed: row.surveyed,
             };
@@ -135,6 +92,11 @@ impl Timeline {
             }
             progress.step(1)
         })?;
+        let rows_and_lengths = events.iter().zip(places).filter_map(|(event, &place)| {
+            let Extent { seconds, surveyed, .. } = extents[place];
+            (!surveyed && seconds > 0.0).then_some((event.file.as_str(), event.start_s, seconds))
+        });
+        warn_past_end(table, rows_and_lengths, progress);
         for (event, &place) in events.iter().zip(places) {
             let extent = &mut extents[place];
             extent.seconds = extent.seconds.max(event.start_s);
@@ -160,7 +122,8 @@ impl Timeline {
             Some(_) => analysed
                 .iter()
                 .map(|&(row, place)| {
-                    (at(row.start_utc, place, row.start_s), row.end_s - row.start_s, place)
+                    let (start_s, end_s) = (row.stretch.start_s, row.stretch.end_s);
+                    (at(row.start_utc, place, start_s), end_s - start_s, place)
                 })
                 .collect(),
             None => extents
@@ -169,7 +132,8 @@ impl Timeline {
                 .map(|(place, extent)| (origins[place], extent.seconds, place))
                 .collect(),
         };
-        let failures = rows.filter_map(|row| Some((row.file.clone(), row.failure.clone()?)));
+        let failures =
+            rows.filter_map(|row| Some((row.stretch.file.clone(), row.failure.clone()?)));
         Ok(Self {
             dated,
             zone_assumed: extents.iter().any(|extent| extent.zone_assumed),

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use echosift::io::Output;
+use echosift::io::{Output, Target};
 use echosift::{Error, Result};
 use resvg::tiny_skia::{Pixmap, Transform};
 use resvg::usvg::{self, Font, FontData, FontKey, FontResolver, FontdbResolver};
@@ -85,10 +85,11 @@ impl Figure {
     }
 
     /// Writes the format that the name asks for, whole or not at all, and never over an input.
-    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        let path = path.as_ref();
+    pub fn save(&self, target: impl Into<Target>) -> Result<()> {
+        let target = target.into().holding("a plot");
+        let path = target.path();
         let format = ImageFormat::of(path)?;
-        let mut output = Output::create(path, &self.inputs)?;
+        let mut output = Output::create(target.clone(), &self.inputs)?;
         let written = match format {
             ImageFormat::Png => output.write_all(&self.png()?),
             ImageFormat::Svg => output.write_all(self.svg.as_bytes()),

@@ -4,8 +4,11 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use echosift::detect::{DetectOptions, detect_audio};
-use echosift::io::{Channel, Event, Verdict, locate, read_events};
+use echosift::io::{
+    Channel, Event, Location, Locator, NameParts, Verdict, name_of, read_events, same_recording,
+};
 use echosift::survey::{Settings, Survey};
+use echosift::tables::warn_past_end;
 use echosift::{Error, Progress, Result};
 
 use super::Boxes;
@@ -103,6 +106,12 @@ fn place(
             first.file
         ));
     }
+    let length = |row: &Event| Some(scene.inputs[*inputs.get(&row.file)?].source.seconds());
+    warn_past_end(
+        table,
+        rows.iter().filter_map(|row| Some((&*row.file, row.start_s, length(row)?))),
+        progress,
+    );
     let mut parts = HashMap::<usize, Vec<_>>::new();
     scene.parts.iter().for_each(|(input, part)| parts.entry(*input).or_default().push(part));
     let on_axis = |row: Event| {
@@ -120,7 +129,7 @@ fn place(
 }
 
 /// The input that each of a table's names stands for: the very file if the name leads to one, or
-/// else the only input of that name, whatever its folder and format.
+/// else the only input whose path ends as the name does, whatever its format.
 fn inputs_named(
     scene: &Scene<'_>,
     names: HashSet<&str>,
@@ -134,23 +143,36 @@ fn inputs_named(
         }
         return Ok(names.into_iter().map(|name| (name.into(), 0)).collect());
     }
-    let identity = |path: &Path| path.canonicalize().ok().map(|path| path.with_extension(""));
-    let stem =
-        |name: &str| Path::new(name.rsplit(['/', '\\']).next()?).file_stem().map(ToOwned::to_owned);
-    let (mut by_path, mut by_stem) = (HashMap::new(), HashMap::<_, Vec<usize>>::new());
-    for (place, path) in scene.inputs.iter().filter_map(|input| input.path.as_deref()).enumerate() {
-        by_path.extend(identity(path).map(|identity| (identity, place)));
-        by_stem.entry(stem(&path.to_string_lossy())).or_default().push(place);
+    let paths: Vec<&Path> = scene.inputs.iter().filter_map(|input| input.path.as_deref()).collect();
+    let full = |path: &&Path| name_of(&path.canonicalize().unwrap_or_else(|_| path.into()));
+    let spellings: Vec<String> = paths.iter().map(full).collect();
+    let mut by_stem = HashMap::<&str, Vec<usize>>::new();
+    for (place, spelling) in spellings.iter().enumerate() {
+        by_stem.entry(NameParts::of(spelling).stem()).or_default().push(place);
     }
-    let input = |name: &str| {
-        if name.is_empty() {
-            return (scene.inputs.len() == 1).then_some(0);
+    let (locator, mut inputs) = (Locator::new(table, None), HashMap::new());
+    inputs.extend((paths.len() == 1 && names.contains("")).then(|| (String::new(), 0)));
+    for name in names {
+        let parts = NameParts::of(name);
+        let Some(namesakes) = by_stem.get(parts.stem()) else { continue };
+        let mut fitting = namesakes.clone();
+        match locator.find(name) {
+            Location::Found(path) => fitting.retain(|&at| same_recording(&path, paths[at])),
+            Location::Missing(_) => {
+                fitting.retain(|&at| {
+                    parts.absolute || parts.agrees_with(&NameParts::of(&spellings[at]))
+                });
+                fitting.truncate(usize::from(fitting.len() == 1));
+            }
+            Location::Doubtful(_) => {
+                let cause = format!(
+                    "{name} is one recording beside the table and another in the current folder; \
+                     plot from the table's folder"
+                );
+                return Err(Error::Data(cause).in_file(table));
+            }
         }
-        let namesakes = by_stem.get(&stem(name))?;
-        match locate(name, table, None) {
-            Ok(path) => by_path.get(&identity(&path)?).copied(),
-            Err(_) => (namesakes.len() == 1).then(|| namesakes[0]),
-        }
-    };
-    Ok(names.into_iter().filter_map(|name| Some((name.into(), input(name)?))).collect())
+        inputs.extend(fitting.first().map(|&at| (name.into(), at)));
+    }
+    Ok(inputs)
 }

@@ -6,15 +6,17 @@
 
 mod background;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use echosift_io::{
-    Channel, Event, ReadOptions, Recording, Table, Verdict, read_effort, read_events,
+    Channel, Event, Locator, ReadOptions, Recording, Table, Verdict, read_effort, read_events,
+    read_manifest,
 };
 
 use self::background::{Sheet, gather, search};
+use crate::error::failure;
 use crate::recognize::{AnnotationOptions, BACKGROUND, Clip, Dataset, Hints, UNKNOWN, quantile};
 use crate::{Error, Progress, Result, Span};
 
@@ -24,8 +26,9 @@ const UNNAMED: &str = "signal";
 const POINT_S: f64 = 1.0;
 
 impl Dataset {
-    /// The clips of a folder of class folders, of a manifest, or of an event table. A table with
-    /// times is an event table unless it has a `path`, `group` or `fold` column and no verdicts.
+    /// The clips of a folder of class folders, of a manifest, or of an event table or a folder of
+    /// those. A table with a `path`, `group` or `fold` column is a manifest, unless it is Raven's or
+    /// has verdicts.
     pub fn open_annotated(
         path: &Path,
         options: &AnnotationOptions,
@@ -34,14 +37,29 @@ impl Dataset {
     ) -> Result<Self> {
         read.validate().map_err(Error::Usage)?;
         let has = |names: &[&str]| Table::read(path, &[names]).is_ok();
-        let is_manifest = path.is_dir() || (has(&["path", "group", "fold"]) && !has(&["verdict"]));
+        let is_manifest = match path.is_dir() {
+            true => {
+                read_manifest(path).is_ok_and(|all| all.iter().any(|it| it.label != all[0].label))
+            }
+            false => has(&["path", "group", "fold"]) && !has(&["verdict", "Begin Time (s)"]),
+        };
         let declared = *options != AnnotationOptions::default();
-        let events = match (!is_manifest || (declared && !path.is_dir())).then(|| read_events(path))
+        if is_manifest
+            && !declared
+            && path.is_dir()
+            && read_events(path).is_ok_and(|it| !it.is_empty())
         {
+            let folder = path.display();
+            progress.warn(&format!(
+                "the folders in {folder} are taken for classes; to learn from its event tables, add --audio {folder}"
+            ));
+        }
+        let events = match (!is_manifest || declared).then(|| read_events(path)) {
             Some(Ok(events)) if !events.is_empty() => events,
             Some(Err(cause)) if declared || has(&["start_s", "Begin Time (s)"]) => {
                 return Err(cause.into());
             }
+            Some(Err(cause)) if path.is_dir() && cause.path() != path => return Err(cause.into()),
             _ if declared => {
                 return Err(Error::Usage(
                     "--audio, --effort and --fully-annotated need a table with events".into(),
@@ -79,8 +97,9 @@ fn from_events(
     let hints = hints(&wanted);
 
     let mut sheets = Sheets { options, read, found: BTreeMap::new(), sheets: BTreeMap::new() };
+    sheets.find(events.iter().map(|event| &*event.file), table)?;
     for event in events {
-        let sheet = sheets.of(&event.file, table)?;
+        let sheet = sheets.of(&event.file, table);
         let time = event.start_s..event.end_s;
         if time.start >= sheet.seconds {
             let cause = format!(
@@ -95,14 +114,16 @@ fn from_events(
         sheet.marked.push(time);
     }
     if let Some(effort) = &options.effort {
-        for stretch in read_effort(effort)? {
-            sheets.of(&stretch.file, effort)?.complete.push(stretch.start_s..stretch.end_s);
+        let stretches = read_effort(effort)?;
+        sheets.find(stretches.iter().map(|stretch| &*stretch.file), effort)?;
+        for stretch in stretches {
+            sheets.of(&stretch.file, effort).complete.push(stretch.start_s..stretch.end_s);
         }
     }
     search(sheets.sheets.values_mut().collect(), hints, read, progress)?;
     let mut clips = Vec::new();
     for (event, label) in events.iter().zip(labels) {
-        let (sheet, Some(label)) = (sheets.of(&event.file, table)?, label) else { continue };
+        let (sheet, Some(label)) = (sheets.of(&event.file, table), label) else { continue };
         let time = sheet.as_detected(event.start_s..event.end_s, hints);
         clips.push(clip(sheet, hints.window(time, sheet.seconds), event.channel, label));
     }
@@ -139,8 +160,7 @@ fn labels(events: &[Event]) -> Vec<Option<&str>> {
             let mut names = [label, event.nearest.as_deref()].into_iter().flatten();
             names.find(|name| ![BACKGROUND, UNKNOWN].contains(name)).or(Some(UNNAMED))
         }
-        // A row with `nearest` was labelled by a model.
-        (None, _) if reviewed || event.nearest.is_some() => None,
+        (None, _) if reviewed || event.is_labelled_by_model() => None,
         (None, None) => (!named).then_some(UNNAMED),
         (None, label) => label.filter(|label| *label != UNKNOWN),
     });
@@ -197,10 +217,13 @@ struct Sheets<'a> {
 }
 
 impl Sheets<'_> {
-    fn of(&mut self, file: &str, table: &Path) -> Result<&mut Sheet> {
-        let key = (table.to_owned(), file.to_owned());
-        if !self.found.contains_key(&key) {
-            let path = self.options.find(file, table)?;
+    /// Enters the recordings that `table` names, each under one spelling.
+    fn find<'a>(&mut self, names: impl Iterator<Item = &'a str>, table: &Path) -> Result<()> {
+        let names = Vec::from_iter(names.collect::<BTreeSet<_>>());
+        let found = Locator::new(table, self.options.audio.as_deref()).find_all(&names);
+        for (name, location) in names.into_iter().zip(found) {
+            let path = location.required()?;
+            let path = path.canonicalize().map_err(failure(&path))?;
             let info = Recording::open(&path, self.read)?.info().clone();
             let seconds = info.frames.unwrap_or(0) as f64 / info.rate;
             let complete = Vec::from_iter(self.options.fully_annotated.then_some(0.0..seconds));
@@ -211,8 +234,13 @@ impl Sheets<'_> {
                 found: Vec::new(),
                 complete,
             });
-            self.found.insert(key.clone(), path);
+            self.found.insert((table.into(), name.into()), path);
         }
-        Ok(self.sheets.get_mut(&self.found[&key]).expect("it was entered with its name"))
+        Ok(())
+    }
+
+    fn of(&mut self, file: &str, table: &Path) -> &mut Sheet {
+        let path = &self.found[&(table.into(), file.into())];
+        self.sheets.get_mut(path).expect("it was entered with its name")
     }
 }

@@ -1,7 +1,7 @@
 //! The result of an evaluation, and the arithmetic behind it.
 
 use std::collections::BTreeMap;
-use std::io::{BufReader, Write};
+use std::io::Write;
 use std::path::Path;
 
 use echosift_io::Output;
@@ -102,10 +102,8 @@ impl Evaluation {
 
     /// Reads what [`save`](Self::save) wrote.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        let file =
-            std::fs::File::open(&path).map_err(|cause| echosift_io::Error::system(&path, cause))?;
         let refuse = |cause: String| Err(echosift_io::Error::content(&path, cause).into());
-        let evaluation: Self = match serde_json::from_reader(BufReader::new(file)) {
+        let evaluation: Self = match serde_json::from_str(&echosift_io::read_text(path.as_ref())?) {
             Ok(evaluation) => evaluation,
             Err(cause) => {
                 return refuse(format!("this is not a result of `echosift evaluate`: {cause}"));

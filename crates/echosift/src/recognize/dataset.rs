@@ -50,7 +50,7 @@ impl Clip {
     /// A whole recording.
     pub fn file(path: impl Into<PathBuf>, label: impl Into<String>) -> Self {
         let path = path.into();
-        Self::whole(path.display().to_string(), Source::File(path), label.into())
+        Self::whole(echosift_io::name_of(&path), Source::File(path), label.into())
     }
 
     /// Samples in memory, under a name that no other clip has.

@@ -80,6 +80,9 @@ impl Model {
         })
     }
 
+    /// What its file [holds](echosift_io::Target::holding).
+    pub const KIND: &str = "a model";
+
     /// Writes the model's file, whole or not at all.
     pub fn save(&self, mut output: Output) -> Result<()> {
         output

@@ -7,10 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Answer, Cutter, Model, Pool, check};
 use crate::{Error, Progress, Result};
 
-/// The label of a sound that is unlike every class.
-pub const UNKNOWN: &str = "unknown";
-/// The label of an event that a model takes for background.
-pub const BACKGROUND: &str = "background";
+pub use echosift_io::{BACKGROUND, UNKNOWN};
 
 /// How to label recordings.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -3,12 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use echosift_io::{Event, ReadOptions, Recording, locate, read_effort, read_events};
+use echosift_io::{
+    Locator, ReadOptions, Recording, name_of, read_effort, read_events, same_recording,
+};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::sheets::sheets;
 use super::{Extent, Score, ScoreOptions, Tables, score};
-use crate::{Progress, Result};
+use crate::namesakes::Names;
+use crate::tables::warn_past_end;
+use crate::{Error, Progress, Result};
 
 /// Where the tables are.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -30,6 +35,65 @@ pub struct TableFiles {
     pub audio: Option<PathBuf>,
 }
 
+/// The recording of each name in a table, where it is found.
+type Found = BTreeMap<String, PathBuf>;
+
+fn find<'a>(
+    names: impl Iterator<Item = &'a str>,
+    table: &Path,
+    audio: Option<&Path>,
+) -> Result<Found> {
+    let names = Vec::from_iter(names.collect::<BTreeSet<_>>());
+    let mut found = Found::new();
+    for (name, location) in names.iter().zip(Locator::new(table, audio).find_all(&names)) {
+        found.extend(location.optional()?.map(|path| (name.to_string(), path)));
+    }
+    Ok(found)
+}
+
+/// Where a recording really is. Two tables may name it differently, even in two formats.
+fn place(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| path.into()).with_extension("")
+}
+
+/// Gives the `names` of another table the events' spelling where both lead to one file. It fails
+/// where two names look alike, and lead to different recordings.
+fn respell<'a>(
+    names: impl Iterator<Item = &'a mut String>,
+    own: &Found,
+    events: &Found,
+) -> Result<Found> {
+    let spellings: BTreeMap<_, _> = events.iter().map(|(name, path)| (place(path), name)).collect();
+    let spelling = |name: &String, path| match events.get(name) {
+        Some(same) if place(same) == place(path) => name.clone(),
+        _ => spellings.get(&place(path)).copied().unwrap_or(name).clone(),
+    };
+    let renamed: BTreeMap<_, _> =
+        own.iter().map(|(name, path)| (name, spelling(name, path))).collect();
+    let found: Found =
+        own.iter().map(|(name, path)| (renamed[name].clone(), path.clone())).collect();
+    let mut known = Names::default();
+    known.number(events.keys().map(String::as_str))?;
+    for ((name, path), number) in found.iter().zip(known.number(found.keys().map(String::as_str))?)
+    {
+        let theirs = events.get(known.known[number]).filter(|_| number < events.len());
+        if let Some(theirs) = theirs.filter(|theirs| !same_recording(theirs, path)) {
+            return Err(Error::Data(format!(
+                "its {name} is {}, and that of the events is {}; if they are one recording, give \
+                 its folder with --audio",
+                path.display(),
+                theirs.display()
+            )));
+        }
+    }
+    for name in names {
+        if let Some(spelling) = renamed.get(name) {
+            name.clone_from(spelling);
+        }
+    }
+    Ok(found)
+}
+
 /// Reads the tables, looks up the length of each recording that they name, and scores them.
 pub fn score_files(
     files: &TableFiles,
@@ -38,26 +102,23 @@ pub fn score_files(
     progress: &dyn Progress,
 ) -> Result<Score> {
     options.validate()?;
-    let (events, truth) = (read_events(&files.events)?, read_events(&files.truth)?);
-    let effort = files.effort.as_ref().map(read_effort).transpose()?;
+    let (events, mut truth) = (read_events(&files.events)?, read_events(&files.truth)?);
+    let mut effort = files.effort.as_ref().map(read_effort).transpose()?;
     let audio = files.audio.as_deref();
+    let of_events = find(events.iter().map(|row| &*row.file), &files.events, audio)?;
+    let of_truth = find(truth.iter().map(|row| &*row.file), &files.truth, audio)?;
+    let of_truth = respell(truth.iter_mut().map(|row| &mut row.file), &of_truth, &of_events)
+        .map_err(|error| error.in_file(&files.truth))?;
+    if let Some((rows, table)) = effort.as_mut().zip(files.effort.as_ref()) {
+        let found = find(rows.iter().map(|row| &*row.file), table, audio.filter(|it| it.is_dir()))?;
+        respell(rows.iter_mut().map(|row| &mut row.file), &found, &of_events)
+            .map_err(|error| error.in_file(table))?;
+    }
 
-    // Keyed by where each really is, since the two tables may name one recording differently,
-    // even in two formats.
     let mut paths = BTreeMap::new();
-    let mut note = |name: &str, path: PathBuf| {
-        let place = path.canonicalize().unwrap_or_else(|_| path.clone()).with_extension("");
-        paths.entry(place).or_insert_with(|| (path, name.to_owned()));
-    };
-    match audio.filter(|audio| audio.is_file()) {
-        Some(only) => note(&only.to_string_lossy(), only.into()),
-        None => {
-            for (rows, table) in [(&events, &files.events), (&truth, &files.truth)] {
-                for name in names(rows) {
-                    locate(name, table, audio).into_iter().for_each(|path| note(name, path));
-                }
-            }
-        }
+    let only = audio.filter(|audio| audio.is_file()).map(|only| (name_of(only), only.to_owned()));
+    for (name, path) in of_events.into_iter().chain(of_truth).chain(only) {
+        paths.entry(place(&path)).or_insert((path, name));
     }
     let recordings: Vec<Extent> = (paths.into_par_iter())
         .filter_map(|(_, (path, file))| extent(&path, file, reading, progress))
@@ -70,6 +131,16 @@ pub fn score_files(
         recordings: &recordings,
     };
     let result = score(&tables, options).map_err(|error| error.in_file(&files.truth))?;
+    let sheets = sheets(&tables, &Vec::from_iter(0..events.len()))?;
+    let measured = || sheets.iter().filter_map(|sheet| Some((sheet, sheet.length_s?)));
+    let [of_events, of_truth] = [(&events, false), (&truth, true)].map(|(rows, is_truth)| {
+        measured().flat_map(move |(sheet, seconds)| {
+            let own = if is_truth { &sheet.truth } else { &sheet.events };
+            own.iter().map(move |&row| (&*rows[row].file, rows[row].start_s, seconds))
+        })
+    });
+    warn_past_end(&files.events, of_events, progress);
+    warn_past_end(&files.truth, of_truth, progress);
     if result.hours.is_none() {
         progress
             .warn("false alarm rates need the length of every recording: give --audio or --effort");
@@ -81,10 +152,6 @@ pub fn score_files(
         ));
     }
     Ok(result)
-}
-
-fn names(rows: &[Event]) -> BTreeSet<&str> {
-    rows.iter().map(|row| row.file.as_str()).collect()
 }
 
 fn extent(

@@ -5,9 +5,9 @@ use std::collections::HashSet;
 use echosift_io::{Channel, Event};
 use serde::Serialize;
 
-use super::intervals::Index;
 use super::sheets::Sheet;
 use super::{Judge, Role, Rule};
+use crate::intervals::Index;
 
 /// What became of an event. Annotations are counted from 0, in the order of their table.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]

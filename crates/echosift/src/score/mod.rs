@@ -12,7 +12,6 @@
 //! # Ok::<(), echosift::Error>(())
 //! ```
 
-mod intervals;
 mod load;
 mod matching;
 mod options;

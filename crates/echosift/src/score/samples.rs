@@ -7,9 +7,9 @@ use std::collections::BTreeSet;
 use echosift_io::{Channel, Event};
 use serde::Serialize;
 
-use super::intervals::Union;
 use super::sheets::Sheet;
 use super::{Judge, Role, ratio};
+use crate::intervals::Union;
 
 /// Agreement sample by sample.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]

@@ -1,15 +1,11 @@
-//! Which rows of the tables speak of the same recording.
-//!
-//! Detections name a file by its path, annotations often by its name alone, or not at all.
-
-use std::collections::{BTreeMap, HashMap};
-use std::path::Path;
+//! The rows of the tables, a recording at a time.
 
 use echosift_io::Event;
 
 use super::Tables;
-use super::intervals::{Interval, Union};
-use crate::{Error, Result};
+use crate::Result;
+use crate::intervals::{Interval, Union};
+use crate::namesakes::Names;
 
 /// All that the tables say of one recording.
 #[derive(Default)]
@@ -69,93 +65,4 @@ pub(super) fn sheets(tables: &Tables<'_>, ranking: &[usize]) -> Result<Vec<Sheet
         }
     }
     Ok(sheets)
-}
-
-/// Numbers the recordings that several tables name.
-#[derive(Default)]
-struct Names<'a> {
-    known: Vec<&'a str>,
-    /// For each ending of a known path, the recordings that have it.
-    endings: HashMap<Vec<&'a str>, Vec<usize>>,
-}
-
-impl<'a> Names<'a> {
-    /// The recording of each row of one table. Within a table, different names are different
-    /// recordings; between tables, those that share the longest ending are the same.
-    fn number(&mut self, files: impl Iterator<Item = &'a str> + Clone) -> Result<Vec<usize>> {
-        let mut numbers: BTreeMap<&str, usize> = files.clone().map(|file| (file, 0)).collect();
-        let alone = numbers.len() == 1;
-        // For each known recording, the names that fit it best, and how well.
-        let mut suitors = BTreeMap::<usize, (usize, Vec<&str>)>::new();
-        for &file in numbers.keys() {
-            let Some((depth, candidates)) = self.best(file, alone)? else { continue };
-            let &[known] = &candidates[..] else {
-                return Err(ambiguous(file, self.known[candidates[0]], self.known[candidates[1]]));
-            };
-            let best = suitors.entry(known).or_default();
-            if depth > best.0 {
-                *best = (depth, Vec::new());
-            }
-            best.1.extend((depth == best.0).then_some(file));
-        }
-        let mut matched = HashMap::new();
-        for (known, (_, files)) in suitors {
-            if let [first, second, ..] = files[..] {
-                return Err(ambiguous(self.known[known], first, second));
-            }
-            matched.insert(files[0], known);
-        }
-        for (&file, number) in &mut numbers {
-            *number = matched.get(file).copied().unwrap_or(self.known.len());
-            if *number == self.known.len() {
-                self.known.push(file);
-            }
-            for ending in endings(file) {
-                let holders = self.endings.entry(ending).or_default();
-                // Two holders are enough to show that an ending is ambiguous.
-                if holders.len() < 2 && !holders.contains(number) {
-                    holders.push(*number);
-                }
-            }
-        }
-        Ok(files.map(|file| numbers[file]).collect())
-    }
-
-    /// The known recordings that share the longest ending with `file`, and a measure of its length.
-    fn best(&self, file: &str, alone: bool) -> Result<Option<(usize, Vec<usize>)>> {
-        let unnamed = file.is_empty() || self.known == [""];
-        if unnamed && !self.known.is_empty() {
-            return if alone && self.known.len() == 1 {
-                Ok(Some((1, vec![0])))
-            } else {
-                Err(Error::Data(
-                    "some rows name no file, and the tables cover several: add a file column"
-                        .into(),
-                ))
-            };
-        }
-        let own = endings(file);
-        let mut shared = own.iter().enumerate().rev();
-        Ok(shared.find_map(|(depth, ending)| {
-            let holders = self.endings.get(ending)?;
-            // Where both go on into different folders, a clash is between other recordings.
-            let whole = |&known: &usize| endings(self.known[known]).len() == depth + 1;
-            let clash = holders.len() > 1 && depth + 1 < own.len() && !holders.iter().any(whole);
-            (!clash).then(|| (depth + 1, holders.clone()))
-        }))
-    }
-}
-
-/// The endings of a path, shortest first: the name less its extension, the name, and then the name
-/// within more and more of its folders.
-fn endings(file: &str) -> Vec<Vec<&str>> {
-    let parts: Vec<&str> = file.rsplit(['/', '\\']).filter(|&part| part != ".").collect();
-    let name = parts.first().copied().unwrap_or_default();
-    let stem = Path::new(name).file_stem().and_then(|stem| stem.to_str()).unwrap_or(name);
-    let longer = (1..=parts.len()).map(|length| parts[..length].to_vec());
-    [vec![stem]].into_iter().chain(longer).collect()
-}
-
-fn ambiguous(name: &str, first: &str, second: &str) -> Error {
-    Error::Data(format!("{name} could be {first} or {second}: name its folder in the table too"))
 }

@@ -2,10 +2,11 @@
 
 use std::fs;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use echosift_io::{
-    self as files, Column, Event, EventWriter, Kind, Output, TableFormat, TableWriter,
+    self as files, Column, Event, EventWriter, Kind, Output, TableFormat, TableWriter, Target,
+    name_of,
 };
 
 use super::Scene;
@@ -17,15 +18,17 @@ const BLOCK_SAMPLES: u64 = 1 << 20;
 impl Scene {
     /// Writes the scene, and lists the files written. None of them may be one of `inputs`.
     ///
-    /// If `output` is `x.wav` or `x.npy`, the rest go beside it as `x.truth.csv`, `x.replica.wav`
+    /// If `target` is `x.wav` or `x.npy`, the rest go beside it as `x.truth.csv`, `x.replica.wav`
     /// and `x.geometry.csv`. Otherwise it is a folder, for `{name}.wav`, `truth.csv` and so on.
     pub fn save(
         &self,
-        output: &Path,
+        target: impl Into<Target>,
         name: &str,
         inputs: &[PathBuf],
         progress: &dyn Progress,
     ) -> Result<Vec<PathBuf>> {
+        let target = target.into();
+        let output = target.path();
         let extension = output.extension().filter(|_| !output.is_dir());
         let extension = extension.map(|text| text.to_string_lossy().to_lowercase());
         let numpy = extension.as_deref() == Some("npy");
@@ -47,21 +50,21 @@ impl Scene {
             if extension.is_some() { output.into() } else { beside(&format!("{name}.wav")) };
         if extension.is_none() {
             fs::create_dir_all(output).map_err(|cause| files::Error::system(output, cause))?;
-            let mut others = ["truth.csv", "replica.wav", "geometry.csv"].map(beside).into_iter();
-            if let Some(other) = others.find(|path| path.exists() && !recording.exists()) {
-                let cause = "this belongs to other recordings; name a new folder or a .wav file";
-                return Err(files::Error::content(other, cause).into());
-            }
         }
 
+        let file = name_of(recording.file_name().unwrap_or_default().as_ref());
+        let simulated = target.at(&recording).holding("a simulated recording");
+        let mut output = Output::create(simulated, inputs)?;
         let mut written = Vec::new();
         let mut write = |path: PathBuf, fill: &dyn Fn(&mut Output) -> io::Result<()>| {
-            let mut output = Output::create(&path, inputs)?;
+            let mut output = Output::create(
+                target.at(&path).holding(format!("a part of the simulated {file}")),
+                inputs,
+            )?;
             fill(&mut output).map_err(|cause| files::Error::system(&path, cause))?;
             written.push(output);
             Ok::<_, Error>(())
         };
-        let file = recording.file_name().unwrap_or_default().to_string_lossy();
         write(beside("truth.csv"), &|output| self.write_truth(output, &file))?;
         if let Some(replica) = &self.replica {
             write(beside("replica.wav"), &|output| files::write_wav(output, replica))?;
@@ -69,12 +72,11 @@ impl Scene {
         if !self.positions.is_empty() {
             write(beside("geometry.csv"), &|output| self.write_geometry(output))?;
         }
-        let mut output = Output::create(&recording, inputs)?;
         if numpy { self.write_npy(&mut output) } else { self.write_wav(&mut output, progress) }?;
         written.insert(0, output);
 
         let paths = written.iter().map(|output| output.path().into()).collect();
-        written.into_iter().try_for_each(Output::finish)?;
+        Output::finish_all(written)?;
         Ok(paths)
     }
 

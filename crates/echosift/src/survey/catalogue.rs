@@ -42,7 +42,7 @@ impl File {
 
     /// The path as tables show it.
     pub fn name(&self) -> String {
-        self.path.to_string_lossy().into()
+        echosift_io::name_of(&self.path)
     }
 
     /// What it holds, if it is to be analysed.

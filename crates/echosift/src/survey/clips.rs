@@ -1,9 +1,10 @@
 //! Saves an event's sound as a file of its own.
 
+use std::io::Write;
 use std::ops::Range;
 use std::path::Path;
 
-use echosift_io::{Audio, Channel, Error, Event, Output, write_npy, write_wav};
+use echosift_io::{Audio, Channel, Error, Event, Output, Target, name_of, write_npy, write_wav};
 use num_complex::Complex32;
 
 use super::ClipOptions;
@@ -29,10 +30,16 @@ pub(super) fn save(
 
     let path = folder.join(name(event, if clip.complex { "npy" } else { "wav" }));
     std::fs::create_dir_all(folder).map_err(|cause| Error::system(folder, cause))?;
-    let mut output = Output::create(&path, [&event.file])?;
-    write(&mut output, &clip).map_err(|cause| Error::system(&path, cause))?;
-    output.finish()?;
-    event.extra.push((COLUMN.into(), path.to_string_lossy().into()));
+    let mut bytes = Vec::new();
+    write(&mut bytes, &clip).map_err(|cause| Error::system(&path, cause))?;
+    // A run that is resumed or repeated finds most of its clips there.
+    if !std::fs::read(&path).is_ok_and(|present| present == bytes) {
+        let target = Target::from(&path).holding("a clip").forced(options.force).recorded_above();
+        let mut output = Output::create(target, [&event.file])?;
+        output.write_all(&bytes).map_err(|cause| Error::system(&path, cause))?;
+        output.finish()?;
+    }
+    event.extra.push((COLUMN.into(), name_of(&path)));
     Ok(())
 }
 
@@ -57,7 +64,7 @@ pub(super) fn has_clip_name(path: &Path) -> bool {
         if hash.len() == 8 && (channel == "all" || channel.starts_with("ch")) && time.ends_with('s'))
 }
 
-fn write(output: &mut Output, clip: &Audio) -> std::io::Result<()> {
+fn write(output: &mut Vec<u8>, clip: &Audio) -> std::io::Result<()> {
     if !clip.complex {
         return write_wav(output, clip);
     }

@@ -13,13 +13,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Batch;
-use super::results::failure;
+use crate::error::failure;
 use crate::{Error, Result};
 
 /// The version of journals and of the settings that are saved beside a table.
 pub(super) const FORMAT: u32 = 1;
-/// The design of the default detector. Another cuts the work into other units, and scores otherwise.
-pub(super) const DETECTOR: u32 = 1;
 
 /// All that a survey's results depend on. Results are mixed only where this is equal.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -27,14 +25,14 @@ pub(super) struct Identity {
     pub format: u32,
     /// The release that did the work.
     pub echosift: String,
-    /// [`DETECTOR`] if the default detector did it, and otherwise 0.
+    /// A hash of the source that did it.
     #[serde(default)]
-    pub detector: u32,
+    pub build: String,
     pub inputs: Vec<String>,
     pub settings: Value,
     /// A hash of the recordings' names, headers and times of last change.
     pub recordings: String,
-    /// A hash of the content of the files that the settings name.
+    /// A hash of the content of the models, replicas and other files that the settings hold or name.
     pub named_files: String,
 }
 
@@ -45,10 +43,8 @@ impl Identity {
         differing(&self.settings, &other.settings, "command", &mut options);
         Some(match () {
             () if self.echosift != other.echosift => format!("echosift {}", self.echosift),
+            () if self.build != other.build => "another build of echosift".into(),
             () if !options.is_empty() => format!("other settings ({})", options.join(", ")),
-            () if self.detector != other.detector => {
-                "another version of the default detector".into()
-            }
             () if self.named_files != other.named_files => "another model, replica or array".into(),
             () if self != other => "other recordings".into(),
             () => return None,
@@ -76,6 +72,9 @@ pub(super) struct Header {
     pub identity: Identity,
     /// The optional columns of the events, or none for labels.
     pub event_columns: Option<Vec<String>>,
+    /// The folder from which the inputs are named.
+    #[serde(default)]
+    pub folder: Option<String>,
     /// Which shard of how many this is.
     pub shard: (usize, usize),
     /// The units of this shard.

@@ -28,8 +28,9 @@ mod settings;
 mod streams;
 mod unit;
 
+pub use echosift_io::effort_path;
 pub use effort::{Effort, Outcome, Summary};
 pub use plan::Survey;
-pub use results::{Batch, effort_path};
+pub use results::Batch;
 pub use save::{Destination, Shard, merge};
 pub use settings::{ClipOptions, Settings, Task};

@@ -1,14 +1,15 @@
 //! What units of work give, and the tables that are made of it.
 
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use echosift_io::{Event, EventWriter, TableFormat, TableWriter};
+use echosift_io::{Event, EventWriter, RavenStyle, TableFormat, TableWriter};
 use serde::{Deserialize, Serialize};
 
 use super::Effort;
+use crate::Result;
+use crate::error::failure;
 use crate::recognize::Label;
-use crate::{Error, Result};
 
 /// The results of one unit of work.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -32,14 +33,19 @@ pub(super) fn beside(table: &Path, suffix: &str) -> PathBuf {
     name.into()
 }
 
-/// Where the effort of a survey that was saved as `table` is.
-pub fn effort_path(table: &Path) -> PathBuf {
-    beside(table, ".effort.csv")
-}
-
 /// Whether a table's times depend on which files it covers.
 pub(super) fn needs_layout(format: TableFormat) -> bool {
     matches!(format, TableFormat::Raven | TableFormat::Audacity)
+}
+
+/// How a survey whose inputs were named from `folder` is written for Raven.
+pub(super) fn raven_style(folder: Option<&str>) -> RavenStyle {
+    RavenStyle { folder: folder.map(PathBuf::from), ..RavenStyle::default() }
+}
+
+/// The current folder, from which the inputs are named.
+pub(super) fn working_folder() -> Option<String> {
+    std::env::current_dir().ok().map(|folder| echosift_io::name_of(&folder))
 }
 
 enum Table<W: Write> {
@@ -64,12 +70,15 @@ impl<W: Write> Rows<W> {
         format: TableFormat,
         event_columns: Option<Vec<String>>,
         layout: &[(String, f64)],
+        style: RavenStyle,
     ) -> Result<Self> {
         let table = match event_columns {
-            Some(columns) => EventWriter::new(writer, format, &columns, layout).map(Table::Events),
+            Some(columns) => {
+                EventWriter::styled(writer, format, &columns, layout, style).map(Table::Events)
+            }
             None if needs_layout(format) => {
                 let columns = ["label", "nearest", "probability"];
-                EventWriter::new(writer, format, &columns, layout).map(Table::Regions)
+                EventWriter::styled(writer, format, &columns, layout, style).map(Table::Regions)
             }
             None => TableWriter::new(writer, format, Label::columns()).map(Table::Labels),
         };
@@ -108,9 +117,4 @@ fn region(label: &Label) -> Event {
     let Label { file, start_s, end_s, label, nearest, probability } = label.clone();
     let (label, nearest, probability) = (Some(label), Some(nearest), Some(probability));
     Event { file, start_s, end_s, label, nearest, probability, ..Event::default() }
-}
-
-/// Names the file in an error of the operating system.
-pub(super) fn failure(path: &Path) -> impl Fn(io::Error) -> Error {
-    move |cause| echosift_io::Error::system(path, cause).into()
 }

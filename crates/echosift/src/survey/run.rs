@@ -11,7 +11,7 @@ use rayon::prelude::*;
 
 use super::effort::Tally;
 use super::plan::Unit;
-use super::results::Rows;
+use super::results::{Rows, raven_style, working_folder};
 use super::{Batch, Outcome, Summary, Survey};
 use crate::{Progress, Result};
 
@@ -79,7 +79,8 @@ impl Survey {
         /// How long rows may wait to be written, so that aligned columns keep their widths.
         const PATIENCE: Duration = Duration::from_secs(2);
         let columns = self.event_columns();
-        let mut rows = Rows::new(writer, "standard output", format, columns, &self.layout(format))?;
+        let (layout, style) = (self.layout(format), raven_style(working_folder().as_deref()));
+        let mut rows = Rows::new(writer, "standard output", format, columns, &layout, style)?;
         let (mut flushed, live, mut analysed) = (Instant::now(), self.is_live(), false);
         let summary = self.run(progress, |batch| {
             rows.write(&batch)?;

@@ -11,15 +11,15 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::time::UNIX_EPOCH;
 
-use echosift_io::{Output, TableFormat, TableWriter};
+use echosift_io::{Output, TableFormat, TableWriter, Target, effort_path, name_of};
 use serde::Serialize;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::effort::Tally;
-use super::journal::{DETECTOR, FORMAT, Header, Identity, Journal, Writer};
-use super::results::{Rows, beside, effort_path, failure, needs_layout};
-use super::{Batch, Effort, Outcome, Summary, Survey, Task};
-use crate::detect::Method;
+use super::journal::{FORMAT, Header, Identity, Journal, Writer};
+use super::results::{Rows, beside, needs_layout, raven_style, working_folder};
+use super::{Batch, Effort, Outcome, Summary, Survey};
+use crate::error::failure;
 use crate::{Error, Progress, Result};
 
 /// One of several equal shares of a survey's work.
@@ -58,12 +58,14 @@ pub struct Destination {
     pub shard: Option<Shard>,
     /// Discard what an interrupted run left, and do not resume it.
     pub restart: bool,
+    /// Replace files that would be [kept](Target).
+    pub force: bool,
 }
 
 impl Destination {
     /// The whole survey, in the format of the extension of `table`.
     pub fn new(table: impl Into<PathBuf>) -> Self {
-        Self { table: table.into(), format: None, shard: None, restart: false }
+        Self { table: table.into(), format: None, shard: None, restart: false, force: false }
     }
 
     /// The file that holds the results until the table is written.
@@ -98,12 +100,36 @@ impl Destination {
     }
 
     /// The table, its effort and its settings, none of which may be one of `inputs`.
-    fn outputs(&self, inputs: &[&Path]) -> Result<[Output; 3]> {
+    fn outputs(&self, has_events: bool, inputs: &[&Path]) -> Result<[Output; 3]> {
+        let table = Target::from(&self.table).forced(self.force);
+        let rows = if has_events { "a table of detections" } else { "a table of labels" };
         Ok([
-            Output::create(&self.table, inputs)?,
-            Output::create(effort_path(&self.table), inputs)?,
-            Output::create(beside(&self.table, ".settings.json"), inputs)?,
+            Output::create(table.clone().holding(rows), inputs)?,
+            Output::create(
+                table.at(effort_path(&self.table)).holding("a survey's effort"),
+                inputs,
+            )?,
+            Output::create(table.at(self.settings()).holding("a survey's settings"), inputs)?,
         ])
+    }
+
+    fn settings(&self) -> PathBuf {
+        beside(&self.table, ".settings.json")
+    }
+
+    /// Fails if the table is of another survey than `journals`, and was written after them.
+    fn refuse_stale(&self, journals: &[Journal]) -> Result<()> {
+        let modified = |path: &Path| fs::metadata(path).and_then(|it| it.modified()).ok();
+        let settings = fs::read(self.settings()).unwrap_or_default();
+        let is_other = |saved: Identity| saved != journals[0].header.identity;
+        let is_stale = serde_json::from_slice(&settings).is_ok_and(is_other)
+            && journals.iter().all(|journal| modified(&journal.path) < modified(&self.table));
+        if self.force || !is_stale {
+            return Ok(());
+        }
+        let cause = "this table is kept, since it is of a later survey than the shards; name another \
+                     output, or give --force to replace it";
+        Err(failure(&self.table)(io::Error::new(io::ErrorKind::AlreadyExists, cause)))
     }
 }
 
@@ -116,10 +142,19 @@ impl Survey {
         let inputs = self.files.iter().map(|file| &file.path).chain(&named);
         let inputs: Vec<&Path> = inputs.map(PathBuf::as_path).collect();
         // What would stop the table from being written must show now, and not after the work.
-        destination.outputs(&inputs)?;
         let (table, columns) = (&destination.table, self.event_columns());
-        Rows::new(io::sink(), table, format, columns.clone(), &self.layout(format))?;
         let whole = destination.shard.is_none();
+        // A shard replaces nothing: that is left to the merge.
+        let checked = Destination { force: destination.force || !whole, ..destination.clone() };
+        checked.outputs(columns.is_some(), &inputs)?;
+        Rows::new(
+            io::sink(),
+            table,
+            format,
+            columns.clone(),
+            &self.layout(format),
+            raven_style(None),
+        )?;
         Error::require(&[(whole || !self.is_live(), "live input cannot be split into shards")])?;
 
         let shard = destination.shard.unwrap_or(Shard { index: 1, count: 1 });
@@ -127,6 +162,7 @@ impl Survey {
         let header = Header {
             identity: self.identity()?,
             event_columns: columns,
+            folder: working_folder(),
             shard: (shard.index, shard.count),
             units: units.clone(),
         };
@@ -177,18 +213,13 @@ impl Survey {
             recordings.update(&described.expect("headers are plain data"));
         }
         let mut named_files = Xxh3::new();
-        for path in self.settings.files() {
-            named_files.update(&fs::read(&path).map_err(failure(&path))?);
-        }
+        self.settings.hash_contents(&mut named_files)?;
         let settings = serde_json::to_value(&self.settings);
         Ok(Identity {
             format: FORMAT,
             echosift: env!("CARGO_PKG_VERSION").into(),
-            detector: match &self.settings.task {
-                Task::Detect { options, .. } if options.method == Method::Auto => DETECTOR,
-                _ => 0,
-            },
-            inputs: self.inputs.iter().map(|input| input.to_string_lossy().into()).collect(),
+            build: env!("ECHOSIFT_BUILD").into(),
+            inputs: self.inputs.iter().map(|input| name_of(input)).collect(),
             settings: settings.map_err(|error| Error::Usage(error.to_string()))?,
             recordings: format!("{:016x}", recordings.digest()),
             named_files: format!("{:016x}", named_files.digest()),
@@ -226,6 +257,7 @@ pub fn merge(shards: &[PathBuf], destination: &Destination) -> Result<Summary> {
         let given = journals.len();
         return Err(Error::Data(format!("shard {missing}/{count} is missing; {given} are given")));
     }
+    destination.refuse_stale(&journals)?;
     let replay = |take: Take<'_>| {
         journals.iter().try_for_each(|journal| {
             journal.replay(&File::open(&journal.path).map_err(failure(&journal.path))?, &mut *take)
@@ -272,14 +304,27 @@ fn publish(
     if summary.analysed_s == 0.0 {
         return Ok(summary);
     }
-    let [table, effort, mut settings] = destination.outputs(inputs)?;
+    let [table, effort, mut settings] =
+        destination.outputs(header.event_columns.is_some(), inputs)?;
+    let style = raven_style(header.folder.as_deref());
     let (effort_path, settings_path) = (effort.path().to_owned(), settings.path().to_owned());
-    let mut rows =
-        Rows::new(table, &destination.table, format, header.event_columns.clone(), &layout)?;
+    let mut rows = Rows::new(
+        table,
+        &destination.table,
+        format,
+        header.event_columns.clone(),
+        &layout,
+        style.clone(),
+    )?;
     let effort = TableWriter::new(effort, TableFormat::Csv, Effort::columns());
     let mut effort = effort.map_err(failure(&effort_path))?;
     let mut write_effort = |row: Option<Effort>| {
-        row.map_or(Ok(()), |row| effort.write(&row.cells())).map_err(failure(&effort_path))
+        let Some(mut row) = row else { return Ok(()) };
+        // The effort names each file as the table does.
+        if format == TableFormat::Raven {
+            row.file = style.path_of(&row.file);
+        }
+        effort.write(&row.cells()).map_err(failure(&effort_path))
     };
     let mut open: Option<Effort> = None;
     replay(&mut |batch| {
@@ -295,12 +340,10 @@ fn publish(
     let record = serde_json::to_string_pretty(&record).expect("settings are plain data");
     writeln!(settings, "{record}").map_err(failure(&settings_path))?;
 
-    // All three are on their way to the disk before any takes its name, so a full disk leaves the
-    // files of an earlier run together.
-    let mut outputs = [effort.finish().map_err(failure(&effort_path))?, settings, rows.finish()?];
-    for output in &mut outputs {
-        output.flush().map_err(failure(output.path()))?;
-    }
-    outputs.into_iter().try_for_each(Output::finish)?;
+    Output::finish_all([
+        effort.finish().map_err(failure(&effort_path))?,
+        settings,
+        rows.finish()?,
+    ])?;
     Ok(summary)
 }

@@ -4,8 +4,10 @@ use std::path::PathBuf;
 
 use echosift_io::ReadOptions;
 use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::Xxh3;
 
 use crate::detect::DetectOptions;
+use crate::error::failure;
 use crate::recognize::ClassifyOptions;
 use crate::{Error, Result};
 
@@ -53,11 +55,16 @@ pub struct ClipOptions {
     /// How much sound to keep before and after each event.
     #[cfg_attr(feature = "clap", arg(long, value_name = "SECONDS", default_value_t = Self::default().clip_padding))]
     pub clip_padding: f64,
+
+    /// Replace clips that would be [kept](echosift_io::Target). It does not change the results.
+    #[cfg_attr(feature = "clap", arg(skip))]
+    #[serde(skip)]
+    pub force: bool,
 }
 
 impl Default for ClipOptions {
     fn default() -> Self {
-        Self { clips: None, clip_padding: 0.5 }
+        Self { clips: None, clip_padding: 0.5, force: false }
     }
 }
 
@@ -86,6 +93,22 @@ impl Settings {
             Task::Detect { options, .. } => options.files(),
             Task::Classify { model, .. } => vec![model.clone()],
         }
+    }
+
+    /// Adds to `hash` what the settings name, or hold in memory and do not spell out.
+    pub(super) fn hash_contents(&self, hash: &mut Xxh3) -> Result<()> {
+        for path in self.files() {
+            hash.update(&std::fs::read(&path).map_err(failure(&path))?);
+        }
+        let Task::Detect { options, .. } = &self.task else { return Ok(()) };
+        options.trained.iter().for_each(|model| hash.update(&model.0.to_bytes()));
+        if let Some(pulse) = &options.sonar.pulse {
+            hash.update(
+                format!("{} {} {}", pulse.rate, pulse.complex, pulse.channels.len()).as_bytes(),
+            );
+            pulse.channels.iter().for_each(|channel| hash.update(bytemuck::cast_slice(channel)));
+        }
+        Ok(())
     }
 
     pub(super) fn clip_folder(&self) -> Option<&PathBuf> {

@@ -9,7 +9,7 @@ mod vessel;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use echosift_io::{Audio, Column, Kind, Output, Table, TableFormat, TableWriter, write_wav};
+use echosift_io::{Audio, Column, Kind, Output, TableFormat, TableWriter, Target, write_wav};
 use rand::RngExt;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -155,21 +155,28 @@ impl Fleet {
     }
 
     /// Writes the recordings into class folders, then their manifest, whose path is returned.
-    pub fn write(&self, folder: &Path, progress: &dyn Progress) -> Result<PathBuf> {
+    pub fn write(&self, folder: impl Into<Target>, progress: &dyn Progress) -> Result<PathBuf> {
+        let target = folder.into();
+        let folder = target.path();
         let manifest = folder.join("manifest.csv");
-        if manifest.exists() && Table::read(&manifest, &[&["shaft_hz"], &["blades"]]).is_err() {
-            let cause = "this belongs to other recordings; name a new folder";
-            return Err(echosift_io::Error::content(manifest, cause).into());
-        }
+        let listing = target.at(&manifest).holding("a simulated fleet's manifest");
+        let recording = |passage: &Passage| {
+            target.at(folder.join(&passage.name)).holding("a simulated recording").recorded_above()
+        };
+        // Nothing is replaced unless all can be.
+        listing.check()?;
+        self.passages.par_iter().try_for_each(|passage| recording(passage).check())?;
         progress.begin("simulating", self.passages.len() as u64);
         self.passages.par_iter().try_for_each(|passage| {
             let class_folder = folder.join(passage.class);
             fs::create_dir_all(&class_folder)
                 .map_err(|cause| echosift_io::Error::system(&class_folder, cause))?;
-            write_file(&folder.join(&passage.name), |output| write_wav(output, &passage.audio()))?;
+            write_file(recording(passage).forced(true), |output| {
+                write_wav(output, &passage.audio())
+            })?;
             progress.step(1)
         })?;
-        write_file(&manifest, |output| {
+        write_file(listing, |output| {
             let texts = ["path", "label", "group"].map(|name| Column::new(name, Kind::Text));
             let numbers =
                 [("fold", Kind::Integer), ("shaft_hz", Kind::Number), ("blades", Kind::Integer)];
@@ -194,9 +201,9 @@ impl Fleet {
     }
 }
 
-fn write_file(path: &Path, fill: impl FnOnce(&mut Output) -> std::io::Result<()>) -> Result<()> {
-    let mut output = Output::create(path, None::<&Path>)?;
-    fill(&mut output).map_err(|cause| echosift_io::Error::system(path, cause))?;
+fn write_file(target: Target, fill: impl FnOnce(&mut Output) -> std::io::Result<()>) -> Result<()> {
+    let mut output = Output::create(target, None::<&Path>)?;
+    fill(&mut output).map_err(|cause| echosift_io::Error::system(output.path(), cause))?;
     Ok(output.finish()?)
 }
 

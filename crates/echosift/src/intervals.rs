@@ -1,11 +1,11 @@
 //! Sets of time intervals.
 
 /// A start and an end, in seconds.
-pub(super) type Interval = (f64, f64);
+pub(crate) type Interval = (f64, f64);
 
 /// The union of intervals, as sorted ones that do not touch.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Union(Vec<Interval>);
+pub(crate) struct Union(Vec<Interval>);
 
 impl FromIterator<Interval> for Union {
     fn from_iter<I: IntoIterator<Item = Interval>>(intervals: I) -> Self {
@@ -23,6 +23,10 @@ impl FromIterator<Interval> for Union {
 }
 
 impl Union {
+    pub fn into_intervals(self) -> Vec<Interval> {
+        self.0
+    }
+
     pub fn seconds(&self) -> f64 {
         self.0.iter().fold(0.0, |sum, (start, end)| sum + (end - start))
     }
@@ -53,7 +57,7 @@ impl Union {
 /// Finds the intervals that meet a given one, in time that grows with how many do.
 ///
 /// The intervals, sorted by start, form a balanced tree whose root is the middle one.
-pub(super) struct Index {
+pub(crate) struct Index {
     rows: Vec<(Interval, usize)>,
     /// The latest end in each row's subtree.
     latest: Vec<f64>,

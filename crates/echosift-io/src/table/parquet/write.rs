@@ -9,9 +9,9 @@ use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::types::Type;
 
-use super::cell::{kept, microseconds};
-use super::{Cell, Column, Kind};
 use crate::error::refuse;
+use crate::table::cell::{kept, microseconds};
+use crate::table::{Cell, Column, Kind};
 
 /// Cells that are held in memory before their rows are written.
 const GROUP_CELLS: usize = 1 << 20;
@@ -61,7 +61,7 @@ impl Values {
     }
 }
 
-pub(super) struct Parquet {
+pub(in crate::table) struct Parquet {
     /// It writes to memory, since it would ask more of the real writer than [`Write`].
     file: SerializedFileWriter<Vec<u8>>,
     columns: Vec<Values>,
