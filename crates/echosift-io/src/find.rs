@@ -7,11 +7,13 @@ use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
 
 use crate::Error;
+use crate::recording::foreign;
 
 /// What marks a file in a folder as a recording. Its format is still told by its content.
-const EXTENSIONS: [&str; 18] = [
+/// Formats that cannot be read count too, so that a survey accounts for them.
+const EXTENSIONS: [&str; 19] = [
     "wav", "wave", "bwf", "rf64", "bw64", "w64", "aif", "aiff", "aifc", "flac", "ogg", "oga",
-    "mp3", "npy", "npz", "mat", "sud", "opus",
+    "mp3", "npy", "npz", "m4a", "mp4", "mat", "opus",
 ];
 
 /// The outcome of a search for recordings.
@@ -40,6 +42,7 @@ pub(crate) fn is_hidden(path: &Path) -> bool {
 fn has_recording_extension(path: &Path) -> bool {
     path.extension()
         .is_some_and(|found| EXTENSIONS.iter().any(|known| found.eq_ignore_ascii_case(known)))
+        || foreign::cause(path).is_some()
 }
 
 #[derive(Default)]

@@ -46,6 +46,10 @@ pub enum ClockSource {
     Bext,
     /// An AudioMoth's comment.
     Comment,
+    /// GUANO metadata.
+    Guano,
+    /// Wildlife Acoustics' metadata.
+    Wamd,
 }
 
 impl fmt::Display for ClockSource {
@@ -104,7 +108,8 @@ pub(crate) fn find(
         }
         None => stem.to_string(),
     };
-    let comment = header.comment_time();
+    warnings.extend(named.as_ref().and_then(|named| named.doubt.clone()));
+    let stamps = header.stamps(rate);
     let from_start = |time: DateTime| vec![(0, time)];
     // An editor that saves an excerpt keeps or resets a header's time, so the name comes first.
     let (source, blocks, stated) = match named {
@@ -114,22 +119,25 @@ pub(crate) fn find(
                 header.blocks.iter().map(|&(frame, time)| (frame, time.saturating_add(shift)));
             (ClockSource::Name, shifted.collect(), named.zone)
         }
-        _ if !header.blocks.is_empty() => (ClockSource::Harp, header.blocks.clone(), None),
+        named if !header.blocks.is_empty() => {
+            let same = named
+                .filter(|named| named.time.duration_until(header.blocks[0].1).abs().as_secs() < 60);
+            (ClockSource::Harp, header.blocks.clone(), same.and_then(|named| named.zone))
+        }
         Some(named) => {
-            let commented =
-                comment.filter(|(time, _)| time.duration_until(named.time).abs().as_secs() < 60);
             let stated = named
                 .zone
-                .or(commented.map(|(_, zone)| zone))
+                .or_else(|| stamps.iter().find_map(|stamp| stamp.zone_of(named.time)))
                 .or_else(|| header::logged_zone(path, named.time));
             (ClockSource::Name, from_start(named.time), stated)
         }
-        None => match comment {
-            Some((time, zone)) => (ClockSource::Comment, from_start(time), Some(zone)),
-            None => (ClockSource::Bext, from_start(header.broadcast_time(rate)?), None),
-        },
+        None => {
+            let first = stamps.first()?;
+            let stated = stamps.iter().find_map(|stamp| stamp.zone_of(first.time));
+            (first.source, from_start(first.time), stated)
+        }
     };
-    let stated = options.time_zone.as_deref().and_then(|text| zone(text).ok()).or(stated);
+    let stated = stated.or_else(|| zone(options.time_zone.as_deref()?).ok());
     let zone_assumed = stated.is_none();
     let zone = stated.unwrap_or(TimeZone::UTC);
     let mut stretches: Vec<Stretch> = Vec::new();

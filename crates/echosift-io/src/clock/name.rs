@@ -16,6 +16,8 @@ pub(super) struct Named {
     pub time: DateTime,
     /// Its zone, if the name says.
     pub zone: Option<TimeZone>,
+    /// What else the name could mean.
+    pub doubt: Option<String>,
     /// The bytes of the name that change from file to file.
     pub span: Range<usize>,
 }
@@ -24,14 +26,15 @@ pub(super) struct Named {
 static CONVENTIONS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     const YEAR: &str = r"(19[5-9]\d|20\d\d)";
     // After `_`, only three digits are milliseconds. Digits before a word, as in `.6ch`, are none.
-    const FRACTION: &str = r"(?:\.(\d{1,9})|_(\d{3}))(?:$|[Z_. +-])";
+    const FRACTION: &str = r"(?:\.(\d{1,9})|_(\d{3}))(?:$|[ZzUG_. +−-])";
     [
         // AMAR, icListen, PAMGuard, AudioMoth, NRS: 20190604T182000.116Z, 20090329_121500
-        format!(r"(?:^|\D)({YEAR}(\d\d)(\d\d)[T_. -]?(\d\d)(\d\d)(\d\d)(?:{FRACTION}|$|\D))"),
+        // A Song Meter whose clock is set by GPS: 20161023$195550
+        format!(r"(?:^|\D)({YEAR}(\d\d)(\d\d)[T_. $-]?(\d\d)(\d\d)(\d\d)(?:{FRACTION}|$|\D))"),
         // RTSYS and ISO 8601: 2021-10-11_13-11-09
         format!(r"(?:^|\D)({YEAR}[_.-](\d\d)[_.-](\d\d)(?:[T_ -]|_HMS_)(\d\d)[_.:h-]?(\d\d)[_.:m-]?(\d\d)(?:{FRACTION}|$|\D))"),
-        // SoundTrap: 67416073.210610033655
-        r"\d\.(([0-4]\d)(\d\d)(\d\d)(\d\d)(\d\d)(\d\d))(?:$|\D)".into(),
+        // SoundTrap: 67416073.210610033655, and in SanctSound's archive 671399971_181115000002
+        r"(?:\d\.|\d{9}_|(?i:SanctSound)_\w+_)(([0-4]\d)(\d\d)(\d\d)(\d\d)(\d\d)(\d\d))(?:$|\D)".into(),
         // HARP: 100228_022115
         r"(?:^|[_.-])(([0-4]\d)(\d\d)(\d\d)[_-](\d\d)(\d\d)(\d\d))(?:$|[_.-])".into(),
     ]
@@ -58,32 +61,47 @@ fn time_of(parts: &Captures<'_>) -> Option<DateTime> {
     minute.checked_add(SignedDuration::new(second.into(), nanoseconds)).ok()
 }
 
-/// The zone that directly follows the time, or else is a word of the name.
-fn zone_of(name: &str, span: &Range<usize>) -> Option<TimeZone> {
-    static SUFFIX: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"^(Z|[+-](?:0\d|1[0-4]):?(?:00|30|45))(?:$|[^A-Za-z0-9])").expect("it is valid")
-    });
-    // Only in ISO 8601's spelling is a hyphen a sign. Elsewhere it may lead a serial number.
-    let signed =
-        |suffix: &Captures<'_>| !suffix[1].starts_with('-') || name[span.clone()].contains('T');
-    if let Some(suffix) = SUFFIX.captures(&name[span.end..]).filter(signed) {
-        return zone::fixed(&suffix[1]);
+/// The zone that directly follows a time, with a doubt if it could be a counter instead.
+fn zone_after(time: &str, rest: &str) -> Option<(TimeZone, Option<String>)> {
+    let text = rest.strip_prefix(['_', ' ']).unwrap_or(rest);
+    let ends_word = |after: &str| !after.starts_with(|next: char| next.is_ascii_alphanumeric());
+    if rest.strip_prefix(['Z', 'z']).is_some_and(ends_word) {
+        return Some((TimeZone::UTC, None));
     }
-    let rest = [&name[..span.start], &name[span.end..]];
-    let mut words = rest.into_iter().flat_map(|part| part.split(['_', '.', ' ', '(', ')']));
-    words.find_map(|word| {
-        // A hyphen may be the sign in `UTC-5`, or may part words.
-        let word = word.trim_matches('-');
-        let offset = word
-            .find("UTC")
-            .or(word.find("GMT"))
-            .filter(|at| *at == 0 || word[..*at].ends_with('-'));
-        let mut candidates = offset.map(|at| &word[at..]).into_iter().chain(word.split('-'));
-        candidates.find_map(|text| {
-            text.starts_with(|c: char| c.is_ascii_uppercase() && c != 'Z')
-                .then(|| zone::fixed(text))?
-        })
+    let (spelling, zone) = zone::leading_offset(text)?;
+    // Outside ISO 8601, a hyphen and hours alone look like the number of a part or a channel.
+    if !rest.starts_with('-') || time.contains('T') || spelling.len() > "-000".len() {
+        return Some((zone, None));
+    }
+    let parted_by_hyphens = time.contains('-') && !time.contains(['_', ' ']);
+    let counts = spelling.len() != 3 || spelling < "-03" || parted_by_hyphens;
+    let doubt = format!(
+        "the {spelling} in its name is taken for its offset from UTC; if it is not, give a \
+         --clock-pattern that ends with the hyphen"
+    );
+    (!counts).then_some((zone, Some(doubt)))
+}
+
+/// The zone that a word of `text` names.
+fn zone_among(text: &str) -> Option<TimeZone> {
+    let parts_words = |mark: char| !mark.is_alphanumeric();
+    let starts = text.match_indices(parts_words).map(|(at, mark)| at + mark.len());
+    [0].into_iter().chain(starts).map(|start| &text[start..]).find_map(|rest| {
+        let word = rest.split(parts_words).next().filter(|word| *word != "Z")?;
+        word.starts_with(char::is_alphabetic)
+            .then(|| zone::leading_offset(rest).map(|(_, zone)| zone).or(zone::fixed(word)))?
     })
+}
+
+impl Named {
+    /// The time that `name` spells from the start of `span` to `first_end`, in the name's zone.
+    fn new(time: DateTime, name: &str, span: Range<usize>, first_end: usize) -> Self {
+        let after = |end: usize| zone_after(&name[span.start..first_end], &name[end..]);
+        let (zone, doubt) = after(first_end).or_else(|| after(span.end)).unzip();
+        let words = [&name[..span.start], &name[first_end..]];
+        let zone = zone.or_else(|| words.into_iter().find_map(zone_among));
+        Self { time, zone, doubt: doubt.flatten(), span }
+    }
 }
 
 /// The time in a name, without its extension, that follows a recorder's convention.
@@ -95,14 +113,13 @@ pub(super) fn by_convention(stem: &str) -> Option<Named> {
         let mut from = 0;
         // A serial number may look like the start of a time, so matches may overlap.
         while let Some(parts) = convention.captures_at(stem, from) {
-            let mut span = span_of(&parts);
+            let span = span_of(&parts);
             if let Some(time) = time_of(&parts) {
                 // A second time is the file's end.
                 let next =
                     convention.captures_at(stem, span.end).filter(|next| time_of(next).is_some());
-                let zone = zone_of(stem, &span);
-                span.end = next.map_or(span.end, |next| span_of(&next).end);
-                return Some(Named { time, zone, span });
+                let end = next.map_or(span.end, |next| span_of(&next).end);
+                return Some(Named::new(time, stem, span.start..end, span.end));
             }
             from = span.start + 1;
         }
@@ -120,7 +137,7 @@ fn unix_hexadecimal(stem: &str) -> Option<Named> {
         .ok()
         .filter(|seconds| shaped && YEARS_2016_TO_2030.contains(seconds))?;
     let time = TimeZone::UTC.to_datetime(Timestamp::from_second(seconds).ok()?);
-    Some(Named { time, zone: Some(TimeZone::UTC), span: 0..8 })
+    Some(Named { time, zone: Some(TimeZone::UTC), doubt: None, span: 0..8 })
 }
 
 /// The first place in `name` where the user's `pattern` reads a time.
@@ -140,7 +157,10 @@ pub(super) fn by_pattern(name: &str, pattern: &str) -> Option<Named> {
             Some(instant) => (TimeZone::UTC.to_datetime(instant), Some(TimeZone::UTC)),
             None => (parts.to_datetime().ok()?, parts.offset().map(TimeZone::fixed)),
         };
-        Some(Named { time, zone: zone.or_else(|| zone_of(name, &span)), span })
+        Some(match zone {
+            Some(_) => Named { time, zone, doubt: None, span },
+            None => Named::new(time, name, span.clone(), span.end),
+        })
     })
 }
 

@@ -1,17 +1,17 @@
-//! AIFF, and AIFF-C with uncompressed samples.
+//! AIFF, and AIFF-C with uncompressed, companded or IMA ADPCM samples.
 
-use std::fs::File;
 use std::io;
 
+use super::adpcm::Blocks;
 use super::chunks::{Framing, Walk, recovery_warning};
 use super::options::check_channels;
 use super::pcm::Encoding;
 use super::samples::{Run, Samples};
-use super::store::{Store, integer};
+use super::store::{Store, Tail, integer};
 use super::{Format, Opened, SampleFormat};
 use crate::error::{invalid, refuse};
 
-pub(super) fn open(mut file: File, length: u64) -> io::Result<Opened> {
+pub(super) fn open(mut file: Tail, length: u64) -> io::Result<Opened> {
     let kind = file.bytes_at(8, 4)?;
     if kind != b"AIFF" && kind != b"AIFC" {
         refuse!("this IFF file is not an AIFF file");
@@ -35,9 +35,12 @@ pub(super) fn open(mut file: File, length: u64) -> io::Result<Opened> {
     // An 80-bit float: the exponent has a bias of 16383, and the mantissa 63 bits of fraction.
     let rate = field(10, 8)? as f64 * 2f64.powi(field(8, 2)? as i32 - 16383 - 63);
     let compression = common.get(18..22).filter(|_| kind == b"AIFC").unwrap_or(b"NONE");
-    let encoding = encoding(compression, field(6, 2)? as usize)?;
-
     let skipped = 8 + integer(&file.bytes_at(sound.start, 4)?, 0, 4, true)?;
+    if compression == b"ima4" {
+        let bytes = sound.start + skipped..sound.start + sound.size;
+        return Blocks::quicktime(channels).open(file, Format::Aiff, rate, bytes, None);
+    }
+    let encoding = encoding(compression, field(6, 2)? as usize)?;
     let held = sound.size.saturating_sub(skipped) / (channels * encoding.bytes()) as u64;
     let claimed = field(2, 4)?;
     // A sound chunk may be padded to whole blocks.
@@ -55,6 +58,8 @@ fn encoding(compression: &[u8], bits: usize) -> io::Result<Encoding> {
         b"raw " => SampleFormat::unsigned(bits.div_ceil(8)),
         b"fl32" | b"FL32" => Some(SampleFormat::F32),
         b"fl64" | b"FL64" => Some(SampleFormat::F64),
+        b"alaw" | b"ALAW" => Some(SampleFormat::Alaw),
+        b"ulaw" | b"ULAW" => Some(SampleFormat::Mulaw),
         other => refuse!(
             "its samples are compressed (AIFF-C {}); convert it to PCM or FLAC",
             other.escape_ascii()

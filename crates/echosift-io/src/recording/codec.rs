@@ -1,4 +1,4 @@
-//! Compressed packets to frames at exact positions, for FLAC, Ogg and MP3 alike.
+//! Compressed packets to frames at exact positions, whatever their container.
 
 use std::fs::File;
 use std::io::{self, Seek};
@@ -71,6 +71,18 @@ pub(super) fn rate_and_channels(track: &Track) -> (u32, usize) {
     (audio.and_then(|audio| audio.sample_rate).unwrap_or(0), channels.unwrap_or(0))
 }
 
+pub(super) fn decoder(track: &Track) -> io::Result<Box<dyn AudioDecoder>> {
+    let Some(parameters) = track.codec_params.as_ref().and_then(|any| any.audio()) else {
+        refuse!("it holds no audio");
+    };
+    if parameters.codec == CODEC_ID_OPUS {
+        refuse!("Opus is not supported; convert it to WAV or FLAC");
+    }
+    // Trimming goes by the packets' times, which also holds where a stated length is wrong.
+    let options = AudioDecoderOptions::default().gapless(false);
+    symphonia::default::get_codecs().make_audio_decoder(parameters, &options).map_err(failure)
+}
+
 /// The parts of `lost` that lie in `times`, in order, and joined where they touch.
 fn tidy(mut lost: Vec<Range<i64>>, times: &Range<i64>) -> Vec<Range<i64>> {
     lost.iter_mut().for_each(|it| *it = it.start.max(times.start)..it.end.min(times.end));
@@ -106,26 +118,18 @@ pub(super) fn open<C: Container + 'static>(
     times: Range<i64>,
     lost: Vec<Range<i64>>,
 ) -> io::Result<Opened> {
-    let Some(parameters) = track.codec_params.as_ref().and_then(|any| any.audio()) else {
-        refuse!("it holds no audio");
-    };
-    // Trimming goes by the packets' times, which also holds where a stated length is wrong.
-    let options = AudioDecoderOptions::default().gapless(false);
-    if parameters.codec == CODEC_ID_OPUS {
-        refuse!("Opus is not supported; convert it to WAV or FLAC");
-    }
-    let decoder = symphonia::default::get_codecs()
-        .make_audio_decoder(parameters, &options)
-        .map_err(failure)?;
+    let decoder = decoder(track)?;
     let (rate, channels) = rate_and_channels(track);
     let channels = check_channels(channels as u64).map_err(invalid)?;
     // Symphonia 0.6 undoes channel coupling in the wrong order, and lets one channel's residue
     // classes overwrite the next one's. Its samples are then off by as much as the signal.
-    if parameters.codec == CODEC_ID_VORBIS && channels > 2 {
+    if decoder.codec_params().codec == CODEC_ID_VORBIS && channels > 2 {
         refuse!("Vorbis with more than two channels is not supported; convert it to WAV or FLAC");
     }
     let lost = tidy(lost, &times);
     let warning = damage_warning(&lost, times.start, rate.into());
+    let gaps = lost.iter().map(|it| it.start.abs_diff(times.start)..it.end.abs_diff(times.start));
+    let gaps = gaps.collect();
     let source = Decoded {
         container,
         decoder,
@@ -138,7 +142,7 @@ pub(super) fn open<C: Container + 'static>(
     };
     let frames = times.end.saturating_sub(times.start).max(0) as u64;
     let mut opened = Opened::new(format, rate.into(), channels, Some(frames), source);
-    opened.floats = C::RUN_UP > 0;
+    (opened.floats, opened.gaps) = (C::RUN_UP > 0, gaps);
     opened.info.warnings.extend(warning);
     Ok(opened)
 }

@@ -135,6 +135,5 @@ pub(super) fn open(mut file: File, marker: u64, length: u64) -> io::Result<Opene
             .warnings
             .extend((claimed != held).then(|| super::chunks::recovery_warning(claimed, held)));
     }
-    metadata.date(&mut opened);
-    Ok(opened)
+    Ok(metadata.apply(opened))
 }

@@ -11,8 +11,11 @@ use super::options::check_channels;
 use super::pcm::Encoding;
 use super::pipe::Pipe;
 use super::samples::{Run, Samples};
-use super::store::Store;
-use super::{Opened, ReadOptions, aiff, flac, hdf5, matlab, mp3, numpy, ogg, text, wave};
+use super::store::{Store, Tail};
+use super::{
+    Opened, ReadOptions, aiff, flac, foreign, hdf5, matlab, mp3, mp4, numpy, octave, ogg, text,
+    wave,
+};
 use crate::error::{invalid, refuse};
 
 /// The format of a recording.
@@ -25,7 +28,7 @@ pub enum Format {
     Rf64,
     /// Sony Wave64.
     W64,
-    /// AIFF or uncompressed AIFF-C.
+    /// AIFF or AIFF-C.
     Aiff,
     /// FLAC.
     Flac,
@@ -33,12 +36,16 @@ pub enum Format {
     Ogg,
     /// MP3.
     Mp3,
+    /// MPEG-4, as in `.m4a`, with AAC or ALAC inside.
+    Mp4,
     /// One NumPy array.
     Npy,
     /// An archive of NumPy arrays.
     Npz,
     /// A MATLAB file of any version.
     Matlab,
+    /// Octave's text format.
+    Octave,
     /// Columns of numbers.
     Text,
     /// Samples with no header.
@@ -64,38 +71,40 @@ pub(super) fn open(path: &Path, options: &ReadOptions) -> io::Result<Opened> {
         return open_pipe(Pipe::new(file), options);
     }
     let length = metadata.len();
-    let mut head = file.bytes_at(0, 128)?;
-    let start = id3_length(&head);
-    if start > 0 {
+    let (mut head, mut start) = (file.bytes_at(0, 128)?, 0);
+    while let tag @ 1.. = id3_length(&head) {
+        start += tag;
         head = file.bytes_at(start, 128)?;
     }
+    let foreign = foreign::cause(path);
     match head[..] {
         _ if length == 0 => refuse!("the file is empty"),
         [b'f', b'L', b'a', b'C', ..] => flac::open(file, start, length),
-        _ if start > 0 => mp3::open(file),
-        _ if wave::recognises(&head) => wave::open(file, length),
-        [b'F', b'O', b'R', b'M', ..] => aiff::open(file, length),
+        _ if wave::recognises(&head) => wave::open(Tail { file, start }, length - start),
+        [b'F', b'O', b'R', b'M', ..] => aiff::open(Tail { file, start }, length - start),
         [b'O', b'g', b'g', b'S', ..] => ogg::open(file),
+        // Bare AAC has MP3's frame sync, and no layer.
+        [0xff, second, ..] if start > 0 && second & 0xf6 == 0xf0 => {
+            refuse!("{}", foreign::BARE_AAC)
+        }
+        _ if start > 0 => mp3::open(file),
+        [_, _, _, _, b'f', b't', b'y', b'p', ..] => mp4::open(path, file, length),
         [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => numpy::open_npy(file, length, options),
         [b'P', b'K', 3, 4, ..] => numpy::open_npz(path, file, length, options),
         _ if head.starts_with(b"MATLAB 7.3") => hdf5::open(path, length, options),
         [b'M', .., 0, 1, b'I', b'M'] | [b'M', .., 1, 0, b'M', b'I'] if head.len() == 128 => {
             matlab::open_v5(path, file, length, options)
         }
-        _ if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("sud")) => {
-            refuse!(
-                "this is a compressed SoundTrap file; convert it to WAV with SoundTrap Host \
-             (Tools, File Extraction) first"
-            )
-        }
-        _ if options.raw.is_some() => open_raw(file, Some(length), options),
+        _ if options.raw.is_some() && foreign.is_none() => open_raw(file, Some(length), options),
         // The frame sync, then the bits of layer III.
         [0xff, second, ..] if second & 0xe6 == 0xe2 => mp3::open(file),
+        _ if foreign.is_some() => refuse!("{}", foreign.unwrap_or_default()),
         _ if matlab::recognises_v4(&head) => matlab::open_v4(path, file, length, options),
+        _ if octave::recognises(&mut file)? => octave::open(path, file, options),
         _ if text::recognises(&head) => text::open(path, file, options),
         _ => refuse!(
-            "this is not a recording in a known format (WAV, AIFF, FLAC, Ogg, MP3, NumPy, MATLAB \
-             or columns of numbers); samples with no header need --raw"
+            "this is not a recording in a known format (WAV, AIFF, FLAC, Ogg, MP3, M4A, NumPy, \
+             MATLAB or columns of numbers); samples with no header need --raw"
         ),
     }
 }
@@ -108,6 +117,9 @@ pub(super) fn id3_length(head: &[u8]) -> u64 {
 }
 
 fn open_pipe(mut pipe: Pipe, options: &ReadOptions) -> io::Result<Opened> {
+    while let tag @ 1.. = id3_length(&pipe.bytes_at(0, 10)?) {
+        pipe.discard(tag)?;
+    }
     match &pipe.bytes_at(0, 4)?[..] {
         [] => refuse!("the input is empty"),
         head if wave::recognises(head) => wave::open_pipe(pipe),

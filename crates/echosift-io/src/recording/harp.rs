@@ -1,9 +1,12 @@
-//! The `harp` chunk of a HARP x.wav file, which dates each raw block of the recorder's disk.
+//! The `harp` chunk of a HARP x.wav file, which dates each raw block of the recorder's disk and
+//! gives the factor by which its samples were multiplied.
+
+use std::io;
 
 use jiff::civil::DateTime;
 
-use super::Opened;
 use super::store::integer;
+use super::{Opened, Source};
 
 const HEADER_BYTES: usize = 56;
 const ENTRY_BYTES: usize = 32;
@@ -12,6 +15,7 @@ struct Block {
     start: DateTime,
     bytes: u64,
     rate: f64,
+    gain: f32,
 }
 
 fn block(entry: &[u8]) -> Option<Block> {
@@ -21,7 +25,9 @@ fn block(entry: &[u8]) -> Option<Block> {
         [month, day, hour, minute, second].map(|part| part as i8);
     let start = DateTime::new(2000 + i16::from(year), month, day, hour, minute, second, 0).ok()?;
     let start = start.checked_add(jiff::SignedDuration::from_millis(field(6, 2)? as i64)).ok()?;
-    Some(Block { start, bytes: field(12, 4)?, rate: field(20, 4)? as f64 })
+    // Triton takes a gain of 0 for none.
+    let gain = field(24, 1)?.max(1) as f32;
+    Some(Block { start, bytes: field(12, 4)?, rate: field(20, 4)? as f64, gain })
 }
 
 fn blocks(chunk: &[u8], channels: usize) -> Option<Vec<Block>> {
@@ -33,23 +39,48 @@ fn blocks(chunk: &[u8], channels: usize) -> Option<Vec<Block>> {
     (blocks.len() == count && count > 0).then_some(blocks)
 }
 
-/// Gives `opened` the start of each block that it holds, and the blocks' rate.
-pub(super) fn date(chunk: &[u8], frame_bytes: u64, opened: &mut Opened) {
+/// Samples with their blocks' gains divided out.
+struct Compensated {
+    source: Box<dyn Source>,
+    /// The first frame and the gain of each block.
+    gains: Vec<(u64, f32)>,
+}
+
+impl Source for Compensated {
+    fn read(&mut self, first: u64, frames: usize, into: &mut [Vec<f32>]) -> io::Result<usize> {
+        let before = into[0].len();
+        let count = self.source.read(first, frames, into)?;
+        let mut end = count;
+        let begun = self.gains.partition_point(|(start, _)| *start < first + count as u64);
+        for &(start, gain) in self.gains[..begun].iter().rev() {
+            let start = start.saturating_sub(first) as usize;
+            for channel in into.iter_mut() {
+                channel[before + start..before + end].iter_mut().for_each(|sample| *sample /= gain);
+            }
+            end = start;
+        }
+        Ok(count)
+    }
+}
+
+/// Gives `opened` the start of each block that it holds and the blocks' rate, and undoes their gain.
+pub(super) fn apply(chunk: &[u8], frame_bytes: u64, mut opened: Opened) -> Opened {
     let info = &mut opened.info;
     let Some(blocks) = blocks(chunk, info.channels) else {
         info.warnings
             .push("its HARP header is damaged, so gaps inside the file are unknown".into());
-        return;
+        return opened;
     };
     // The format chunk's rate may be lowered for playback; the blocks have the true one.
     if blocks[0].rate > 0.0 {
         info.rate = blocks[0].rate;
     }
-    let mut bytes = 0;
+    let (mut bytes, mut gains) = (0, Vec::new());
     for block in blocks {
         let first_frame = bytes / frame_bytes;
         if block.bytes > 0 && info.frames.is_none_or(|frames| first_frame < frames) {
             opened.clock.blocks.push((first_frame, block.start));
+            gains.push((first_frame, block.gain));
         }
         bytes += block.bytes;
     }
@@ -57,4 +88,9 @@ pub(super) fn date(chunk: &[u8], frame_bytes: u64, opened: &mut Opened) {
         let listed = bytes / frame_bytes;
         info.warnings.push(format!("its HARP header lists {listed} frames and it holds {frames}"));
     }
+    gains.dedup_by_key(|(_, gain)| *gain);
+    if gains.iter().any(|(_, gain)| *gain != 1.0) {
+        opened.source = Box::new(Compensated { source: opened.source, gains });
+    }
+    opened
 }

@@ -9,8 +9,11 @@ use crate::error::refuse;
 use crate::limits;
 
 const BLOCK_BYTES: usize = 1 << 16;
+/// The longest first.
+const ENDINGS: [&str; 4] = ["\r\r\n", "\r\n", "\r", "\n"];
 
-/// Reads lines that end in LF, CRLF or CR, in UTF-8 or in what a byte order mark says.
+/// Reads lines that end in LF, CRLF or CR, in UTF-8 or in what a byte order mark says. CR CR LF,
+/// which is CRLF after Windows' text mode, is one ending too.
 pub(super) struct Lines {
     file: File,
     decoder: Decoder,
@@ -18,7 +21,6 @@ pub(super) struct Lines {
     /// Where the next line starts in `text`.
     start: usize,
     number: u64,
-    after_return: bool,
     ended: bool,
 }
 
@@ -30,7 +32,6 @@ impl Lines {
             text: String::new(),
             start: 0,
             number: 0,
-            after_return: false,
             ended: false,
         }
     }
@@ -44,20 +45,17 @@ impl Lines {
                 .position(|byte| matches!(byte, b'\n' | b'\r'));
             match found.map(|at| searched + at).or(self.ended.then_some(self.text.len())) {
                 Some(_) if self.ended && self.start == self.text.len() => return Ok(None),
-                Some(end) => {
-                    let (start, ending) = (self.start, self.text.as_bytes().get(end).copied());
-                    let second_half = self.after_return && end == start && ending == Some(b'\n');
-                    (self.start, self.after_return) =
-                        (self.text.len().min(end + 1), ending == Some(b'\r'));
-                    searched = self.start;
-                    if !second_half {
-                        self.number += 1;
-                        return Ok(Some((self.number, &self.text[start..end])));
-                    }
+                // An ending is judged only once all of it may be in view.
+                Some(end) if self.ended || end + ENDINGS[0].len() <= self.text.len() => {
+                    let ending = ENDINGS.iter().find(|it| self.text[end..].starts_with(**it));
+                    let start =
+                        std::mem::replace(&mut self.start, end + ending.map_or(0, |it| it.len()));
+                    self.number += 1;
+                    return Ok(Some((self.number, &self.text[start..end])));
                 }
-                None => {
+                end => {
+                    searched = end.unwrap_or(self.text.len()) - self.start;
                     self.text.drain(..std::mem::take(&mut self.start));
-                    searched = self.text.len();
                     self.refill()?;
                 }
             }

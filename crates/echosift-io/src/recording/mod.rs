@@ -3,18 +3,24 @@
 //! Each format's module turns a header into an [`Opened`]: a description and a [`Source`] of
 //! frames. [`Recording`] adds what all formats share: limits, the clock and the check of samples.
 
+mod adpcm;
 mod aiff;
 mod array;
+mod audiomoth;
 mod chunks;
 mod codec;
 mod flac;
+pub(crate) mod foreign;
 mod format;
+mod guano;
 mod harp;
 mod hdf5;
 mod lines;
 mod matlab;
 mod mp3;
+mod mp4;
 mod numpy;
+mod octave;
 mod ogg;
 mod options;
 mod pcm;
@@ -27,6 +33,7 @@ mod variables;
 mod wave;
 
 use std::io;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 pub use format::Format;
@@ -68,6 +75,8 @@ struct Opened {
     clock: HeaderClock,
     /// Whether the format can hold a NaN or an infinity.
     floats: bool,
+    /// See [`Recording::gaps`].
+    gaps: Vec<Range<u64>>,
     source: Box<dyn Source>,
 }
 
@@ -88,7 +97,13 @@ impl Opened {
             clock: None,
             warnings: Vec::new(),
         };
-        Self { info, clock: HeaderClock::default(), floats: true, source: Box::new(source) }
+        Self {
+            info,
+            clock: HeaderClock::default(),
+            floats: true,
+            gaps: Vec::new(),
+            source: Box::new(source),
+        }
     }
 
     fn check(&self, options: &ReadOptions) -> io::Result<Option<String>> {
@@ -115,7 +130,7 @@ impl Recording {
     pub fn open(path: &Path, options: &ReadOptions) -> Result<Self> {
         options.validate().map_err(|cause| Error::content(path, cause))?;
         let open = || {
-            let mut opened = format::open(path, options)?;
+            let mut opened = audiomoth::expand(path, format::open(path, options)?)?;
             let warning = opened.check(options)?;
             let info = &mut opened.info;
             info.warnings.extend(warning);
@@ -129,6 +144,11 @@ impl Recording {
     /// What the recording holds.
     pub fn info(&self) -> &Info {
         &self.opened.info
+    }
+
+    /// The frames, in order, that the file itself shows to be missing. They are read as zeros.
+    pub fn gaps(&self) -> &[Range<u64>] {
+        &self.opened.gaps
     }
 
     /// Lets NaN and infinite samples pass in all but these channels, counted from 0: a dead

@@ -48,7 +48,7 @@ pub struct ReadOptions {
     #[cfg_attr(feature = "clap", arg(value_parser = parse_pattern))]
     pub clock_pattern: Option<String>,
 
-    /// The zone of the recorder's clock: UTC, -05:00, EST or America/Halifax.
+    /// The zone of clocks that state none: UTC, -05:00, EST or America/Halifax.
     #[cfg_attr(feature = "clap", arg(long, value_name = "ZONE", help_heading = "Reading"))]
     #[cfg_attr(feature = "clap", arg(value_parser = parse_zone, allow_hyphen_values = true))]
     pub time_zone: Option<String>,

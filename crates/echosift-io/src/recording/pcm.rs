@@ -22,6 +22,8 @@ pub enum SampleFormat {
     F16,
     F32,
     F64,
+    Alaw,
+    Mulaw,
 }
 
 use SampleFormat::*;
@@ -41,7 +43,7 @@ impl SampleFormat {
 
     pub(super) fn bytes(self) -> usize {
         match self {
-            U8 | S8 => 1,
+            U8 | S8 | Alaw | Mulaw => 1,
             U16 | S16 | F16 => 2,
             S24 => 3,
             U32 | S32 | F32 => 4,
@@ -88,6 +90,8 @@ impl Encoding {
             F16 => from_half(bits as u16).into(),
             F32 => f32::from_bits(bits as u32).into(),
             F64 => f64::from_bits(bits),
+            Alaw => from_a_law(bits as u8).into(),
+            Mulaw => from_mu_law(bits as u8).into(),
         })
     }
 
@@ -116,6 +120,8 @@ impl Encoding {
             F16 => extend(out, bytes, big, |b| from_half(u16::from_le_bytes(b))),
             F32 => extend(out, bytes, big, f32::from_le_bytes),
             F64 => extend(out, bytes, big, |b| f64::from_le_bytes(b) as f32),
+            Alaw => extend(out, bytes, big, |[b]| from_a_law(b)),
+            Mulaw => extend(out, bytes, big, |[b]| from_mu_law(b)),
         }
     }
 }
@@ -149,6 +155,21 @@ fn extend_24(out: &mut Vec<f32>, bytes: &[u8], scale: f32) {
         [word(0) << 8, word(2), word(5), word(8)].map(|top| (top >> 8) as f32 * scale)
     }));
     extend(out, rest, false, |b| from_24(b) as f32 * scale);
+}
+
+/// G.711: a sign, three bits of exponent and four of mantissa, with every other bit inverted.
+fn from_a_law(byte: u8) -> f32 {
+    let code = i32::from(byte ^ 0x55);
+    let (exponent, middle) = (code >> 4 & 7, 2 * (code & 15) + 1);
+    let magnitude = if exponent == 0 { middle } else { (middle + 32) << (exponent - 1) };
+    (if code >> 7 == 1 { magnitude } else { -magnitude }) as f32 / 4096.0
+}
+
+/// G.711: as A-law, but with every bit inverted and a bias of 33.
+fn from_mu_law(byte: u8) -> f32 {
+    let code = i32::from(!byte);
+    let magnitude = ((2 * (code & 15) + 33) << (code >> 4 & 7)) - 33;
+    (if code >> 7 == 1 { -magnitude } else { magnitude }) as f32 / 8192.0
 }
 
 fn from_half(bits: u16) -> f32 {

@@ -18,6 +18,12 @@ impl Pipe {
         Self { input: Box::new(input), seen: Vec::new() }
     }
 
+    /// Makes the pipe start after `bytes`, which are at least all that has been seen.
+    pub fn discard(&mut self, bytes: u64) -> io::Result<()> {
+        let unseen = bytes.saturating_sub(std::mem::take(&mut self.seen).len() as u64);
+        io::copy(&mut (&mut self.input).take(unseen), &mut io::sink()).map(drop)
+    }
+
     /// The rest of the pipe. It ends early, at `stop`, if the name of a chunk stands there.
     pub fn samples_from(mut self, offset: u64, stop: Option<u64>) -> Flow {
         let unread = self.seen.split_off(self.seen.len().min(offset as usize));

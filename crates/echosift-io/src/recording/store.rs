@@ -24,6 +24,18 @@ impl Store for File {
     }
 }
 
+/// A file from some offset on, as when a tag stands before the recording.
+pub(super) struct Tail {
+    pub file: File,
+    pub start: u64,
+}
+
+impl Store for Tail {
+    fn read_at(&mut self, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
+        self.file.read_at(self.start + offset, buffer)
+    }
+}
+
 /// A file that is looked at a few bytes at a time, mostly forwards.
 pub(super) struct Window {
     file: File,

@@ -1,15 +1,15 @@
 //! WAV, with its larger relatives RF64 and Wave64.
 
-use std::fs::File;
 use std::io;
 
+use super::adpcm::Blocks;
 use super::chunks::{Chunk, Framing, Walk, recovery_warning};
 use super::options::check_channels;
 use super::pcm::Encoding;
 use super::pipe::Pipe;
 use super::samples::{Run, Samples};
-use super::store::{Store, integer};
-use super::{Format, Opened, SampleFormat, harp};
+use super::store::{Store, Tail, integer};
+use super::{Format, Opened, SampleFormat, guano, harp};
 use crate::clock::HeaderClock;
 use crate::error::{invalid, refuse};
 
@@ -22,7 +22,13 @@ pub(super) fn recognises(head: &[u8]) -> bool {
 struct Layout {
     rate: f64,
     channels: usize,
-    format: SampleFormat,
+    coding: Coding,
+}
+
+#[derive(Clone, Copy)]
+enum Coding {
+    Plain(SampleFormat),
+    Adpcm(Blocks),
 }
 
 impl Layout {
@@ -36,20 +42,23 @@ impl Layout {
         let container = frame_bytes / channels;
         let padded = frame_bytes % channels == 0 && container == 4;
         let width = if padded { container.max(bits.div_ceil(8)) } else { bits.div_ceil(8) };
+        let layout = |coding| Ok(Self { rate: field(4, 4)? as f64, channels, coding });
         let format = match tag {
             1 if width == 1 => Some(SampleFormat::U8),
             1 => SampleFormat::signed(width),
             3 => SampleFormat::float(width),
+            6 => Some(SampleFormat::Alaw),
+            7 => Some(SampleFormat::Mulaw),
+            2 if bits == 4 => {
+                return layout(Coding::Adpcm(Blocks::microsoft(channels, frame_bytes)));
+            }
+            0x11 if bits == 4 => return layout(Coding::Adpcm(Blocks::ima(channels, frame_bytes))),
             _ => refuse!(
                 "its samples are compressed (WAV format {tag:#x}); convert it to PCM or FLAC"
             ),
         };
         let Some(format) = format else { refuse!("samples of {bits} bits are not supported") };
-        Ok(Self { rate: field(4, 4)? as f64, channels, format })
-    }
-
-    fn frame_bytes(self) -> u64 {
-        (self.channels * self.format.bytes()) as u64
+        layout(Coding::Plain(format))
     }
 }
 
@@ -59,19 +68,33 @@ pub(super) struct Metadata {
     layout: Option<Layout>,
     /// RF64's size of the samples.
     large_size: Option<u64>,
+    /// The frames that a `fact` chunk states.
+    stated_frames: Option<u64>,
+    /// How many times slower than life the file plays.
+    time_expansion: Option<u16>,
     harp: Vec<u8>,
     clock: HeaderClock,
 }
 
 impl Metadata {
     pub fn wants(name: &[u8]) -> bool {
-        matches!(name, b"fmt " | b"ds64" | b"harp" | b"bext" | b"LIST")
+        matches!(
+            name,
+            b"fmt " | b"ds64" | b"harp" | b"bext" | b"LIST" | b"fact" | b"guan" | b"wamd"
+        )
     }
 
     pub fn note(&mut self, name: &[u8], content: Vec<u8>) -> io::Result<()> {
         match name {
             b"fmt " if self.layout.is_none() => self.layout = Some(Layout::parse(&content)?),
             b"ds64" => self.large_size = Some(integer(&content, 8, 8, false)?),
+            b"fact" => self.stated_frames = integer(&content, 0, 4, false).ok(),
+            b"guan" => {
+                let text = String::from_utf8_lossy(&content);
+                self.clock.guano = guano::field(&text, "Timestamp").unwrap_or_default().into();
+                self.time_expansion = guano::field(&text, "TE").and_then(|it| it.parse().ok());
+            }
+            b"wamd" => self.clock.wamd = guano::wamd_timestamp(&content).unwrap_or_default(),
             b"harp" => self.harp = content,
             b"bext" => self.clock.broadcast = content,
             b"LIST" if content.starts_with(b"INFO") => {
@@ -82,11 +105,22 @@ impl Metadata {
         Ok(())
     }
 
-    /// Hands the header's times to `opened`.
-    pub fn date(self, opened: &mut Opened) {
+    /// Hands the header's times, true rate and gain to `opened`.
+    pub fn apply(self, mut opened: Opened) -> Opened {
         opened.clock = self.clock;
-        if let (Some(layout), false) = (self.layout, self.harp.is_empty()) {
-            harp::date(&self.harp, layout.frame_bytes(), opened);
+        if let Some(factor @ 2..) = self.time_expansion {
+            let info = &mut opened.info;
+            info.rate *= f64::from(factor);
+            info.warnings
+                .push(format!("it is slowed {factor} times, and is read at {} Hz", info.rate));
+        }
+        match self.layout {
+            Some(Layout { channels, coding: Coding::Plain(format), .. })
+                if !self.harp.is_empty() =>
+            {
+                harp::apply(&self.harp, (channels * format.bytes()) as u64, opened)
+            }
+            _ => opened,
         }
     }
 }
@@ -140,33 +174,46 @@ impl Header {
         }
     }
 
-    fn open(self, store: impl Store + 'static, frames: Option<u64>) -> Opened {
-        let Layout { rate, channels, format } = self.layout;
+    /// Opens samples of `format`, of which a pipe has no known `size`.
+    fn open(self, store: impl Store + 'static, format: SampleFormat, size: Option<u64>) -> Opened {
+        let Layout { rate, channels, .. } = self.layout;
+        let to_frames = |size: u64| size / (channels * format.bytes()) as u64;
         let run = Run { offset: self.samples.start, encoding: Encoding::new(format, false) };
-        let mut opened =
-            Opened::new(self.format, rate, channels, frames, Samples::interleaved(store, run));
+        let source = Samples::interleaved(store, run);
+        let mut opened = Opened::new(self.format, rate, channels, size.map(to_frames), source);
         opened.floats = format.is_float();
-        if let (Some(size), Some(frames)) = (self.wrong_size, frames) {
-            opened.info.warnings.push(recovery_warning(size / self.layout.frame_bytes(), frames));
+        if let (Some(claimed), Some(held)) = (self.wrong_size, size) {
+            opened.info.warnings.push(recovery_warning(to_frames(claimed), to_frames(held)));
         }
-        self.metadata.date(&mut opened);
-        opened
+        self.metadata.apply(opened)
     }
 }
 
-pub(super) fn open(mut file: File, length: u64) -> io::Result<Opened> {
+pub(super) fn open(mut file: Tail, length: u64) -> io::Result<Opened> {
     let header = Header::read(&mut file, Some(length))?;
-    let frames = header.samples.size / header.layout.frame_bytes();
-    Ok(header.open(file, Some(frames)))
+    let Chunk { start, size, .. } = header.samples;
+    let blocks = match header.layout.coding {
+        Coding::Plain(format) => return Ok(header.open(file, format, Some(size))),
+        Coding::Adpcm(blocks) => blocks,
+    };
+    let Header { format, layout, metadata, wrong_size, .. } = header;
+    let mut opened =
+        blocks.open(file, format, layout.rate, start..start + size, metadata.stated_frames)?;
+    let warning = |claimed| recovery_warning(blocks.frames_in(claimed), blocks.frames_in(size));
+    opened.info.warnings.extend(wrong_size.map(warning));
+    Ok(metadata.apply(opened))
 }
 
 pub(super) fn open_pipe(mut pipe: Pipe) -> io::Result<Opened> {
     let header = Header::read(&mut pipe, None)?;
+    let Coding::Plain(format) = header.layout.coding else {
+        refuse!("ADPCM cannot be read from a pipe; name the file instead");
+    };
     let Chunk { start, size, .. } = header.samples;
     // The size counts only if the file's own leaves room for padding or a chunk after the samples.
     let file_end = integer(&pipe.bytes_at(4, 4)?, 0, 4, false)? + 8;
     let stop = start
         .checked_add(size)
         .filter(|stop| size > 0 && (header.format != Format::Wav || file_end > *stop));
-    Ok(header.open(pipe.samples_from(start, stop), None))
+    Ok(header.open(pipe.samples_from(start, stop), format, None))
 }
