@@ -40,9 +40,26 @@ def as_paths(source: Any) -> list[Path] | None:
     return list(items) if is_path(first) else None
 
 
+def _with_mask(values: Any) -> Any:
+    """The values as they are, unless they are a list of masked arrays, which become one."""
+    nested = isinstance(values, (list, tuple)) and any(map(np.ma.isMaskedArray, values))
+    return np.ma.stack(values) if nested else values
+
+
+def unmasked(values: ArrayLike) -> NDArray[Any]:
+    """A plain array, for work that can leave nothing out."""
+    array = _with_mask(values)
+    if np.ma.isMaskedArray(array) and np.ma.is_masked(array):
+        raise ValueError(
+            f"{np.ma.count_masked(array)} values are masked, and only detect and states take them "
+            "for gaps; pass the stretches between them, or fill them with .filled()"
+        )
+    return np.asarray(array)
+
+
 def as_floats(samples: ArrayLike) -> NDArray[Any]:
     """Samples as float32 or complex64, with integers at a full scale of 1 as in a file."""
-    array = np.asarray(samples)
+    array = unmasked(samples)
     if array.dtype == np.float32 and array.flags.aligned:
         return array
     if array.dtype.kind not in "biufc":
@@ -70,6 +87,16 @@ def as_frames(samples: ArrayLike) -> NDArray[Any]:
         advice = "; transpose it with .T" if array.ndim == 2 else ""
         raise ValueError(f"samples are (frames,) or (frames, channels), not {array.shape}{advice}")
     return array
+
+
+def as_frames_with_gaps(samples: ArrayLike) -> NDArray[Any]:
+    """`as_frames`, except that a masked array keeps its mask, with zeros under it."""
+    array = _with_mask(samples)
+    if not np.ma.isMaskedArray(array):
+        return as_frames(array)
+    frames = as_frames(array.data)
+    mask = np.ma.getmaskarray(array).reshape(frames.shape)
+    return np.ma.MaskedArray(np.where(mask, frames.dtype.type(0), frames), mask)
 
 
 def required_rate(rate: float | None) -> float:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from numpy.typing import ArrayLike
 
 from . import _native
-from ._arguments import Path, Table, as_frames, as_paths, keywords, lists_options, required_rate
+from ._arguments import Path, Table, as_frames_with_gaps, as_paths, keywords, lists_options, required_rate
 from ._files import with_files
 
 if TYPE_CHECKING:
@@ -27,7 +27,8 @@ def detect(
 
     The events are those of ``echosift detect``, as a record array. ``replica`` may be an array at
     the recording's rate, ``array`` the hydrophones' positions and ``model`` a `Recognizer`. Among
-    several files, one that fails is named in an `EchosiftWarning`, and the rest go on.
+    several files, one that fails is named in an `EchosiftWarning`, and the rest go on. The masked
+    frames of a masked array are gaps.
 
     >>> events = echosift.detect("sea.wav", band=(100, 3500))
     >>> events.dtype.names[:7]
@@ -39,7 +40,7 @@ def detect(
     with with_files(options) as given:
         if paths is not None:
             return _native.run_survey(paths, None, keywords({**given, "rate": rate}), threads)
-        samples = as_frames(source)  # type: ignore[arg-type]
+        samples = as_frames_with_gaps(source)  # type: ignore[arg-type]
         return _native.detect_samples(samples, required_rate(rate), keywords(given), threads)
 
 
@@ -55,7 +56,7 @@ def states(
     (4500, ['noise', 'signal'])
     """
     with with_files({**options, "method": method}) as given:
-        array = as_frames(samples)
+        array = as_frames_with_gaps(samples)
         return _native.mark_samples(array, required_rate(rate), keywords(given), threads)
 
 

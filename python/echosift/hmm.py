@@ -27,6 +27,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ._arguments import unmasked
 from ._markov import BaseHMM, ConvergenceMonitor, Floats, Search, Seed, prior
 
 __all__ = ["GMMHMM", "CategoricalHMM", "ConvergenceMonitor", "GaussianHMM"]
@@ -80,7 +81,7 @@ class CategoricalHMM(BaseHMM):
         return super()._shapes() | {"e": (self.n_components, self.n_features)}
 
     def _encode(self, X: ArrayLike, fitting: bool) -> tuple[NDArray[Any], None]:
-        array = np.asarray(X)
+        array = unmasked(X)
         if array.size == 0 or array.shape[1:] not in ((), (1,)):
             raise ValueError(f"symbols must have the shape (n_samples, 1), not {array.shape}")
         if array.dtype.kind not in "iu":
@@ -124,7 +125,7 @@ class _Continuous(BaseHMM):
         return np.asarray(means.reshape(-1, self.n_features).mean(0))
 
     def _encode(self, X: ArrayLike, fitting: bool) -> tuple[NDArray[Any], Floats | None]:
-        array = np.asarray(X)
+        array = unmasked(X)
         if array.ndim != 2 or array.size == 0:
             raise ValueError(f"X must have the shape (n_samples, n_features), not {array.shape}")
         if array.dtype.kind == "c":

@@ -9,57 +9,89 @@ use numpy::ndarray::{ArrayView2, s};
 use numpy::{Complex32, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray2};
 use pyo3::prelude::*;
 
-/// An array of (frames, channels), in any memory order.
-#[derive(FromPyObject)]
-pub enum Array<'py> {
-    Real(PyReadonlyArray2<'py, f32>),
-    Complex(PyReadonlyArray2<'py, Complex32>),
+/// An array of (frames, channels), in any memory order. A masked array's mask has the same shape.
+pub struct Array<'py> {
+    numbers: Numbers<PyReadonlyArray2<'py, f32>, PyReadonlyArray2<'py, Complex32>>,
+    mask: Option<PyReadonlyArray2<'py, bool>>,
+}
+
+enum Numbers<R, C> {
+    Real(R),
+    Complex(C),
+}
+
+impl<'py> FromPyObject<'_, 'py> for Array<'py> {
+    type Error = PyErr;
+
+    fn extract(array: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        let numbers = match array.extract() {
+            Ok(real) => Numbers::Real(real),
+            Err(_) => Numbers::Complex(array.extract()?),
+        };
+        let mask = array.getattr_opt("mask")?.map(|mask| mask.extract()).transpose()?;
+        Ok(Self { numbers, mask })
+    }
 }
 
 impl Array<'_> {
     /// The samples, which are not copied and may be read without the GIL.
     pub fn at(&self, rate: f64) -> View<'_> {
-        match self {
-            Self::Real(array) => View::Real(rate, array.as_array()),
-            Self::Complex(array) => View::Complex(rate, array.as_array()),
-        }
+        let numbers = match &self.numbers {
+            Numbers::Real(array) => Numbers::Real(array.as_array()),
+            Numbers::Complex(array) => Numbers::Complex(array.as_array()),
+        };
+        View { rate, numbers, mask: self.mask.as_ref().map(|mask| mask.as_array()) }
     }
 }
 
 /// The rate and samples of an [`Array`].
-pub enum View<'a> {
-    Real(f64, ArrayView2<'a, f32>),
-    Complex(f64, ArrayView2<'a, Complex32>),
+pub struct View<'a> {
+    rate: f64,
+    numbers: Numbers<ArrayView2<'a, f32>, ArrayView2<'a, Complex32>>,
+    mask: Option<ArrayView2<'a, bool>>,
 }
 
 impl Samples for View<'_> {
     fn format(&self) -> Format {
-        match *self {
-            Self::Real(rate, array) => Format { rate, channels: array.ncols(), complex: false },
-            Self::Complex(rate, array) => Format { rate, channels: array.ncols(), complex: true },
-        }
+        let (channels, complex) = match self.numbers {
+            Numbers::Real(array) => (array.ncols(), false),
+            Numbers::Complex(array) => (array.ncols(), true),
+        };
+        Format { rate: self.rate, channels, complex }
     }
 
     fn frames(&self) -> usize {
-        match self {
-            Self::Real(_, array) => array.nrows(),
-            Self::Complex(_, array) => array.nrows(),
+        match self.numbers {
+            Numbers::Real(array) => array.nrows(),
+            Numbers::Complex(array) => array.nrows(),
         }
     }
 
     fn append(&self, channel: usize, frames: Range<usize>, into: &mut Vec<f32>) {
-        match self {
-            Self::Real(_, array) => {
+        match self.numbers {
+            Numbers::Real(array) => {
                 let column = array.slice(s![frames, channel]);
                 match column.as_slice() {
                     Some(contiguous) => into.extend_from_slice(contiguous),
                     None => into.extend((0..column.len()).map(|frame| column[frame])),
                 }
             }
-            Self::Complex(_, array) => {
+            Numbers::Complex(array) => {
                 into.extend(array.slice(s![frames, channel]).iter().flat_map(|it| [it.re, it.im]))
             }
         }
+    }
+
+    fn missing(&self, channel: usize) -> Vec<Range<usize>> {
+        let mut runs = Vec::<Range<usize>>::new();
+        let flags = self.mask.iter().flat_map(|mask| mask.column(channel));
+        for (frame, _) in flags.enumerate().filter(|(_, masked)| **masked) {
+            match runs.last_mut() {
+                Some(run) if run.end == frame => run.end += 1,
+                _ => runs.push(frame..frame + 1),
+            }
+        }
+        runs
     }
 }
 

@@ -44,6 +44,12 @@ pub trait Samples: Sync {
 
     /// Appends some frames of one channel to `into`; (real, imaginary) pairs if complex.
     fn append(&self, channel: usize, frames: Range<usize>, into: &mut Vec<f32>);
+
+    /// The frames of one channel, in order, whose samples are finite placeholders, as under a mask.
+    /// Detection takes them for gaps.
+    fn missing(&self, _channel: usize) -> Vec<Range<usize>> {
+        Vec::new()
+    }
 }
 
 impl fmt::Debug for dyn Samples + Send {

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use echosift_io::Audio;
 
+use super::dropouts::dropouts;
 use super::{Format, Tile, Tiling};
 use crate::{Result, pages, subseed};
 
@@ -14,10 +15,19 @@ pub(crate) trait Source {
     /// forward and never overlap.
     fn append(&mut self, frames: Range<u64>, into: &mut Audio) -> Result<()>;
 
-    /// The stretches so far, in order, that could not be read and were filled with zeros.
+    /// The stretches so far, in order, that are missing or could not be read, and were filled
+    /// with zeros.
     fn holes(&self) -> &[Range<u64>] {
         &[]
     }
+}
+
+/// A piece of what a tile owns.
+pub(crate) enum Part<T> {
+    /// Samples, with their context as far as the nearest gaps.
+    Sound(T),
+    /// Frames of the stream that were found to be filled with zeros.
+    Dropout(Range<u64>),
 }
 
 /// The tiles of one stream.
@@ -31,6 +41,8 @@ pub(crate) struct Grid {
     pub seed: u64,
     /// The frames on each side of a run that are read for an overview.
     pub reach: u64,
+    /// Whether zeros may be dropouts.
+    pub dropouts: bool,
 }
 
 impl Grid {
@@ -65,13 +77,13 @@ impl Grid {
         overlap(&(start..end), &self.frames)
     }
 
-    /// Reads `tiles` in order and visits each. A hole in a tile counts as a gap: what lies on
-    /// either side of it is visited alone.
+    /// Reads `tiles` in order and visits each. A hole or a dropout in a tile is a gap: what lies
+    /// on either side of it is visited alone.
     pub fn visit(
         mut self,
         tiles: Range<u64>,
         source: &mut dyn Source,
-        mut visit: impl FnMut(&Tile<'_>) -> Result<()>,
+        mut visit: impl FnMut(Part<&Tile<'_>>) -> Result<()>,
     ) -> Result<()> {
         let mut held = Held::new(self.format);
         for index in tiles {
@@ -94,26 +106,60 @@ impl Grid {
                 break;
             }
             held.drop_before(self.window(index).start);
-            for part in without(held.start..held.end(), source.holes()) {
-                let core = overlap(&owned, &part);
-                if core.is_empty() {
-                    continue;
-                }
-                let from = |origin, at: &Range<u64>| {
-                    (at.start - origin) as usize..(at.end - origin) as usize
-                };
-                let excerpt = (part != (held.start..held.end()))
-                    .then(|| held.audio.excerpt(from(held.start, &part)));
-                visit(&Tile {
-                    audio: excerpt.as_ref().unwrap_or(&held.audio),
-                    first_frame: part.start,
-                    core: from(part.start, &core),
-                    seed: subseed(self.seed, index),
+            let seed = subseed(self.seed, index);
+            let whole = Tile { audio: &held.audio, first_frame: held.start, core: 0..0, seed };
+            for frames in without(held.start..held.end(), source.holes()) {
+                narrow(&whole, frames, &owned, |tile| {
+                    self.visit_between_dropouts(tile, &mut visit)
                 })?;
             }
         }
         Ok(())
     }
+
+    fn visit_between_dropouts(
+        &self,
+        tile: &Tile<'_>,
+        mut visit: impl FnMut(Part<&Tile<'_>>) -> Result<()>,
+    ) -> Result<()> {
+        let placed = |at: &Range<usize>| {
+            tile.first_frame + at.start as u64..tile.first_frame + at.end as u64
+        };
+        let (seen, owned) = (placed(&(0..tile.audio.frames())), placed(&tile.core));
+        let open = [seen.start > self.frames.start, seen.end < self.frames.end];
+        let found = if self.dropouts { dropouts(tile.audio, open) } else { Vec::new() };
+        let mut start = seen.start;
+        for gap in found.iter().map(placed).chain(std::iter::once(seen.end..seen.end)) {
+            narrow(tile, start..gap.start, &owned, |tile| visit(Part::Sound(tile)))?;
+            start = gap.end;
+            if let Some(own) = Some(overlap(&gap, &owned)).filter(|own| !own.is_empty()) {
+                visit(Part::Dropout(own))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Visits some `frames` of the stream within `tile` as a tile by itself, if any are `owned`.
+fn narrow(
+    tile: &Tile<'_>,
+    frames: Range<u64>,
+    owned: &Range<u64>,
+    visit: impl FnOnce(&Tile<'_>) -> Result<()>,
+) -> Result<()> {
+    let core = overlap(owned, &frames);
+    if core.is_empty() {
+        return Ok(());
+    }
+    let from = |origin, at: &Range<u64>| (at.start - origin) as usize..(at.end - origin) as usize;
+    let kept = from(tile.first_frame, &frames);
+    let excerpt = (kept.len() < tile.audio.frames()).then(|| tile.audio.excerpt(kept));
+    visit(&Tile {
+        audio: excerpt.as_ref().unwrap_or(tile.audio),
+        first_frame: frames.start,
+        core: from(frames.start, &core),
+        seed: tile.seed,
+    })
 }
 
 /// The stretch of the stream that is in memory.
@@ -165,8 +211,15 @@ pub(crate) fn overlap(a: &Range<u64>, b: &Range<u64>) -> Range<u64> {
     start..a.end.min(b.end).max(start)
 }
 
+/// Those of `holes`, which are in order, that reach into `range`.
+pub(crate) fn touching<'a>(holes: &'a [Range<u64>], range: &Range<u64>) -> &'a [Range<u64>] {
+    let holes = &holes[holes.partition_point(|hole| hole.end <= range.start)..];
+    &holes[..holes.partition_point(|hole| hole.start < range.end)]
+}
+
 /// The parts of `range` between `holes`, which are in order.
-fn without(range: Range<u64>, holes: &[Range<u64>]) -> Vec<Range<u64>> {
+pub(super) fn without(range: Range<u64>, holes: &[Range<u64>]) -> Vec<Range<u64>> {
+    let holes = touching(holes, &range);
     let starts = std::iter::once(0).chain(holes.iter().map(|hole| hole.end));
     let ends = holes.iter().map(|hole| hole.start).chain([u64::MAX]);
     let parts = starts.zip(ends).map(|(start, end)| overlap(&(start..end), &range));
@@ -207,13 +260,15 @@ mod tests {
             live: false,
             seed: 7,
             reach: 0,
+            dropouts: false,
         }
     }
 
     fn cut(grid: &Grid, runs: impl Iterator<Item = Range<u64>>, source: &mut Ramp) -> Cut {
         let mut tiles = Cut::new();
         for run in runs {
-            let visit = |tile: &Tile<'_>| {
+            let visit = |part: Part<&Tile<'_>>| {
+                let Part::Sound(tile) = part else { panic!("a ramp has no dropout") };
                 let seen = tile.first_frame..tile.first_frame + tile.audio.frames() as u64;
                 assert!(tile.audio.channels[0].iter().copied().eq(seen.clone().map(|n| n as f32)));
                 let owned = seen.start + tile.core.start as u64..seen.start + tile.core.end as u64;

@@ -5,8 +5,8 @@ use std::ops::Range;
 use echosift_io::{Audio, Event};
 use rayon::prelude::*;
 
-use super::cutter::overlap;
-use super::{DetectOptions, Marks, Overview, Search, Source, Tile};
+use super::cutter::{overlap, without};
+use super::{DetectOptions, Marks, Overview, Part, Search, Source, Tile};
 use crate::samples::{Samples, append_checked};
 use crate::{Error, Progress, Result};
 
@@ -62,13 +62,20 @@ fn each_tile<T: Send>(
     }
     let search = Search::new(options, format)?;
     progress.begin("detecting", frames.end - frames.start);
+    let holes = missing_in_any(samples, search.channels());
+    if without(frames.clone(), &holes).is_empty() {
+        return Err(Error::Data("every frame has a masked sample; choose other channels".into()));
+    }
     let grid = search.grid(frames, false);
     let search_run = |tiles: Range<u64>| {
         let mut results = Vec::new();
-        let open = || Chosen { samples, channels: search.channels() };
-        search.visit(grid.clone(), tiles, open, |tile, overview| {
-            results.extend(visit(&search, tile, overview)?);
-            progress.step(tile.core.len() as u64)
+        let open = || Chosen { samples, channels: search.channels(), holes: &holes };
+        search.visit(grid.clone(), tiles, open, |part, overview| match part {
+            Part::Dropout(frames) => progress.step(frames.end - frames.start),
+            Part::Sound(tile) => {
+                results.extend(visit(&search, tile, overview)?);
+                progress.step(tile.core.len() as u64)
+            }
         })?;
         Ok(results)
     };
@@ -77,10 +84,26 @@ fn each_tile<T: Send>(
     Ok((runs?.into_iter().flatten().collect(), search))
 }
 
+/// The frames, in order, that one or more of `channels` lack.
+fn missing_in_any(samples: &dyn Samples, channels: &[usize]) -> Vec<Range<u64>> {
+    let missing = channels.iter().flat_map(|&channel| samples.missing(channel));
+    let mut holes: Vec<_> = missing.map(|frames| frames.start as u64..frames.end as u64).collect();
+    holes.sort_by_key(|hole| hole.start);
+    holes.dedup_by(|next, kept| {
+        let touches = next.start <= kept.end;
+        if touches {
+            kept.end = kept.end.max(next.end);
+        }
+        touches
+    });
+    holes
+}
+
 /// Some channels of samples in memory.
 struct Chosen<'a> {
     samples: &'a dyn Samples,
     channels: &'a [usize],
+    holes: &'a [Range<u64>],
 }
 
 impl Source for Chosen<'_> {
@@ -90,5 +113,9 @@ impl Source for Chosen<'_> {
         channels.try_for_each(|(&channel, into)| {
             append_checked(self.samples, channel, frames.clone(), into)
         })
+    }
+
+    fn holes(&self) -> &[Range<u64>] {
+        self.holes
     }
 }

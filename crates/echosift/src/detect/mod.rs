@@ -7,6 +7,7 @@ mod active;
 mod applicable;
 mod auto;
 mod cutter;
+mod dropouts;
 mod labelled;
 mod level;
 mod memory;
@@ -17,7 +18,7 @@ mod search;
 mod tile;
 
 pub use active::{Chirp, Echoes, SonarOptions, echo_levels};
-pub(crate) use cutter::{Grid, Source, overlap};
+pub(crate) use cutter::{Grid, Part, Source, overlap, touching};
 pub use labelled::SharedModel;
 pub(crate) use labelled::candidates;
 pub use level::Calibration;

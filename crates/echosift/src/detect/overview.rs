@@ -8,7 +8,8 @@ use std::ops::Range;
 use echosift_io::Audio;
 use echosift_signal::{Frames, Framing, Stft, StftOptions, Window};
 
-use super::{Format, Source};
+use super::dropouts::dropouts;
+use super::{Format, Grid, Source, overlap, touching};
 use crate::{Result, Span};
 
 /// Channels are summed in at most so many groups, so that a noisy one does not drown them all.
@@ -90,6 +91,8 @@ pub struct Overview<'a> {
     first: u64,
     /// The frame after the last that it was made from.
     end: u64,
+    /// Holes, and the ends of dropouts, in no order. No sound runs across one.
+    gaps: Vec<Range<u64>>,
 }
 
 impl Overview<'_> {
@@ -97,11 +100,15 @@ impl Overview<'_> {
         self.plan
     }
 
-    /// The rows within the plan's reach of some frames, and the index of the first.
+    /// The rows within the plan's reach of some frames with no gap between, and the index of the first.
     pub(crate) fn around(&self, frames: Range<u64>) -> (Vec<&[f32]>, u64) {
-        let plan = self.plan;
-        let first = (frames.start.saturating_sub(plan.reach) / plan.step()).max(self.first);
-        let count = ((frames.end + plan.reach) / plan.step()).saturating_sub(first);
+        let (plan, step) = (self.plan, self.plan.step());
+        let before = self.gaps.iter().filter(|gap| gap.end <= frames.start);
+        let after = self.gaps.iter().filter(|gap| gap.start >= frames.end);
+        let first = (frames.start.saturating_sub(plan.reach) / step).max(self.first);
+        let first = before.map(|gap| gap.end.div_ceil(step)).fold(first, u64::max);
+        let end = after.map(|gap| gap.start).fold(frames.end + plan.reach, u64::min) / step;
+        let count = end.saturating_sub(first);
         (
             self.power.rows().skip((first - self.first) as usize).take(count as usize).collect(),
             first,
@@ -122,6 +129,7 @@ impl Overview<'_> {
         let rows = (rows as usize).min(self.power.len());
         self.power.values.drain(..rows * self.power.width);
         self.first += rows as u64;
+        self.gaps.retain(|gap| gap.end > self.first * plan.step());
     }
 
     /// Adds the rows of samples that start where the next row does.
@@ -147,6 +155,8 @@ pub(crate) struct Lookahead<'a, 'b, S> {
     /// Reads ahead, and has still to read these frames.
     scout: S,
     unread: Range<u64>,
+    /// Whether zeros may be dropouts.
+    dropouts: bool,
     /// Reads the samples a second time. Without it they wait, in blocks with their first frames.
     follower: Option<S>,
     waiting: VecDeque<(u64, Audio)>,
@@ -162,6 +172,7 @@ impl OverviewPlan {
             power: Frames::zeros(0, self.groups() * self.bins.len()),
             first,
             end: 0,
+            gaps: Vec::new(),
         }
     }
 }
@@ -170,17 +181,19 @@ impl<'a, 'b, S: Source> Lookahead<'a, 'b, S> {
     pub fn new(
         plan: &'a OverviewPlan,
         overview: &'a RefCell<Overview<'b>>,
-        stream: &Range<u64>,
+        grid: &Grid,
         scout: S,
         follower: Option<S>,
     ) -> Self {
-        let start =
-            (overview.borrow().first * plan.step()).saturating_sub(plan.step()).max(stream.start);
+        let start = (overview.borrow().first * plan.step())
+            .saturating_sub(plan.step())
+            .max(grid.frames.start);
         Self {
             plan,
             overview,
             scout,
-            unread: start..stream.end,
+            unread: start..grid.frames.end,
+            dropouts: grid.dropouts,
             follower,
             waiting: VecDeque::new(),
         }
@@ -219,6 +232,14 @@ impl<S: Source> Source for Lookahead<'_, '_, S> {
             if start >= first_row {
                 overview.extend(&block);
                 overview.end = start + block.frames() as u64;
+                let holes = touching(self.scout.holes(), &(start..end));
+                overview.gaps.extend(holes.iter().map(|hole| overlap(hole, &(start..end))));
+                let found = if self.dropouts { dropouts(&block, [true; 2]) } else { Vec::new() };
+                // A block of nothing but zeros may as well be the silence around a simulated sound.
+                let edged = found.iter().filter(|run| run.len() < block.frames());
+                overview
+                    .gaps
+                    .extend(edged.map(|run| start + run.start as u64..start + run.end as u64));
             }
             if self.follower.is_none() && hand_over(start, &block, into) {
                 self.waiting.push_back((start, block.clone()));

@@ -8,7 +8,7 @@ use echosift_io::{Channel, Event};
 
 use super::overview::{Lookahead, Overview};
 use super::{
-    BACKGROUND, DetectOptions, Detector, Format, Grid, Marks, Source, Tile, level, unchecked,
+    BACKGROUND, DetectOptions, Detector, Format, Grid, Marks, Part, Source, Tile, level, unchecked,
 };
 use crate::{Error, Result};
 
@@ -68,6 +68,8 @@ impl Search {
             tiling: self.detector.tiling(),
             frames,
             live,
+            // A sonar's zeros are the padding of its pings, or its receiver's blanking.
+            dropouts: !self.options.sonar.is_active(),
             seed: self.options.seed,
         }
     }
@@ -79,11 +81,11 @@ impl Search {
         grid: Grid,
         tiles: Range<u64>,
         open: impl Fn() -> S,
-        mut visit: impl FnMut(&Tile<'_>, Option<&Overview>) -> Result<()>,
+        mut visit: impl FnMut(Part<&Tile<'_>>, Option<&Overview>) -> Result<()>,
     ) -> Result<S> {
         let mut source = open();
         let Some(plan) = self.detector.overview_plan().filter(|_| grid.reach > 0) else {
-            grid.visit(tiles, &mut source, |tile| visit(tile, None))?;
+            grid.visit(tiles, &mut source, |part| visit(part, None))?;
             return Ok(source);
         };
         let start = grid
@@ -93,10 +95,13 @@ impl Search {
             .min(grid.owned(tiles.clone()).start);
         let overview = RefCell::new(plan.begin(&grid.frames, start));
         let follower = (!grid.live && !plan.can_wait()).then(open);
-        let mut source = Lookahead::new(plan, &overview, &grid.frames, source, follower);
-        grid.visit(tiles, &mut source, |tile| {
-            overview.borrow_mut().drop_before(tile.first_frame + tile.core.start as u64);
-            visit(tile, Some(&overview.borrow()))
+        let mut source = Lookahead::new(plan, &overview, &grid, source, follower);
+        grid.visit(tiles, &mut source, |part| {
+            overview.borrow_mut().drop_before(match &part {
+                Part::Sound(tile) => tile.first_frame + tile.core.start as u64,
+                Part::Dropout(frames) => frames.start,
+            });
+            visit(part, Some(&overview.borrow()))
         })?;
         Ok(source.into_source())
     }

@@ -97,6 +97,7 @@ pub(super) fn catalogue(
     found.files.into_par_iter().map(probe).collect_into_vec(&mut files);
     progress.step(0)?;
     mark_copies(&mut files, inputs, &settings.read);
+    mark_extracted(&mut files);
     files.extend(found.failures.into_iter().map(File::failed));
     Ok(files)
 }
@@ -127,11 +128,34 @@ fn mark_copies(files: &mut [File], named: &[PathBuf], options: &ReadOptions) {
         let beside = files[first].path.parent() == files[second].path.parent();
         let copy = &mut files[second];
         if same && !named.contains(&copy.path) {
-            copy.skipped = Some((Outcome::Duplicate, format!("skipped as a copy of {original}")));
+            copy.skipped = Some(copy_of(&original));
         } else if let Some(info) = copy.info.as_mut().filter(|_| same || beside) {
             info.warnings.push(format!("it looks like a copy of {original}; both are counted"));
         }
     }
+}
+
+/// Skips a SoundTrap's compressed file where the recording that was extracted from it lies beside it.
+fn mark_extracted(files: &mut [File]) {
+    let is_packed = |file: &File| {
+        file.info.is_none()
+            && file.path.extension().is_some_and(|it| it.eq_ignore_ascii_case("sud"))
+    };
+    let packed = files.iter().enumerate().filter(|(_, file)| is_packed(file));
+    let mut packed: HashMap<_, _> =
+        packed.map(|(index, file)| (file.path.with_extension(""), index)).collect();
+    for index in 0..files.len() {
+        let file = &files[index];
+        if let Some(copy) =
+            file.info.as_ref().and_then(|_| packed.remove(&file.path.with_extension("")))
+        {
+            files[copy].skipped = Some(copy_of(&file.name()));
+        }
+    }
+}
+
+fn copy_of(original: &str) -> (Outcome, String) {
+    (Outcome::Duplicate, format!("skipped as a copy of {original}"))
 }
 
 /// Whether two recordings have one length and, at their start, middle and end, one sound.

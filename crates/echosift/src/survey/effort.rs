@@ -23,6 +23,8 @@ pub enum Outcome {
     Duplicate,
     /// The file ends before `--start`.
     Outside,
+    /// Nothing was recorded: the samples are missing, or filled with zeros.
+    Gap,
 }
 
 /// One row of the effort table: a stretch of one file with one outcome.
@@ -129,6 +131,9 @@ pub struct Summary {
     pub failed: usize,
     /// The length of all that was analysed.
     pub analysed_s: f64,
+    /// The length of the gaps inside the files.
+    #[serde(default)]
+    pub gap_s: f64,
     /// The rows of the table: events or labels.
     pub rows: usize,
     /// The events that a model took for background, which the table leaves out.
@@ -149,6 +154,9 @@ impl Tally {
         self.summary.background += batch.background;
         for row in &batch.effort {
             self.summary.analysed_s += row.analysed_s();
+            if row.outcome == Outcome::Gap {
+                self.summary.gap_s += row.end_s - row.start_s;
+            }
             self.summary.files += usize::from(self.seen.insert(row.index));
             let failed = row.outcome == Outcome::Failed && self.failed.insert(row.index);
             self.summary.failed += usize::from(failed);
@@ -159,14 +167,17 @@ impl Tally {
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let plural = |count| if count == 1 { "" } else { "s" };
-        write!(f, "{} row{} from ", self.rows, plural(self.rows))?;
-        match self.analysed_s {
-            seconds @ ..1.0 => write!(f, "{:.1} ms", seconds * 1e3),
-            seconds @ ..120.0 => write!(f, "{seconds:.1} s"),
-            seconds @ ..7200.0 => write!(f, "{:.1} min", seconds / 60.0),
-            seconds => write!(f, "{:.1} h", seconds / 3600.0),
-        }?;
+        let length = |seconds: f64| match seconds {
+            ..1.0 => format!("{:.1} ms", seconds * 1e3),
+            ..120.0 => format!("{seconds:.1} s"),
+            ..7200.0 => format!("{:.1} min", seconds / 60.0),
+            _ => format!("{:.1} h", seconds / 3600.0),
+        };
+        write!(f, "{} row{} from {}", self.rows, plural(self.rows), length(self.analysed_s))?;
         write!(f, " of sound in {} file{}", self.files, plural(self.files))?;
+        if self.gap_s > 0.0 {
+            write!(f, "; {} of gaps left out", length(self.gap_s))?;
+        }
         if self.background > 0 {
             write!(f, "; {} more left out as background (see --keep-background)", self.background)?;
         }

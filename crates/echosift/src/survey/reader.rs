@@ -1,4 +1,4 @@
-//! Reads a stream from its files. What cannot be read becomes a hole, and the rest goes on.
+//! Reads a stream from its files. What is missing or cannot be read becomes a hole, and the rest goes on.
 
 use std::ops::Range;
 
@@ -7,7 +7,7 @@ use echosift_io::{Audio, Error, ReadOptions, Recording};
 use super::catalogue::File;
 use super::streams::{Piece, Stream};
 use crate::Result;
-use crate::detect::Source;
+use crate::detect::{Source, overlap, touching};
 
 /// The samples that are asked of a file at once, and so the most that one damaged sample costs.
 const BLOCK_SAMPLES: usize = 1 << 20;
@@ -23,7 +23,8 @@ pub(super) struct Reader<'a> {
     /// Every channel of a block, when only some are kept.
     block: Audio,
     holes: Vec<Range<u64>>,
-    causes: Vec<String>,
+    /// For each hole, why it could not be read; `None` if its file does not hold it.
+    causes: Vec<Option<String>>,
 }
 
 impl<'a> Reader<'a> {
@@ -37,8 +38,8 @@ impl<'a> Reader<'a> {
         Self { files, stream, options, channels, open: None, block, holes, causes }
     }
 
-    /// The frames that could not be read, and why.
-    pub fn faults(self) -> impl Iterator<Item = (Range<u64>, String)> {
+    /// The holes, each with the cause if it could not be read.
+    pub fn faults(self) -> impl Iterator<Item = (Range<u64>, Option<String>)> {
         self.holes.into_iter().zip(self.causes)
     }
 
@@ -57,15 +58,22 @@ impl<'a> Reader<'a> {
                 &mut open.insert((piece.file, recording)).1
             }
         };
-        recording.seek(frames.start - piece.origin)?;
+        let own = frames.start - piece.origin..frames.end - piece.origin;
+        recording.seek(own.start)?;
         let count = (frames.end - frames.start) as usize;
-        if self.channels.iter().copied().eq(0..recording.info().channels) {
-            return recording.read(count, into);
-        }
-        self.block.channels.iter_mut().for_each(Vec::clear);
-        let read = recording.read(count, &mut self.block)?;
-        for (kept, &channel) in into.channels.iter_mut().zip(self.channels) {
-            kept.extend_from_slice(&self.block.channels[channel]);
+        let read = if self.channels.iter().copied().eq(0..recording.info().channels) {
+            recording.read(count, into)?
+        } else {
+            self.block.channels.iter_mut().for_each(Vec::clear);
+            let read = recording.read(count, &mut self.block)?;
+            for (kept, &channel) in into.channels.iter_mut().zip(self.channels) {
+                kept.extend_from_slice(&self.block.channels[channel]);
+            }
+            read
+        };
+        for gap in touching(recording.gaps(), &own).iter().map(|gap| overlap(gap, &own)) {
+            self.holes.push(piece.origin + gap.start..piece.origin + gap.end);
+            self.causes.push(None);
         }
         Ok(read)
     }
@@ -84,7 +92,7 @@ impl Source for Reader<'_> {
                     Ok(_) => return Ok(()),
                     Err(error) => {
                         self.holes.push(block);
-                        self.causes.push(error.cause());
+                        self.causes.push(Some(error.cause()));
                         match (info.frames, error) {
                             // A decoder that has failed is not trusted with the next block.
                             (Some(_), _) => self.open = None,

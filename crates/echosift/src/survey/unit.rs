@@ -8,12 +8,12 @@ use super::plan::Unit;
 use super::reader::Reader;
 use super::streams::Stream;
 use super::{Batch, Effort, Outcome, Survey, Task, clips};
-use crate::detect::{Found, Search, Tile, overlap};
+use crate::detect::{Found, Part, Search, Tile, overlap};
 use crate::recognize::Cutter;
 use crate::{Error, Progress, Result};
 
-/// Frames of a stream, with the cause if they could not be analysed.
-type Stretch = (Range<u64>, Option<String>);
+/// Frames of a stream, what became of them, and the cause if they failed.
+type Stretch = (Range<u64>, Outcome, Option<String>);
 
 impl Survey {
     /// The results of `unit`. Live input hands most of them to `early`, as its samples arrive.
@@ -70,28 +70,35 @@ impl Survey {
         let owned = grid.owned(tiles.clone());
         let open = || Reader::new(&self.files, stream, &self.settings.read, search.channels());
         let (mut batch, mut stretches) = (Batch::default(), Vec::new());
-        let reader = search.visit(grid, tiles, open, |tile, overview| {
-            let fault = match search.find(tile, overview) {
-                Ok((found, background)) => {
-                    batch.background += background;
-                    for found in found {
-                        batch.events.push(self.event(stream, found, tile)?);
+        let reader = search.visit(grid, tiles, open, |part, overview| {
+            stretches.push(match part {
+                Part::Dropout(frames) => (frames, Outcome::Gap, None),
+                Part::Sound(tile) => {
+                    let frame = |index: usize| tile.first_frame + index as u64;
+                    let frames = frame(tile.core.start)..frame(tile.core.end);
+                    match search.find(tile, overview) {
+                        Ok((found, background)) => {
+                            batch.background += background;
+                            for found in found {
+                                batch.events.push(self.event(stream, found, tile)?);
+                            }
+                            (frames, Outcome::Analysed, None)
+                        }
+                        Err(Error::Data(cause)) => (frames, Outcome::Failed, Some(cause)),
+                        Err(other) => return Err(other),
                     }
-                    None
                 }
-                Err(Error::Data(cause)) => Some(cause),
-                Err(other) => return Err(other),
-            };
-            let frame = |index: usize| tile.first_frame + index as u64;
-            stretches.push((frame(tile.core.start)..frame(tile.core.end), fault));
+            });
             if live {
                 batch.effort = self.effort(stream, std::mem::take(&mut stretches));
                 early(std::mem::take(&mut batch))?;
             }
             progress.step(0)
         })?;
-        stretches
-            .extend(reader.faults().map(|(hole, cause)| (overlap(&hole, &owned), Some(cause))));
+        stretches.extend(reader.faults().map(|(hole, cause)| {
+            let outcome = if cause.is_some() { Outcome::Failed } else { Outcome::Gap };
+            (overlap(&hole, &owned), outcome, cause)
+        }));
         batch.effort = self.effort(stream, stretches);
         Ok(batch)
     }
@@ -117,13 +124,13 @@ impl Survey {
     }
 
     fn effort(&self, stream: &Stream, mut stretches: Vec<Stretch>) -> Vec<Effort> {
-        stretches.sort_by_key(|(frames, _)| frames.start);
+        stretches.sort_by_key(|(frames, ..)| frames.start);
         let mut rows = Vec::new();
-        for (frames, fault) in stretches {
+        for (frames, outcome, cause) in stretches {
             for (piece, share) in stream.split(frames) {
-                let (outcome, note) = match &fault {
-                    Some(cause) => (Outcome::Failed, cause.clone()),
-                    None => (Outcome::Analysed, self.warnings(piece.file)),
+                let note = match outcome {
+                    Outcome::Analysed => self.warnings(piece.file),
+                    _ => cause.clone().unwrap_or_default(),
                 };
                 let frames = share.start - piece.origin..share.end - piece.origin;
                 rows.push(Effort::new(&self.files, piece.file, frames, outcome, note));

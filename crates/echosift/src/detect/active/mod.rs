@@ -16,7 +16,9 @@ use self::baseband::Baseband;
 pub use self::options::{Chirp, SonarOptions};
 use self::pings::{Pings, View};
 use super::schemes::Input;
-use super::{DetectOptions, Detector, Format, Grid, Marks, Method, Source, Tile, Tiling, method};
+use super::{
+    DetectOptions, Detector, Format, Grid, Marks, Method, Part, Source, Tile, Tiling, method,
+};
 use crate::{Error, Result, subseed};
 
 /// A detector behind a filter.
@@ -61,8 +63,10 @@ impl Filtered {
                 live: false,
                 seed: subseed(tile.seed, number),
                 reach: 0,
+                dropouts: false,
             };
             grid.visit(view.tiles.clone(), &mut Held { audio, first: view.index }, |part| {
+                let Part::Sound(part) = part else { return Ok(()) };
                 let offset = (part.first_frame - view.index) as usize * self.baseband.step;
                 visit(part, view, (view.seen.start + offset) as f64 / tile.audio.rate)
             })?;
