@@ -5,7 +5,7 @@ use std::io::{self, Seek};
 use std::ops::Range;
 
 use symphonia::core::codecs::audio::well_known::{CODEC_ID_OPUS, CODEC_ID_VORBIS};
-use symphonia::core::codecs::audio::{AudioDecoder, AudioDecoderOptions};
+use symphonia::core::codecs::audio::{AudioCodecParameters, AudioDecoder, AudioDecoderOptions};
 use symphonia::core::errors::Error as CodecError;
 use symphonia::core::formats::{FormatReader, Track, TrackType};
 use symphonia::core::io::MediaSourceStream;
@@ -21,6 +21,10 @@ pub(super) type Packets = Box<dyn Iterator<Item = io::Result<Packet>> + Send>;
 pub(super) trait Container: Send {
     /// The frames that a decoder must be fed before its output is right. Zero if lossless.
     const RUN_UP: i64;
+
+    /// The frames after which the decoder is replaced by a fresh one, if its output depends on all
+    /// that it has decoded. The run-up must reach the packet before the last such time.
+    const RESTART: Option<i64> = None;
 
     /// The file's packets, from one that starts at or before `time`.
     fn packets_before(&mut self, time: i64) -> io::Result<Packets>;
@@ -75,6 +79,10 @@ pub(super) fn decoder(track: &Track) -> io::Result<Box<dyn AudioDecoder>> {
     let Some(parameters) = track.codec_params.as_ref().and_then(|any| any.audio()) else {
         refuse!("it holds no audio");
     };
+    decoder_for(parameters)
+}
+
+fn decoder_for(parameters: &AudioCodecParameters) -> io::Result<Box<dyn AudioDecoder>> {
     if parameters.codec == CODEC_ID_OPUS {
         refuse!("Opus is not supported; convert it to WAV or FLAC");
     }
@@ -137,6 +145,7 @@ pub(super) fn open<C: Container + 'static>(
         origin: times.start,
         lost,
         packets: None,
+        previous: None,
         block: vec![Vec::new(); channels],
         block_start: 0,
     };
@@ -156,6 +165,8 @@ struct Decoded<C> {
     /// The times that are known to be damaged, in order.
     lost: Vec<Range<i64>>,
     packets: Option<Packets>,
+    /// The last packet, which a fresh decoder needs for its overlap with the next.
+    previous: Option<Packet>,
     /// The packet that was decoded last, and its time.
     block: Vec<Vec<f32>>,
     block_start: i64,
@@ -169,6 +180,17 @@ impl<C: Container> Decoded<C> {
         self.block_start.saturating_add(self.block[0].len() as i64)
     }
 
+    fn restart_if_due(&mut self, packet: &Packet, period: i64) -> io::Result<()> {
+        let previous = self.previous.replace(packet.clone());
+        if packet.pts.get() % period < packet.block_dur().get() as i64 {
+            self.decoder = decoder_for(self.decoder.codec_params())?;
+            if previous.is_some_and(|previous| self.decoder.decode(&previous).is_err()) {
+                self.decoder.reset();
+            }
+        }
+        Ok(())
+    }
+
     /// Decodes up to the packet that holds `time`, and says whether there is one.
     fn decode_to(&mut self, time: i64) -> io::Result<bool> {
         let near = (self.block_start..self.block_end().saturating_add(Self::FAR)).contains(&time);
@@ -176,6 +198,7 @@ impl<C: Container> Decoded<C> {
             Some(packets) if near => packets,
             _ => {
                 self.decoder.reset();
+                self.previous = None;
                 self.container.packets_before(time - C::RUN_UP)?
             }
         };
@@ -183,6 +206,9 @@ impl<C: Container> Decoded<C> {
             let end = end_of(&packet);
             if packet.track_id != self.track || packet.data.is_empty() || end <= time - C::RUN_UP {
                 continue;
+            }
+            if let Some(period) = C::RESTART {
+                self.restart_if_due(&packet, period)?;
             }
             match self.decoder.decode(&packet) {
                 Ok(decoded) if decoded.num_planes() == self.block.len() => {

@@ -41,6 +41,11 @@ fn recorders_names_give_the_right_time_or_none() {
         ("reef-UTC-3_20161227_110000.wav", "2016-12-27T14:00:00Z"),
         ("reef_20161227T110000+0530.wav", "2016-12-27T05:30:00Z"),
         ("reef_20161227T110000-0500.wav", "2016-12-27T16:00:00Z"),
+        ("SanctSound_MB01_01_671399971_181115000002.wav", "2018-11-15T00:00:02Z?"),
+        ("SanctSound_MB01_01_671399971_20181115T000002Z.flac", "2018-11-15T00:00:02Z"),
+        ("ARIZONA-1_0+1_20161023$195550.wav", "2016-10-23T19:55:50Z?"),
+        ("S4A01234__0__20161023_195550_000.wav", "2016-10-23T19:55:50Z?"),
+        ("site7_201103011200.wav", "none"),
         ("WEST_TEST_20161227_110000.wav", "2016-12-27T11:00:00Z?"),
         ("whale.wav", "none"),
         ("20190604.wav", "none"),
@@ -52,6 +57,76 @@ fn recorders_names_give_the_right_time_or_none() {
     ] {
         assert_eq!(start(info(name, &[], &ReadOptions::default()).clock), wanted, "{name}");
     }
+}
+
+#[test]
+fn an_offset_is_read_in_any_spelling_and_a_serial_number_is_not() {
+    let west = [
+        "-0500",
+        "-05:00",
+        "-05",
+        "-05_00",
+        "-05-00",
+        "_-0500",
+        " -05",
+        "\u{2212}0500",
+        ".000-0500",
+        "-0500_ch1",
+        "UTC-5",
+        "_UTC-5",
+        "_utc-5",
+        "_UTC-05:00",
+        " (UTC-0500)",
+        "_GMT-5",
+        "_UTCm05",
+        "_20240301_130000-0500",
+    ];
+    let east = ["+0530", "+05:30", "+05_30", "_+0530", "_UTC+5.5", "_UTC+5.30", "_UTC+05-30"];
+    let serial =
+        ["-0001", "-0042", "-1234", "-01", "-02", "-5", "-005", "-13", "-05000", "-05dB", "_0500"];
+    for (suffixes, wanted) in [
+        (&west[..], "2024-03-01T17:00:00Z"),
+        (&east, "2024-03-01T06:30:00Z"),
+        (&serial, "2024-03-01T12:00:00Z?"),
+    ] {
+        // Windows allows no colon in a name.
+        for suffix in suffixes.iter().filter(|suffix| cfg!(unix) || !suffix.contains(':')) {
+            let name = format!("r_20240301_120000{suffix}.wav");
+            assert_eq!(start(info(&name, &[], &ReadOptions::default()).clock), wanted, "{name}");
+        }
+    }
+    let counted = info("r-20240301-120000-05.wav", &[], &ReadOptions::default());
+    assert_eq!(start(counted.clock), "2024-03-01T12:00:00Z?");
+}
+
+pub fn guano(fields: &str) -> Vec<u8> {
+    chunk(b"guan", format!("GUANO|Version: 1.0\n\nWA|Timestamp: 1\n{fields}\n\0").as_bytes())
+}
+
+pub fn wamd(time: &str) -> Vec<u8> {
+    let field = |key: u16, value: &[u8]| {
+        [&key.to_le_bytes()[..], &(value.len() as u32).to_le_bytes(), value].concat()
+    };
+    chunk(b"wamd", &[field(0, &[1, 0]), field(1, b"SM4"), field(5, time.as_bytes())].concat())
+}
+
+#[test]
+fn guano_and_wamd_give_a_start_or_the_zone_of_the_name() {
+    let options = ReadOptions { time_zone: Some("+01:00".into()), ..Default::default() };
+    for (name, metadata, wanted) in [
+        ("a.wav", guano("Timestamp:  2024-03-01T12:00:00.25-05:00 "), "2024-03-01T17:00:00.25Z"),
+        ("a.wav", guano("Timestamp:2024-03-01T12:00:00Z"), "2024-03-01T12:00:00Z"),
+        ("a.wav", guano("Timestamp:2024-03-01 12:00:00-4:00"), "2024-03-01T16:00:00Z"),
+        ("a.wav", guano("Timestamp:2024-03-01T12:00:00"), "2024-03-01T11:00:00Z"),
+        ("a.wav", guano("Timestamp:2024-03-01"), "none"),
+        ("a.wav", wamd("2024-03-01 12:00:00-05:00"), "2024-03-01T17:00:00Z"),
+        ("S4_20240301_120000.wav", wamd("2024-03-01 12:00:00-05:00"), "2024-03-01T17:00:00Z"),
+        ("S4_20240301_170000.wav", wamd("2024-03-01 12:00:00-05:00"), "2024-03-01T17:00:00Z"),
+    ] {
+        assert_eq!(start(info(name, &[metadata], &options).clock), wanted, "{name}");
+    }
+    let slowed = info("a.wav", &[guano("TE: 10")], &options);
+    assert_eq!((slowed.rate, slowed.warnings.len()), (80_000.0, 1));
 }
 
 #[test]
@@ -67,7 +142,7 @@ fn a_series_is_one_recorders_files() {
 }
 
 #[test]
-fn a_pattern_and_a_zone_overrule_the_conventions() {
+fn a_pattern_overrules_the_conventions_and_a_zone_fills_in() {
     let options = |pattern: Option<&str>, zone: Option<&str>| ReadOptions {
         clock_pattern: pattern.map(String::from),
         time_zone: zone.map(String::from),
@@ -77,7 +152,13 @@ fn a_pattern_and_a_zone_overrule_the_conventions() {
         ("é7_010224-130000.wav", Some("%d%m%y-%H%M%S"), None, "2024-02-01T13:00:00Z?", 0),
         ("unit3_1709294400.wav", Some("_%s."), None, "2024-03-01T12:00:00Z", 0),
         ("A_20240301_120000.wav", Some("%d.%m.%Y"), None, "none", 1),
-        ("A_EST_20240301_120000.wav", None, Some("-03:30"), "2024-03-01T15:30:00Z", 0),
+        ("A_20240301_120000.wav", None, Some("-03:30"), "2024-03-01T15:30:00Z", 0),
+        ("A_EST_20240301_120000.wav", None, Some("-03:30"), "2024-03-01T17:00:00Z", 0),
+        ("A_20240301T120000Z.wav", None, Some("-03:30"), "2024-03-01T12:00:00Z", 0),
+        ("5E5BA3C0.WAV", None, Some("-03:30"), "2020-03-01T12:00:00Z", 0),
+        ("unit3_1709294400.wav", Some("_%s."), Some("EST"), "2024-03-01T12:00:00Z", 0),
+        ("A_20240301_120000-05.wav", None, None, "2024-03-01T17:00:00Z", 1),
+        ("A_20240301_120000-05.wav", Some("%Y%m%d_%H%M%S-"), None, "2024-03-01T12:00:00Z?", 0),
     ] {
         let info = info(name, &[], &options(pattern, zone));
         assert_eq!((start(info.clock).as_str(), info.warnings.len()), (wanted, warnings), "{name}");
@@ -128,14 +209,21 @@ fn headers_date_a_file_whose_name_does_not() {
 
 #[test]
 fn a_soundtrap_log_gives_the_zone_of_the_name() {
-    let folder = Folder::new();
-    folder.put(
-        "5783.240301140001.log.xml",
-        r#"<WavFileHandler SamplingStartTimeUTC="2024-03-01T12:00:00"/>"#,
-    );
-    let path = folder.put("5783.240301140001.wav", wav(&tone(4, 1), &[]));
-    let recording = Recording::open(&path, &ReadOptions::default()).unwrap();
-    assert_eq!(start(recording.info().clock.clone()), "2024-03-01T12:00:01Z");
+    for (logged, wanted) in [
+        ("2024-03-01T12:00:00", "2024-03-01T12:00:01Z"),
+        ("3/1/2024 12:00:00 PM", "2024-03-01T12:00:01Z"),
+        ("3/1/2024 7:00:00 PM", "2024-03-01T19:00:01Z"),
+        ("3/2/2024 12:00:00 AM", "2024-03-02T00:00:01Z"),
+        ("1/03/2024 1:00:00 a.m.", "2024-03-01T01:00:01Z"),
+        ("3/9/2024 12:00:00 PM", "2024-03-01T14:00:01Z?"),
+    ] {
+        let folder = Folder::new();
+        let log = format!(r#"<WavFileHandler SamplingStartTimeUTC="{logged}"/>"#);
+        folder.put("5783.240301140001.log.xml", log);
+        let path = folder.put("5783.240301140001.wav", wav(&tone(4, 1), &[]));
+        let recording = Recording::open(&path, &ReadOptions::default()).unwrap();
+        assert_eq!(start(recording.info().clock.clone()), wanted, "{logged}");
+    }
 }
 
 #[test]

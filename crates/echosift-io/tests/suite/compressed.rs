@@ -199,3 +199,42 @@ fn damage_inside_ogg_is_named_and_does_not_shift_the_times_after_it() {
     seal(&mut endless[pages[last]..]);
     assert_refused(endless, &ReadOptions::default(), "more time than the file can hold");
 }
+
+#[test]
+fn m4a_has_its_exact_length_and_seeks() {
+    let options = ReadOptions::default();
+    for (name, audio, tolerance) in
+        [("aac.m4a", tone(140_001, 1), 0.2), ("alac.m4a", tone(4200, 2), 4e-5)]
+    {
+        let info = assert_holds(&fixture(name), &options, &audio, tolerance);
+        assert_eq!((info.format, info.warnings.len()), (echosift_io::Format::Mp4, 0));
+        assert_refused(&std::fs::read(fixture(name)).unwrap()[..2000], &options, "no index");
+    }
+}
+
+#[test]
+fn adpcm_and_companded_samples_have_their_exact_length_and_seek() {
+    for (name, audio, tolerance) in [
+        ("ima.wav", tone(1201, 2), 0.1),
+        ("microsoft.wav", tone(1201, 1), 0.1),
+        ("ima.aifc", tone(1216, 2), 0.6),
+        ("alaw.wav", tone(201, 2), 0.016),
+        ("mulaw.aifc", tone(201, 2), 0.016),
+    ] {
+        let info = assert_holds(&fixture(name), &ReadOptions::default(), &audio, tolerance);
+        assert_eq!(info.warnings, [""; 0], "{name}");
+    }
+}
+
+#[test]
+fn companded_codes_have_the_values_of_g711() {
+    for (tag, codes, counts) in [
+        (6, [0xd5, 0x55, 0xaa, 0x2a], [8.0, -8.0, 32256.0, -32256.0]),
+        (7, [0xff, 0xfe, 0x80, 0x00], [0.0, 8.0, 32124.0, -32124.0]),
+    ] {
+        let wanted =
+            echosift_io::Audio::real(RATE.into(), vec![counts.map(|count| count / 32768.0).into()]);
+        let content = riff(&[format_chunk(tag, 1, 1), chunk(b"data", &codes)]);
+        assert_content(content, &ReadOptions::default(), &wanted, 0.0);
+    }
+}

@@ -135,6 +135,8 @@ fn chunked_files() {
         wav(&tone(40, 1), &harp[1..]),
         [rf64_header(2, 160), integers(&audio, 2, false)].concat(),
         w64(&audio),
+        wav(&audio, &[clocks::guano("Timestamp: 2024-03-01T12:00:00Z"), clocks::wamd("2024")]),
+        crate::wave::triggered(&tone(1500, 1), 3, "AudioMoth threshold"),
         aiff(&audio, false),
         aiff(&audio, true),
         flac(&tone(2040, 1), 2040, &harp),
@@ -150,7 +152,8 @@ fn arrays_and_text() {
     });
     let seeds = [arrays::npz(&[("x", array.clone())]), array, text.into_bytes()];
     fuzz(
-        &[fixtures(&["v4.mat", "v6.mat", "v7.mat", "stored.npz"]), seeds.into()].concat(),
+        &[fixtures(&["v4.mat", "v6.mat", "v7.mat", "stored.npz", "octave.mat"]), seeds.into()]
+            .concat(),
         read_recording,
     );
 }
@@ -158,6 +161,7 @@ fn arrays_and_text() {
 #[test]
 fn files_that_libraries_parse() {
     fuzz(&fixtures(&["v73.mat", "tone.mp3", "steady.mp3", "tone.ogg"]), read_recording);
+    fuzz(&fixtures(&["aac.m4a", "alac.m4a", "ima.wav", "ima.aifc"]), read_recording);
 }
 
 #[test]

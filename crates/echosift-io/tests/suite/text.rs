@@ -99,9 +99,85 @@ fn a_bad_cell_is_named_with_its_line() {
         ("a,b\r\n1,2\r\n\r\n3,oops\r\n", "line 4: \"oops\" is not a number"),
         ("a,b\n#DIV/0!,2\n3,4\n", "line 2"),
         ("1,2\n3\n", "line 2 has 1 cells"),
+        ("p\n(311)\n5\n", "line 2: \"(311)\" is not a number"),
         ("1\n2\nnan\n", "frame 2"),
         ("file,start_s\na.wav,1\n", "not a recording"),
     ] {
         assert_refused(content, &with_rate(), cause);
     }
+}
+
+#[test]
+fn a_missing_value_never_vanishes() {
+    for (content, line) in [
+        ("a,b\n1,2\n,\n3,4\n", 3),
+        ("a,b\n,\n1,2\n3,4\n", 2),
+        ("a\tb\n1\t2\n\t\n3\t4\n", 3),
+        ("1 2\n \n3 4\n", 2),
+        ("1;2\n;4\n5;6\n", 2),
+        ("1\n2\n\n3\n", 3),
+        ("1\r\n\r\n2\r\n", 2),
+        ("x\n\"\"\n1\n2\n", 2),
+        ("x\nNA\n1\n2\n", 2),
+        ("NA,1\n2,3\n4,5\n", 1),
+        ("#N/A\n1\n2\n", 1),
+        ("1\n2\nnull\n", 3),
+        ("t,x\n0,1\n1,2\n,\n3,4\n4,5\n5,6\n", 4),
+    ] {
+        assert_refused(content, &with_rate(), &format!("line {line}: a value is missing"));
+    }
+}
+
+fn column(samples: &[f32]) -> Audio {
+    Audio::real(RATE.into(), vec![samples.into()])
+}
+
+#[test]
+fn a_line_that_holds_no_sample_is_passed_over() {
+    for (content, warnings) in [
+        ("1\n2\n3\n\n\n", 0),
+        ("1\r\r\n2\r\r\n3\r\r\n", 0),
+        ("t,x\n0,1\n,\n0.000125,2\n0.00025,3\n", 0),
+        ("Channel 1\n1\n2\n3\n", 0),
+        ("x\n\n1\n2\n3\n", 1),
+        ("x\nabout 7\n1\n2\n3\n", 1),
+    ] {
+        let info = assert_content(content, &with_rate(), &column(&[1.0, 2.0, 3.0]), 0.0);
+        assert_eq!(info.warnings.len(), warnings, "{content:?}");
+    }
+}
+
+#[test]
+fn a_thousands_mark_is_not_taken_for_a_decimal_mark() {
+    let counts = "512\n".repeat(20);
+    for (content, line) in [
+        ("\"1,284\"\n\"-2,311\"\n".to_owned(), 1),
+        ("a,b\n7,8\n\"1,284\",0.5\n".to_owned(), 3),
+        (format!("1,024\n{counts}"), 1),
+        (format!("{counts}-1.284\n"), 21),
+    ] {
+        let cause = format!("line {line}: ");
+        assert_refused(&content, &with_rate(), &cause);
+        assert_refused(&content, &with_rate(), "a decimal mark or a thousands mark");
+    }
+    for content in ["\"1,284\"\n\"0,5\"\n", "1.284\n0.500\n"] {
+        assert_content(content, &with_rate(), &column(&[1.284, 0.5]), 0.0);
+    }
+}
+
+#[test]
+fn octave_text_holds_variables() {
+    let (path, x) = (fixture("octave.mat"), tone(20, 3));
+    let named = |name: &str| ReadOptions { variable: Some(name.into()), ..Default::default() };
+    for name in ["x", "rec.wide", "rec.counts", "pings(2).y", "c{2}"] {
+        assert_holds(&path, &named(name), &x, crate::wave::STEP);
+    }
+    let iq = Audio { complex: true, channels: vec![interleaved(&tone(20, 2)).collect()], ..x };
+    assert_holds(&path, &named("rec.iq"), &iq, 1e-7);
+
+    let plain = "# name: x\n# type: matrix\n# rows: 3\n# columns: 1\n 1\n 2\n 3\n\n\n\
+                 # name: fs\n# type: scalar\n8000\n";
+    assert_content(plain, &ReadOptions::default(), &column(&[1.0, 2.0, 3.0]), 0.0);
+    assert_refused(plain.replace(" 2\n", ""), &ReadOptions::default(), "x should have 3 numbers");
+    assert_refused(plain.replace(" 2\n", " NA\n"), &ReadOptions::default(), "frame 1");
 }

@@ -1,6 +1,6 @@
 //! WAV and its relatives, AIFF, raw samples and pipes.
 
-use echosift_io::{Audio, Format, Info, ReadOptions, SampleFormat, write_wav};
+use echosift_io::{Audio, Format, Info, ReadOptions, Recording, SampleFormat, write_wav};
 
 use crate::files::*;
 
@@ -74,6 +74,57 @@ fn other_containers_are_told_by_content() {
 }
 
 #[test]
+fn an_id3_tag_may_stand_before_the_header() {
+    let audio = tone(333, 2);
+    let tag = [&b"ID3\x03\0\0\0\0\x01\x03"[..], &[0; 131]].concat();
+    for content in [wav(&audio, &[]), aiff(&audio, false), w64(&audio)] {
+        assert_eq!(check(&[&tag[..], &tag, &content].concat(), &audio).warnings, [""; 0]);
+    }
+}
+
+#[test]
+fn a_harp_blocks_gain_is_divided_out() {
+    let (audio, mut header) = (tone(3000, 1), harp_chunk(&[(1000, 0), (1000, 125), (1000, 250)]));
+    let mut wanted = audio.clone();
+    for (block, gain) in [10, 0, 4].into_iter().enumerate() {
+        header[8 + 56 + 32 * block + 24] = gain;
+        let samples = &mut wanted.channels[0][1000 * block..][..1000];
+        samples.iter_mut().for_each(|sample| *sample /= f32::from(gain.max(1)));
+    }
+    check(&wav(&audio, &[header]), &wanted);
+}
+
+/// A triggered AudioMoth file that keeps frames 0 to 500 and `500 + 256 * blocks` on.
+pub fn triggered(audio: &Audio, blocks: usize, comment: &str) -> Vec<u8> {
+    let bits = (0..32).map(|bit| if blocks >> bit & 1 == 1 { 1.0 } else { -1.0 } / 32768.0);
+    let mut stored = audio.clone();
+    stored.channels[0].splice(500..500 + 256 * blocks, bits.chain([0.0; 224]));
+    wav(
+        &stored,
+        &[chunk(b"LIST", &[b"INFO".to_vec(), chunk(b"ICMT", comment.as_bytes())].concat())],
+    )
+}
+
+#[test]
+fn a_triggered_audiomoth_file_has_its_true_length() {
+    let (mut audio, folder) = (tone(20_000, 1), Folder::new());
+    let gaps = [500..500 + 256 * 70, 19_500..20_000];
+    gaps.iter().for_each(|gap| audio.channels[0][gap.start as usize..gap.end as usize].fill(0.0));
+    for (name, comment) in [
+        ("20240301_120000T.WAV", ""),
+        ("renamed.wav", "by AudioMoth 1. Amplitude threshold was 512."),
+        ("renamed.wav", "by AudioMoth 1. Frequency trigger (2.0kHz) threshold was 10%."),
+    ] {
+        let path = folder.put(name, triggered(&audio, 70, comment));
+        assert_holds(&path, &ReadOptions::default(), &audio, STEP);
+        assert_eq!(Recording::open(&path, &ReadOptions::default()).unwrap().gaps(), gaps);
+    }
+    let plain = folder.put("plain.wav", triggered(&audio, 70, "by AudioMoth 1."));
+    let recording = Recording::open(&plain, &ReadOptions::default()).unwrap();
+    assert_eq!(recording.info().frames, Some(20_000 - 256 * 69));
+}
+
+#[test]
 fn metadata_is_never_taken_for_samples() {
     let audio = tone(101, 1);
     let (format, data) = (format_chunk(1, 1, 3), chunk(b"data", &integers(&audio, 3, false)));
@@ -144,7 +195,7 @@ fn bad_files_are_named_with_the_cause() {
         ([&whole[..24], &[0; 4], &whole[28..]].concat(), "rate of 0.0 Hz"),
         (riff(&[format_chunk(1, 0, 2), data.clone()]), "0 channels"),
         (riff(&[format_chunk(1, 5000, 2), data.clone()]), "5000 channels"),
-        (riff(&[format_chunk(0x11, 1, 1), data]), "compressed"),
+        (riff(&[format_chunk(0x31, 1, 1), data]), "compressed"),
         (vec![0; 500], "not a recording"),
     ] {
         assert_refused(content, &ReadOptions::default(), cause);
@@ -187,6 +238,7 @@ fn a_pipe_gives_frames_as_they_arrive() {
         (header(0), vec![], ReadOptions::default()),
         (header(40), vec![], ReadOptions::default()),
         (header(u32::MAX), vec![1], ReadOptions::default()),
+        ([b"ID3\x04\0\0\0\0\0\x02..".to_vec(), header(0)].concat(), vec![], ReadOptions::default()),
         (finished[..44].to_vec(), trailer, ReadOptions::default()),
         (vec![], vec![], raw()),
     ] {

@@ -34,7 +34,9 @@ impl Index {
     fn read(file: &File) -> io::Result<Self> {
         let reader = probe(file)?;
         let mut track = codec::audio_track(&*reader)?;
-        let mut decoder = codec::decoder(&track)?;
+        let mut decoder = codec::decoder(&track).map_err(|cause| {
+            invalid(format_args!("{cause}; only ALAC, and AAC-LC of one or two channels, are read"))
+        })?;
         let (mut stamps, mut first, mut last) = (Vec::new(), None, None);
         // Where a cut file ends, so do its packets.
         for packet in
@@ -48,7 +50,7 @@ impl Index {
             last = Some(packet);
         }
         let (Some(first), Some(last)) = (first, last) else {
-            refuse!("the file has a header but no samples");
+            refuse!("the MPEG-4 file is cut short, or has no samples");
         };
         let decoded = decoder.decode(&first).map_err(failure)?;
         let packet_frames = decoded.frames().max(1) as i64;
@@ -68,8 +70,10 @@ struct Mp4 {
 }
 
 impl Container for Mp4 {
-    /// An AAC packet overlaps the one before it.
-    const RUN_UP: i64 = 4096;
+    /// AAC stands in for noisy bands with random numbers, so without restarts its samples would
+    /// depend on where reading began.
+    const RESTART: Option<i64> = Some(1 << 17);
+    const RUN_UP: i64 = (1 << 17) + 4096;
 
     fn packets_before(&mut self, time: i64) -> io::Result<Packets> {
         let (index, mut reader) = (self.index.clone(), probe(&self.file)?);
@@ -77,7 +81,10 @@ impl Container for Mp4 {
         let first = (time / frames).max(0);
         if let Some(&stamp) = index.stamps.get(first as usize).filter(|_| first > 0) {
             let target = SeekTo::Timestamp { ts: stamp.into(), track_id };
-            reader.seek(SeekMode::Accurate, target).map_err(failure)?;
+            // A seek past the end of another track fails; reading from the start cannot.
+            if reader.seek(SeekMode::Accurate, target).is_err() {
+                reader = probe(&self.file)?;
+            }
         }
         let own = move |packet: &io::Result<Packet>| {
             !packet.as_ref().is_ok_and(|it| it.track_id != track_id)

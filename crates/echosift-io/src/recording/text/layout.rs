@@ -19,6 +19,8 @@ pub(super) struct Layout {
     pub stated_rate: Option<f64>,
     /// Whether the first column rises evenly, and so is no signal.
     pub counts: bool,
+    /// That the last title may be a damaged row.
+    pub warning: Option<String>,
 }
 
 impl Layout {
@@ -94,19 +96,34 @@ impl Layout {
             separator = Separator(None);
         }
         let width = separator.cells(first).count();
-        // A line between a header and the numbers that has some numbers itself is a damaged first row.
-        if let [.., header, last] = &titles[..] {
-            let counts = |line| {
-                (separator.cells(line).count(), separator.cells(line).filter_map(number).count())
-            };
-            let note = is_comment(last) || separator.cells(last).next().is_some_and(names_rate);
-            if counts(header) == (width, 0)
-                && counts(last).0 == width
-                && counts(last).1 > 0
-                && !note
-            {
-                titles.pop();
-                title_line -= 1;
+        let is_number_like =
+            |text: &str| text.contains(char::is_numeric) && !text.contains(char::is_alphabetic);
+        let mut warning = None;
+        if let Some((last, above)) = titles.split_last().filter(|_| !header_row) {
+            let cells: Vec<_> = separator.cells(last).collect();
+            let note = is_comment(last) || cells.first().is_some_and(|cell| names_rate(cell));
+            let under_header = above.last().is_some_and(|header| {
+                separator.cells(header).count() == width
+                    && !separator.cells(header).any(is_number_like)
+            });
+            let is_date = |cell: &str| cell.matches(['-', '/', ':']).count() >= 2;
+            let has_value = cells
+                .iter()
+                .any(|cell| number(cell).is_some() || is_number_like(cell) && !is_date(cell));
+            let has_figure = cells.iter().any(|cell| cell.split(' ').any(is_number_like));
+            match (note || cells.len() != width, under_header, has_value) {
+                (true, ..) => {}
+                // A line between a header and the numbers that has some itself is a damaged first row.
+                (_, true, true) => {
+                    titles.pop();
+                    title_line -= 1;
+                }
+                _ if has_value || under_header && has_figure => {
+                    warning = Some(format!(
+                        "line {title_line}, {last:?}, is taken for a title and not for samples"
+                    ));
+                }
+                _ => {}
             }
         }
         let header = titles.last().map_or("", |title| title.trim_start_matches(['#', '%', ' ']));
@@ -141,7 +158,15 @@ impl Layout {
             && steps.count >= 16
             && steps.rate().is_some()
             && steps.greatest - steps.least < precision;
-        Ok(Self { separator, first_line: title_line + 1, width, headings, stated_rate, counts })
+        Ok(Self {
+            separator,
+            first_line: title_line + 1,
+            width,
+            headings,
+            stated_rate,
+            counts,
+            warning,
+        })
     }
 
     /// The columns that `--variable` lists by heading or number, or else all but the `axis`.

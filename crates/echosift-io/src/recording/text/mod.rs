@@ -148,7 +148,8 @@ fn parse(mut file: &File, options: &ReadOptions, output: &mut dyn Write) -> io::
     let axis = named.map(|(column, _)| column).or(layout.counts.then_some(0));
     let channels = layout.channels(axis, options)?;
     let (mut lines, mut row, mut steps, mut rows) = (lines()?, Vec::new(), Steps::default(), 0);
-    let (mut marks, mut warnings) = (vec![Marks::default(); layout.width], Vec::new());
+    let (mut marks, mut warnings) =
+        (vec![Marks::default(); layout.width], Vec::from_iter(layout.warning.clone()));
     // The first row with no value since the last that had one, and the first that others follow.
     let (mut empty_since, mut hole) = (None, None);
     let mut first_row = None;
