@@ -8,7 +8,15 @@ from typing import TYPE_CHECKING, Any
 from numpy.typing import ArrayLike
 
 from . import _native
-from ._arguments import Path, Table, as_frames_with_gaps, as_paths, keywords, lists_options, required_rate
+from ._arguments import (
+    Path,
+    Table,
+    as_frames_with_gaps,
+    as_paths,
+    keywords,
+    lists_options,
+    required_rate,
+)
 from ._files import with_files
 
 if TYPE_CHECKING:

@@ -39,7 +39,9 @@ def plot(
 
 
 @lists_options("report")
-def report(results: Any, output: Path, *, force: bool = False, threads: int | None = None, **options: Any) -> None:
+def report(
+    results: Any, output: Path, *, force: bool = False, threads: int | None = None, **options: Any
+) -> None:
     """Write the page for reviewing a table of events or labels, or a saved evaluation.
 
     >>> echosift.report(echosift.detect("sea.wav"), "review.html")

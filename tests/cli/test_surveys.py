@@ -4,6 +4,7 @@ import csv
 import json
 import os
 import random
+import re
 import subprocess
 import sys
 import time
@@ -64,7 +65,7 @@ def test_every_file_is_accounted_for(cli, archive):
     assert failed == ["corrupt.wav", "missing.wav"]
     summary = json.loads(results("a.csv")[2])["summary"]
     assert (summary["files"], summary["failed"]) == (103, 2)
-    assert sorted(os.listdir()) == [f"a.csv{suffix}" for suffix in RESULTS]
+    assert sorted(os.listdir()) == [".echosift-outputs", *(f"a.csv{end}" for end in RESULTS)]
 
 
 def test_a_run_killed_twenty_times_gives_the_same_bytes(cli, archive):
@@ -119,12 +120,12 @@ def test_a_recording_that_was_replaced_is_not_resumed(cli, write_wav, sea):
     assert "other recordings" in cli(*command, status=2).stderr
 
 
-def test_work_of_another_default_detector_is_not_resumed(cli, write_wav, sea):
+def test_work_of_another_build_is_not_resumed(cli, write_wav, sea):
     command = ("detect", write_wav(Path("a.wav"), sea(10, [3]), 1000), "-o", "a.csv")
     cli(*command, "--shard", "1/1")
     journal = Path("a.csv.shard-1-of-1")
-    journal.write_text(journal.read_text().replace('"detector":1,', ""))
-    assert "default detector" in cli(*command, "--shard", "1/1", status=2).stderr
+    journal.write_text(re.sub('"build":"[0-9a-f]+",', "", journal.read_text()))
+    assert "build" in cli(*command, "--shard", "1/1", status=2).stderr
     cli("merge", "-o", "a.csv")
 
 
@@ -183,7 +184,8 @@ def test_a_run_that_analyses_nothing_keeps_the_old_table(
     write_wav(Path("good.wav"), sea(10, []), 1000)
     Path("empty.wav").touch()
     Path("a.csv").write_text("earlier")
-    assert cause in cli("detect", *arguments.split(), "-o", "a.csv", status=status).stderr
+    done = cli("detect", *arguments.split(), "-o", "a.csv", "--force", status=status)
+    assert cause in done.stderr
     assert sorted(os.listdir()) == ["a.csv", "empty.wav", "good.wav"]
     assert Path("a.csv").read_text() == "earlier"
 

@@ -43,7 +43,7 @@ def test_a_bad_file_among_good_ones_is_named(samples):
 @pytest.mark.parametrize("form", [lambda it: it, pd.DataFrame])
 def test_events_survive_a_table(samples, ending, form):
     Path("sea.wav").rename("sea_20240301T120000Z.wav")
-    events = echosift.detect("sea_20240301T120000Z.wav")
+    events = echosift.detect(samples / "sea_20240301T120000Z.wav")
     assert events.start_utc[0] > np.datetime64("2024-03-01T12:00")
     echosift.write_events(form(events), f"a{ending}")
     pd.testing.assert_frame_equal(

@@ -92,10 +92,10 @@ pub fn summary<'py>(
     keywords: &str,
 ) -> PyResult<Bound<'py, PyAny>> {
     let options = options(keywords)?;
-    let presence = job::run(py, None, |progress| {
+    let presence = job::run(py, None, |progress| -> echosift::Result<_> {
         let presence = tables::summary(&tables, &options, progress)?;
         output.map(|path| presence.save(Target::from(path).forced(force))).transpose()?;
-        echosift::Result::Ok(presence)
+        Ok(presence)
     })?;
     // A count is missing where nothing was searched, and NumPy's integers cannot be.
     let mut columns = presence.columns();

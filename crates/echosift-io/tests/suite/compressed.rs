@@ -200,13 +200,24 @@ fn damage_inside_ogg_is_named_and_does_not_shift_the_times_after_it() {
     assert_refused(endless, &ReadOptions::default(), "more time than the file can hold");
 }
 
+/// As `assert_holds`, by the mean error, since lossy encoders miss single samples by far. A shift
+/// of one frame would give 0.035.
+fn assert_near(name: &str, wanted: &echosift_io::Audio, tolerance: f32) -> echosift_io::Info {
+    let found =
+        echosift_io::read(fixture(name), &ReadOptions::default()).unwrap().channels.concat();
+    let errors = found.iter().zip(wanted.channels.concat()).map(|(a, b)| (a - b).abs());
+    let mean = errors.sum::<f32>() / found.len() as f32;
+    assert!(mean < tolerance, "{name} is off by {mean}");
+    assert_holds(&fixture(name), &ReadOptions::default(), wanted, 1.0)
+}
+
 #[test]
 fn m4a_has_its_exact_length_and_seeks() {
     let options = ReadOptions::default();
     for (name, audio, tolerance) in
-        [("aac.m4a", tone(140_001, 1), 0.2), ("alac.m4a", tone(4200, 2), 4e-5)]
+        [("aac.m4a", tone(140_001, 1), 0.02), ("alac.m4a", tone(4200, 2), 4e-5)]
     {
-        let info = assert_holds(&fixture(name), &options, &audio, tolerance);
+        let info = assert_near(name, &audio, tolerance);
         assert_eq!((info.format, info.warnings.len()), (echosift_io::Format::Mp4, 0));
         assert_refused(&std::fs::read(fixture(name)).unwrap()[..2000], &options, "no index");
     }
@@ -215,13 +226,13 @@ fn m4a_has_its_exact_length_and_seeks() {
 #[test]
 fn adpcm_and_companded_samples_have_their_exact_length_and_seek() {
     for (name, audio, tolerance) in [
-        ("ima.wav", tone(1201, 2), 0.1),
-        ("microsoft.wav", tone(1201, 1), 0.1),
-        ("ima.aifc", tone(1216, 2), 0.6),
+        ("ima.wav", tone(1201, 2), 0.01),
+        ("microsoft.wav", tone(1201, 1), 0.01),
+        ("ima.aifc", tone(1216, 2), 0.02),
         ("alaw.wav", tone(201, 2), 0.016),
         ("mulaw.aifc", tone(201, 2), 0.016),
     ] {
-        let info = assert_holds(&fixture(name), &ReadOptions::default(), &audio, tolerance);
+        let info = assert_near(name, &audio, tolerance);
         assert_eq!(info.warnings, [""; 0], "{name}");
     }
 }

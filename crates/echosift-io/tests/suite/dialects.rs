@@ -90,7 +90,8 @@ fn raven_selections_count_once_and_from_their_own_file() {
     );
     let Event { low_hz, label, extra, .. } = &events[1];
     assert_eq!((*low_hz, label.as_deref()), (Some(100.0), Some("sei")));
-    assert_eq!(*extra, [("Power (dB)".into(), "-60".into())]);
+    let kept = [("Selection", "2"), ("Power (dB)", "-60"), ("sequence_offset_s", "900")];
+    assert_eq!(*extra, kept.map(|(name, text)| (name.into(), text.into())));
 }
 
 #[test]

@@ -80,7 +80,11 @@ fn a_round_trip_loses_nothing() {
         (TableFormat::Raven, &PIECES[..16]),
     ] {
         for events in [random_events(2000, pieces), Vec::new()] {
-            let found = parsed(written(&events, format).unwrap());
+            let mut found = parsed(written(&events, format).unwrap());
+            // Raven's joined times are kept besides.
+            found
+                .iter_mut()
+                .for_each(|it| it.extra.retain(|(name, _)| name != echosift_io::SEQUENCE_OFFSET));
             assert_eq!(found.len(), events.len());
             found
                 .iter()
@@ -108,6 +112,7 @@ fn no_cell_can_run_as_a_formula() {
         let table = written(&random_events(2000, &PIECES), format).unwrap();
         for record in csv::ReaderBuilder::new()
             .delimiter(separator)
+            .quoting(format != TableFormat::Raven)
             .has_headers(false)
             .from_reader(&table[..])
             .records()

@@ -4,7 +4,7 @@ use std::fs;
 use std::io::Write;
 use std::path::Path;
 
-use echosift_io::{Output, find_recordings, locate, read_manifest};
+use echosift_io::{Locator, Output, Target, find_recordings, read_manifest};
 
 use crate::files::*;
 
@@ -72,12 +72,11 @@ fn a_tables_recordings_are_found_where_they_have_moved() {
     let folder = Folder::new();
     let [table, beside, moved, _] = ["t/events.csv", "t/a.wav", "audio/site/b.wav", "audio/b.wav"]
         .map(|name| folder.put(name, ""));
+    let locate = |name, table, audio| Locator::new(table, audio).find(name).required();
+    let audio = folder.path("audio");
     assert_eq!(locate("a.wav", &table, None).unwrap(), beside);
     assert_eq!(locate(r"E:\survey\a.wav", &table, None).unwrap(), beside);
-    assert_eq!(
-        locate("/mnt/survey/site/b.wav", &table, Some(&folder.path("audio"))).unwrap(),
-        moved
-    );
+    assert_eq!(locate("/mnt/survey/site/b.wav", &table, Some(&audio)).unwrap(), moved);
     assert_eq!(locate("Cargo.toml", &table, None).unwrap(), Path::new("Cargo.toml"));
     assert_fails(locate("b.wav", &table, None), &table, "--audio");
 }
@@ -87,7 +86,7 @@ fn an_output_appears_whole_or_not_at_all() {
     let folder = Folder::new();
     let (path, ordinary) = (folder.put("events.csv", "old"), folder.put("ordinary", ""));
     let write = |path: &Path| {
-        let mut output = Output::create(path, [&ordinary]).unwrap();
+        let mut output = Output::create(Target::from(path).forced(true), [&ordinary]).unwrap();
         output.write_all(b"new").and_then(|()| output.flush()).unwrap();
         output
     };

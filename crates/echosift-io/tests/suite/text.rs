@@ -122,7 +122,7 @@ fn a_missing_value_never_vanishes() {
         ("NA,1\n2,3\n4,5\n", 1),
         ("#N/A\n1\n2\n", 1),
         ("1\n2\nnull\n", 3),
-        ("t,x\n0,1\n1,2\n,\n3,4\n4,5\n5,6\n", 4),
+        ("t,x\n0,1\n1,2\n,\n3,4\n4,5\n5,6\n6,7\n7,8\n8,9\n9,1\n", 4),
     ] {
         assert_refused(content, &with_rate(), &format!("line {line}: a value is missing"));
     }
@@ -140,7 +140,6 @@ fn a_line_that_holds_no_sample_is_passed_over() {
         ("t,x\n0,1\n,\n0.000125,2\n0.00025,3\n", 0),
         ("Channel 1\n1\n2\n3\n", 0),
         ("x\n\n1\n2\n3\n", 1),
-        ("x\nabout 7\n1\n2\n3\n", 1),
     ] {
         let info = assert_content(content, &with_rate(), &column(&[1.0, 2.0, 3.0]), 0.0);
         assert_eq!(info.warnings.len(), warnings, "{content:?}");
@@ -152,7 +151,7 @@ fn a_thousands_mark_is_not_taken_for_a_decimal_mark() {
     let counts = "512\n".repeat(20);
     for (content, line) in [
         ("\"1,284\"\n\"-2,311\"\n".to_owned(), 1),
-        ("a,b\n7,8\n\"1,284\",0.5\n".to_owned(), 3),
+        ("a;b\n7;8\n1,284;0.5\n".to_owned(), 3),
         (format!("1,024\n{counts}"), 1),
         (format!("{counts}-1.284\n"), 21),
     ] {

@@ -156,7 +156,8 @@ fn a_saved_scene_reads_back_and_spares_other_files() {
     assert!(scene.save(folder.path(), "other", &[], &Silent).is_err());
     let over = CallsOptions { background: Some(written[0].clone()), ..Default::default() };
     assert!(over.scene().unwrap().save(&written[0], "", &over.files(), &Silent).is_err());
-    assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 3);
+    // With the list of outputs.
+    assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 4);
 }
 
 #[test]
