@@ -14,6 +14,8 @@ from ._recordings import Info as Info
 from ._recordings import blocks as blocks
 from ._recordings import info as info
 from ._recordings import read as read
+from ._ships import levels as levels
+from ._ships import passages as passages
 from ._simulate import Fleet as Fleet
 from ._simulate import Scene as Scene
 from ._simulate import simulate as simulate

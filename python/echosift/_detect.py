@@ -47,7 +47,7 @@ def detect(
     paths = as_paths(source)
     with with_files(options) as given:
         if paths is not None:
-            return _native.run_survey(paths, None, keywords({**given, "rate": rate}), threads)
+            return _native.run_survey(paths, ("detect", None), keywords({**given, "rate": rate}), threads)
         samples = as_frames_with_gaps(source)  # type: ignore[arg-type]
         return _native.detect_samples(samples, required_rate(rate), keywords(given), threads)
 
@@ -90,4 +90,4 @@ def classify(
         raise TypeError("inputs must be one or more paths; for arrays use Recognizer.classify")
     with with_files({"model": model}) as files:
         given = keywords({**options, "segment": segment})
-        return _native.run_survey(paths, files["model"], given, threads)
+        return _native.run_survey(paths, ("classify", files["model"]), given, threads)

@@ -26,9 +26,11 @@ __all__ = [
     "describe",
     "detect_samples",
     "evaluate",
+    "levels_of_samples",
     "lines",
     "mark_samples",
     "merge",
+    "passages_in_samples",
     "plot",
     "read_events",
     "report",
@@ -145,6 +147,12 @@ def score(keywords: str) -> str: ...
 def detect_samples(
     samples: NDArray[Any], rate: float, keywords: str, threads: int | None
 ) -> Table: ...
+def levels_of_samples(
+    samples: NDArray[Any], rate: float, keywords: str, threads: int | None
+) -> Table: ...
+def passages_in_samples(
+    samples: NDArray[Any], rate: float, keywords: str, threads: int | None
+) -> Table: ...
 def mark_samples(
     samples: NDArray[Any], rate: float, keywords: str, threads: int | None
 ) -> Table: ...
@@ -152,16 +160,16 @@ def lines(
     demon: bool, samples: NDArray[Any], rate: float, keywords: str, threads: int | None
 ) -> tuple[list[float], list[float], _Floats, list[tuple[float, int] | None]]: ...
 def run_survey(
-    inputs: Sequence[Path], model: Path | None, keywords: str, threads: int | None
+    inputs: Sequence[Path], task: tuple[str, Path | None], keywords: str, threads: int | None
 ) -> Table: ...
 def save_survey(
     inputs: Sequence[Path],
-    model: Path | None,
+    task: tuple[str, Path | None],
     keywords: str,
     destination: tuple[Path, tuple[int, int] | None, bool],
     threads: int | None,
 ) -> tuple[str, Path]: ...
-def merge(shards: Sequence[Path], table: Path, force: bool) -> str: ...
+def merge(shards: Sequence[Path], table: Path, force: bool, keywords: str) -> str: ...
 def simulate_scene(
     name: str, keywords: str
 ) -> tuple[_Floats, float, Table, list[list[float]], _Floats | None]: ...

@@ -22,7 +22,7 @@ def survey(
     inputs: Path | Iterable[Path],
     output: Path,
     *,
-    task: Literal["detect", "classify"] = "detect",
+    task: Literal["detect", "classify", "passages", "levels"] = "detect",
     client: Any = None,
     shards: int | None = None,
     shard: tuple[int, int] | None = None,
@@ -36,7 +36,8 @@ def survey(
     This is ``echosift detect -o`` or, with ``task="classify"`` and a ``model``, ``echosift classify
     -o``: the effort and settings go beside the table, and an interrupted survey resumes unless
     ``restart`` is set. It returns the counts of files, failed files, seconds and rows. ``force``
-    replaces a table that has been changed, or that echosift did not write.
+    replaces a table that has been changed, or that echosift did not write. The tasks "passages"
+    and "levels" take the options of `passages` and `levels`.
 
     With a ``dask.distributed`` ``client``, the work runs on its cluster in so many ``shards``, and
     gives the same bytes. The workers must see the inputs and ``output`` under the same paths.
@@ -45,13 +46,16 @@ def survey(
     >>> echosift.survey("sea.wav", "events.csv")["rows"]
     3
     """
-    if task not in ("detect", "classify"):
-        raise ValueError(f"task is detect or classify, not {task!r}")
+    if task not in ("detect", "classify", "passages", "levels"):
+        raise ValueError(f"task is detect, classify, passages or levels, not {task!r}")
     model = options.pop("model", None) if task == "classify" else None
     if task == "classify" and not is_path(model):
         raise TypeError("task='classify' needs the path of a model")
     paths = [inputs] if is_path(inputs) else list(inputs)  # type: ignore[arg-type]
-    job = (paths, model, keywords({**options, "force": force}))
+    # The statistics of levels are made once all the shards are in.
+    later = ("percentiles", "plot") if client is not None and task == "levels" else ()
+    statistics = {name: options.pop(name, None) for name in later}
+    job = (paths, (task, model), keywords({**options, "force": force}))
     if client is None:
         if shards is not None:
             raise ValueError("shards goes with a client; to do one share here, give shard")
@@ -64,7 +68,7 @@ def survey(
         *paths,
         output,
         model,
-        *(options.get(it) for it in ("model", "replica", "array", "clips")),
+        *(options.get(it) for it in ("model", "replica", "array", "clips", "calibration")),
     ]
     folder = None if all(os.path.isabs(path) for path in named if path) else os.getcwd()
     destinations = [(output, (index, count), restart) for index in range(1, count + 1)]
@@ -82,7 +86,7 @@ def survey(
         journals = client.gather(futures)
     finally:
         client.cancel(futures)
-    summary = merge(output, journals, force=force)
+    summary = merge(output, journals, force=force, **statistics)
     for journal in journals:
         os.remove(journal)
     return summary
@@ -98,7 +102,7 @@ def _shard_count(client: Any, output: Path) -> int:
 
 def _run_shard(
     destination: tuple[Path, tuple[int, int], bool],
-    job: tuple[list[Path], Path | None, str],
+    job: tuple[list[Path], tuple[str, Path | None], str],
     folder: str | None,
     threads: int,
 ) -> Path:
@@ -107,15 +111,18 @@ def _run_shard(
     return _native.save_survey(*job, destination, threads)[1]
 
 
-def merge(output: Path, shards: Iterable[Path] = (), *, force: bool = False) -> dict[str, Any]:
+def merge(output: Path, shards: Iterable[Path] = (), *, force: bool = False, percentiles: Path | None = None, plot: Path | None = None) -> dict[str, Any]:
     """Make the table ``output`` from all the shards of a survey; by default, those beside it.
+
+    ``percentiles`` and ``plot`` are for shards of `levels`.
 
     >>> for index in (1, 2):
     ...     _ = echosift.survey("sea.wav", "events.csv", shard=(index, 2))
     >>> echosift.merge("events.csv")["rows"]
     3
     """
-    summary = _checked(_native.merge(list(shards), output, force), None)
+    statistics = keywords({"percentiles": percentiles, "plot": plot})
+    summary = _checked(_native.merge(list(shards), output, force, statistics), None)
     if summary["failed"]:
         message = f"{summary['failed']} of the files failed; see {os.fspath(output)}.effort.csv"
         warnings.warn(message, _native.EchosiftWarning, stacklevel=2)

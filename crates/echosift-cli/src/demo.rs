@@ -5,7 +5,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use clap::Parser;
-use echosift::io::{Column, Example, Kind, ReadOptions, Target, read_events, read_manifest};
+use echosift::io::{Column, Event, Example, Kind, ReadOptions, Target, read_events, read_manifest};
 use echosift::score::{ScoreOptions, TableFiles, score_files};
 use echosift::{Error, Silent};
 
@@ -19,7 +19,7 @@ const ABOUT: &str =
     "`echosift demo` simulated all of these files, and writes over them when it runs again.\n";
 
 pub const PURPOSE: &str =
-    "Simulate a scene, detect, train, classify and write a report; needs no input";
+    "Simulate a scene, detect, train, classify, find ships and write a report; needs no input";
 
 #[derive(clap::Args)]
 #[command(about = PURPOSE, long_about = None)]
@@ -39,7 +39,8 @@ pub fn run(args: Args, terminal: &Terminal) -> anyhow::Result<()> {
     demo.claim_folder()?;
     demo.find_sounds()?;
     demo.name_ships()?;
-    demo.say("\n3. Review the events by eye and ear")?;
+    demo.find_passages()?;
+    demo.say("\n4. Review the events by eye and ear")?;
     demo.command("report @events.csv -o @report.html", &[])?;
     demo.say(&format!("Open {} in a browser.", demo.file("report.html").display()))
 }
@@ -98,7 +99,28 @@ impl Demo<'_> {
         let labels = read_events(self.file("labels.csv"))?;
         let answers = labels.iter().zip(&unheard);
         let right = answers.filter(|(row, truth)| row.nearest.as_ref() == Some(&truth.label));
-        self.say(&format!("It named {} of {} passages rightly.", right.count(), unheard.len()))
+        self.say(&format!("It named {} of {} recordings rightly.", right.count(), unheard.len()))
+    }
+
+    fn find_passages(&self) -> anyhow::Result<()> {
+        self.say("\n3. Find the ships that pass among weather and calls, and name them")?;
+        let size = "--seconds 1200 --passages 3 --rise 18:28 --classes 4 --rate 8000";
+        self.command(&format!("simulate traffic -o @traffic.wav {size} --seed {}", self.seed), &[])?;
+        self.command("passages @traffic.wav --model @ships.model -o @passages.csv --restart", &[])?;
+
+        let (rows, truth) = (read_events(self.file("passages.csv"))?, read_events(self.file("traffic.truth.csv"))?);
+        let row_of = |ship: &Event| {
+            let closest_s: f64 = ship.extra("closest_s")?.parse().ok()?;
+            rows.iter().find(|row| (row.start_s..row.end_s).contains(&closest_s))
+        };
+        let found = truth.iter().filter_map(row_of).count();
+        let named = truth.iter().filter(|ship| row_of(ship).is_some_and(|row| row.label == ship.label));
+        self.say(&format!(
+            "It found {found} of {} passages in {} rows, and named {} rightly.",
+            truth.len(),
+            rows.len(),
+            named.count()
+        ))
     }
 
     fn write_manifest(&self, name: &str, passages: &[&Example]) -> echosift::Result<()> {

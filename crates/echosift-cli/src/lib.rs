@@ -9,8 +9,10 @@ mod evaluate;
 mod features;
 mod force;
 mod info;
+mod levels;
 mod lines;
 mod merge;
+mod passages;
 mod plot;
 mod report;
 mod score;
@@ -55,6 +57,10 @@ enum Command {
     Info(info::Args),
     #[command(about = detect::PURPOSE)]
     Detect(Box<detect::Args>),
+    #[command(about = passages::PURPOSE)]
+    Passages(passages::Args),
+    #[command(about = levels::PURPOSE)]
+    Levels(levels::Args),
     #[command(about = train::PURPOSE)]
     Train(train::Args),
     #[command(about = classify::PURPOSE)]
@@ -85,6 +91,8 @@ impl Command {
             Self::Demo(args) => demo::run(args, terminal),
             Self::Info(args) => info::run(args, terminal),
             Self::Detect(args) => detect::run(*args, terminal),
+            Self::Passages(args) => passages::run(args, terminal),
+            Self::Levels(args) => levels::run(args, terminal),
             Self::Merge(args) => merge::run(args, terminal),
             Self::Summary(args) => summary::run(args, terminal),
             Self::Convert(args) => convert::run(args, terminal),

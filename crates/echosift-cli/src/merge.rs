@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use echosift::io::TableFormat;
 use echosift::survey::{Destination, merge};
+use echosift_report::Statistics;
 
 use crate::force::Force;
 use crate::survey::conclude;
@@ -22,7 +23,7 @@ pub struct Args {
     #[arg(value_name = "SHARD")]
     shards: Vec<PathBuf>,
 
-    /// The table, in any format that detect and classify write
+    /// The table, in any format that its command writes
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
 
@@ -32,6 +33,9 @@ pub struct Args {
     /// The table's format, if not by its extension
     #[arg(long, value_enum)]
     format: Option<TableFormat>,
+
+    #[command(flatten, next_help_heading = "For shards of `levels`")]
+    statistics: Statistics,
 }
 
 pub fn run(args: Args, terminal: &Terminal) -> anyhow::Result<()> {
@@ -40,11 +44,14 @@ pub fn run(args: Args, terminal: &Terminal) -> anyhow::Result<()> {
         force: args.force.force,
         ..Destination::new(args.output)
     };
+    let taken = [&args.shards[..], std::slice::from_ref(&destination.table)].concat();
+    args.statistics.check(&taken, destination.force)?;
     let summary = merge(&args.shards, &destination)?;
     let table = destination.table.display();
     anyhow::ensure!(
         summary.analysed_s > 0.0,
         "{table} is not written: no shard analysed any sound"
     );
+    args.statistics.save(&summary.levels, &taken, destination.force)?;
     conclude(&summary, Some(destination.table), true, terminal)
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use echosift::simulate::fleet::{Fleet, FleetOptions};
-use echosift::simulate::{CallsOptions, PulseOptions, TankOptions};
+use echosift::simulate::{CallsOptions, PulseOptions, TankOptions, TrafficOptions};
 
 use crate::force::Force;
 use crate::terminal::Terminal;
@@ -36,6 +36,10 @@ enum Scene {
         echosift simulate calls -o test.wav --background sea.flac --kinds sweep --band 50:350"
     )]
     Calls(Job<CallsOptions>),
+    /// Vessels that pass a hydrophone, among wind, rain, calls and choruses.
+    #[command(after_help = "Example:\n  echosift simulate traffic -o sea.wav --seconds 7200 --passages 5\n  \
+        echosift passages sea.wav")]
+    Traffic(Job<TrafficOptions>),
     /// Labelled recordings of ships, with a manifest that names each vessel. The default is the
     /// size of the recognition paper's data, and takes 800 MB.
     #[command(after_help = "Example:\n  \
@@ -71,6 +75,9 @@ pub fn run(args: Args, terminal: &Terminal) -> anyhow::Result<()> {
         }
         Scene::Calls(Job { output, options }) => {
             options.scene()?.save(args.force.at(output), "calls", &options.files(), terminal)
+        }
+        Scene::Traffic(job) => {
+            job.options.scene()?.save(args.force.at(job.output), "traffic", &[], terminal)
         }
         Scene::Fleet { output, options } => Fleet::new(&options)?
             .write(args.force.at(output), terminal)

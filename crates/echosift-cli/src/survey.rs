@@ -1,4 +1,4 @@
-//! What `detect` and `classify` share: their inputs, where their results go, and how they end.
+//! What `detect`, `classify`, `passages` and `levels` share: their inputs, where their results go, and how they end.
 
 use std::path::PathBuf;
 
@@ -28,7 +28,7 @@ pub struct Args {
 
     /// Do only share I of N, counted from 1; `echosift merge` then makes the table
     #[arg(long, value_name = "I/N", requires = "output", help_heading = "Long runs")]
-    shard: Option<Shard>,
+    pub shard: Option<Shard>,
 
     /// Discard what an interrupted run left, and start again
     #[arg(long, requires = "output", help_heading = "Long runs")]
@@ -42,6 +42,17 @@ pub struct Args {
 }
 
 pub fn run(args: Args, task: Task, terminal: &Terminal) -> anyhow::Result<()> {
+    run_then(args, task, terminal, |_| Ok(()))
+}
+
+/// The same, with more to be saved `then`, if any sound was analysed.
+pub fn run_then(
+    args: Args,
+    task: Task,
+    terminal: &Terminal,
+    then: impl FnOnce(&Summary) -> echosift::Result<()>,
+) -> anyhow::Result<()> {
+    let then = |summary: &Summary| if summary.analysed_s > 0.0 { then(summary) } else { Ok(()) };
     let Args { inputs, output, format, shard, restart, force, read } = args;
     let survey = Survey::plan(&inputs, Settings { task, read }, terminal)?;
     if let Some(delay) = survey.live_delay_s().filter(|_| output.is_none()) {
@@ -50,10 +61,12 @@ pub fn run(args: Args, task: Task, terminal: &Terminal) -> anyhow::Result<()> {
     }
     let Some(table) = output else {
         let summary = survey.print(terminal, format.unwrap_or_else(standard_format), terminal)?;
+        then(&summary)?;
         return conclude(&summary, None, true, terminal);
     };
     let destination = Destination { table, format, shard, restart, force: force.force };
     let summary = survey.save(&destination, terminal)?;
+    then(&summary)?;
     let saved = if shard.is_some() { destination.journal() } else { destination.table };
     conclude(&summary, Some(saved), shard.is_none(), terminal)
 }

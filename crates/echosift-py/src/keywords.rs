@@ -2,10 +2,12 @@
 
 use echosift::detect::DetectOptions;
 use echosift::io::ReadOptions;
+use echosift::levels::LevelsOptions;
+use echosift::passages::PassagesOptions;
 use echosift::recognize::{AnalysisOptions, TrainOptions};
 use echosift::score::ScoreOptions;
 use echosift::simulate::fleet::FleetOptions;
-use echosift::simulate::{CallsOptions, PulseOptions, TankOptions};
+use echosift::simulate::{CallsOptions, PulseOptions, TankOptions, TrafficOptions};
 use echosift::tables::{ConvertOptions, SummaryOptions};
 use echosift_report::{PlotOptions, ReportOptions};
 use pyo3::exceptions::{PyTypeError, PyValueError};
@@ -97,6 +99,8 @@ pub fn describe(job: &str) -> PyResult<Vec<(String, String, String)>> {
         "convert" => of::<ConvertOptions>(),
         "detect" => of::<DetectOptions>(),
         "fleet" => of::<FleetOptions>(),
+        "levels" => of::<LevelsOptions>(),
+        "passages" => of::<PassagesOptions>(),
         "plot" => of::<PlotOptions>(),
         "report" => of::<ReportOptions>(),
         "pulse" => of::<PulseOptions>(),
@@ -104,6 +108,7 @@ pub fn describe(job: &str) -> PyResult<Vec<(String, String, String)>> {
         "score" => of::<ScoreOptions>(),
         "summary" => of::<SummaryOptions>(),
         "tank" => of::<TankOptions>(),
+        "traffic" => of::<TrafficOptions>(),
         "train" => of::<TrainOptions>(),
         _ => return Err(PyValueError::new_err(format!("there is no job {job}"))),
     })

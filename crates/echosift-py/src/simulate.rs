@@ -2,7 +2,7 @@
 
 use echosift::io::event_columns;
 use echosift::simulate::fleet::{Fleet, FleetOptions};
-use echosift::simulate::{CallsOptions, PulseOptions, TankOptions};
+use echosift::simulate::{CallsOptions, PulseOptions, TankOptions, TrafficOptions};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use rayon::prelude::*;
@@ -24,8 +24,9 @@ pub fn simulate_scene<'py>(py: Python<'py>, name: &str, keywords: &str) -> PyRes
         "pulse" => options(keywords).map(|it: PulseOptions| Box::new(move || it.scene()))?,
         "tank" => options(keywords).map(|it: TankOptions| Box::new(move || it.scene()))?,
         "calls" => options(keywords).map(|it: CallsOptions| Box::new(move || it.scene()))?,
+        "traffic" => options(keywords).map(|it: TrafficOptions| Box::new(move || it.scene()))?,
         _ => {
-            let message = format!("the scenes are pulse, tank, calls and fleet; not {name}");
+            let message = format!("the scenes are pulse, tank, calls, traffic and fleet; not {name}");
             return Err(PyValueError::new_err(message));
         }
     };

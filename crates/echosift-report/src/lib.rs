@@ -14,4 +14,4 @@ mod source;
 
 pub use page::{ReportOptions, Written, report};
 pub use palette::Palette;
-pub use plot::{Boxes, Contrast, Figure, ImageFormat, Kind, PlotOptions, Size, Sound, plot};
+pub use plot::{Boxes, Contrast, Figure, ImageFormat, Kind, PlotOptions, Size, Sound, Statistics, plot};

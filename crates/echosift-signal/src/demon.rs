@@ -1,12 +1,11 @@
 //! DEMON: the spectrum of a sound's envelope. A propeller's cavitation comes in a burst for each
 //! blade, so the envelope has lines at the blade rate, and weaker ones at the shaft rate.
 
-use std::ops::{Range, RangeInclusive};
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result, check_rate};
-use crate::lofar::between_bins;
 use crate::{Framing, Lines, Lofar, LofarOptions, Stft, StftOptions, Window};
 
 /// Samples of the envelope to a cycle of the highest modulation.
@@ -17,14 +16,6 @@ const SHORTEST_HOP: usize = 8;
 const BLOCK: usize = 8192;
 /// A bin's power counts up to this many times its mean, so that snaps do not drown the modulation.
 const LOUDEST: f32 = 8.0;
-
-const SHAFT_HZ: RangeInclusive<f64> = 0.6..=60.0;
-const BLADES: RangeInclusive<usize> = 2..=7;
-/// The ratio of one tried shaft rate to the next.
-const SEARCH_STEP: f64 = 1.001;
-/// The significance that the blade line needs, and that a shaft line needs.
-const CLEAR_BLADE_LINE: f32 = 4.5;
-const CLEAR_SHAFT_LINE: f32 = 2.5;
 
 /// All that defines a [`Demon`], apart from the sample rate.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -127,52 +118,12 @@ impl Demon {
         let envelope = self.envelope(samples);
         self.analysis(envelope.len()).lines(&envelope)
     }
-}
 
-/// What a DEMON spectrum says of a propeller.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-pub struct Propeller {
-    /// Turns of the shaft a second.
-    pub shaft_hz: f64,
-    /// How many blades it has.
-    pub blades: usize,
-}
-
-impl Propeller {
-    /// The shaft rate and blade count that best explain a DEMON spectrum: a comb of lines, of which
-    /// the one at the blade rate stands over its neighbours. There is no reading without both the
-    /// blade line and a shaft line, since either alone could be the other.
-    pub fn read(lines: &Lines) -> Option<Self> {
-        let significance = lines.significance();
-        let evidence = evidence(&significance);
-        // Lines closer than this run together.
-        let lowest = SHAFT_HZ.start().max(2.5 * lines.bin_hz);
-        let rates = std::iter::successors(Some(lowest), |rate| Some(rate * SEARCH_STEP));
-        let mut best = (0.0, None);
-        for shaft_hz in rates.take_while(|rate| rate <= SHAFT_HZ.end()) {
-            let at = |values: &[f32], harmonic: usize| {
-                between_bins(values, harmonic as f64 * shaft_hz / lines.bin_hz)
-            };
-            let line = |harmonic| at(&significance, harmonic);
-            for blades in BLADES.filter(|&blades| line(blades) >= CLEAR_BLADE_LINE) {
-                let stands_out = line(blades) > line(blades - 1).max(line(blades + 1));
-                if stands_out && (1..blades).any(|harmonic| line(harmonic) >= CLEAR_SHAFT_LINE) {
-                    let teeth = |count: usize| (1..=count).map(|harmonic| at(&evidence, harmonic));
-                    // Empty places under the blade line count against it, or half the rate would do as well.
-                    let gaps: f32 = teeth(blades - 1).map(|tooth| (0.6 - tooth).max(0.0)).sum();
-                    let comb = teeth(BLADES.end() + 1).sum::<f32>() - gaps;
-                    // Few propellers have two blades, and the second line of any comb is often strong.
-                    let rarity = if blades == 2 { 1.5 } else { 0.0 };
-                    let score =
-                        comb + 2.0 * at(&evidence, blades) + 0.5 * at(&evidence, 2 * blades)
-                            - rarity;
-                    if score > best.0 {
-                        best = (score, Some(Self { shaft_hz, blades }));
-                    }
-                }
-            }
-        }
-        best.1
+    /// The spectra of an [`envelope`](Self::envelope), of its first half and of its second: what a
+    /// [`Reading`](crate::Reading) is made from.
+    pub fn spectra(&self, envelope: &[f32]) -> [Lines; 3] {
+        let (first, second) = envelope.split_at(envelope.len() / 2);
+        [envelope, first, second].map(|part| self.analysis(part.len()).lines(part))
     }
 }
 

@@ -6,7 +6,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result, check_rate};
-use crate::{FrameFeatures, Framing, Stft, StftOptions, Window};
+use crate::{FrameFeatures, Frames, Framing, Stft, StftOptions, Window};
 
 /// The bins on each side from which a bin's background is judged, before padding.
 const REACH: usize = 24;
@@ -70,8 +70,18 @@ impl Lofar {
                 echosift_simd::add_scaled(&mut levels_db, 1.0 / averages as f32, row);
             }
         }
-        self.whiten(&mut levels_db);
-        Lines { levels_db, bin_hz: self.bin_hz(), averages }
+        self.lines_in(levels_db, averages)
+    }
+
+    /// Each frame's power in each bin, unscaled and with its background.
+    pub fn power(&self, samples: &[f32]) -> Frames {
+        self.stft.power(samples, self.bins.clone())
+    }
+
+    /// The lines in the mean of so many rows of [`power`](Self::power).
+    pub fn lines_in(&self, mut mean: Vec<f32>, averages: usize) -> Lines {
+        self.whiten(&mut mean);
+        Lines { levels_db: mean, bin_hz: self.bin_hz(), averages }
     }
 
     /// Turns powers into decibels over the background. A second pass keeps strong lines from
@@ -151,6 +161,36 @@ impl Lines {
         echosift_simd::exp_in_place(&mut roots);
         roots.iter().map(|root| ((root - 1.0) * 3.0 * averages.sqrt()).max(0.0)).collect()
     }
+
+    /// The bins that stand over both their neighbours with at least this
+    /// [`significance`](Self::significance), the strongest first.
+    pub fn peaks(&self, least: f32) -> Vec<Peak> {
+        let (significance, bias) = (self.significance(), 0.5 / self.averages.max(1) as f32);
+        let peak = |(bin, levels): (usize, &[f32])| {
+            let (below, top, above) = (levels[0], levels[1], levels[2]);
+            (top > below && top >= above && significance[bin] >= least).then(|| Peak {
+                // The top of the parabola through the three levels.
+                hz: (bin as f64 + f64::from(0.5 * (below - above) / (below - 2.0 * top + above)))
+                    * self.bin_hz,
+                excess: (top / (10.0 * LOG10_E) - bias).min(80.0).exp_m1(),
+                significance: significance[bin],
+            })
+        };
+        let mut peaks: Vec<_> = (1..).zip(self.levels_db.windows(3)).filter_map(peak).collect();
+        peaks.sort_by(|a, b| b.significance.total_cmp(&a.significance));
+        peaks
+    }
+}
+
+/// One line of a spectrum.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Peak {
+    /// Its frequency, to a part of a bin.
+    pub hz: f64,
+    /// Its power as a multiple of the background's, without that.
+    pub excess: f32,
+    /// The standard deviations of noise that it stands out by.
+    pub significance: f32,
 }
 
 /// The value at a fractional bin, or 0 past the end.

@@ -3,6 +3,8 @@
 
 pub mod detect;
 pub mod evaluate;
+pub mod levels;
+pub mod passages;
 pub mod recognize;
 pub mod score;
 pub mod simulate;
@@ -10,6 +12,7 @@ pub mod survey;
 pub mod tables;
 
 mod annotated;
+mod calibration;
 mod error;
 mod intervals;
 mod namesakes;
@@ -17,8 +20,10 @@ mod pages;
 mod progress;
 mod random;
 mod samples;
+mod slow;
 mod span;
 
+pub use calibration::{Calibration, Response};
 pub use echosift_hmm as hmm;
 pub use echosift_io as io;
 pub use echosift_learn as learn;
@@ -26,4 +31,5 @@ pub use echosift_signal as signal;
 pub use error::{Error, Result};
 pub use progress::{Progress, Silent};
 pub use random::{Generator, generator, subseed};
+pub use slow::Scope;
 pub use span::Span;

@@ -24,6 +24,12 @@ impl Format {
         Self { rate: audio.rate, channels: audio.channels.len(), complex: audio.complex }
     }
 
+    /// Itself, unless its rate cannot be one.
+    pub(crate) fn checked(self) -> Result<Self> {
+        Error::require(&[(self.rate.is_finite() && self.rate > 0.0, "the rate must be above 0")])?;
+        Ok(self)
+    }
+
     /// The frequencies that such samples hold, in Hz. `centre_hz` places complex baseband.
     pub fn frequencies(self, centre_hz: f64) -> Span {
         let nyquist = self.rate / 2.0;

@@ -2,6 +2,7 @@
 
 mod cell;
 mod cells;
+mod curve;
 mod delimited;
 mod effort;
 mod events;
@@ -16,6 +17,7 @@ mod writer;
 use std::path::Path;
 
 pub use cell::{Cell, Column, Kind, microseconds};
+pub use curve::read_calibration;
 pub use effort::{
     Effort, EffortRow, LONGEST_S, effort_beside, effort_path, read_effort, read_effort_rows,
     read_effort_table,

@@ -1,7 +1,7 @@
 //! LOFAR and DEMON: a ship's narrow lines, in its sound and in that sound's envelope.
 
 use echosift::io::Audio;
-use echosift::signal::{Demon, DemonOptions, LofarOptions, Propeller};
+use echosift::signal::{Comb, Demon, DemonOptions, LofarOptions, Propeller, Reading};
 use echosift::{Error, Progress, Result};
 use rayon::prelude::*;
 
@@ -63,34 +63,40 @@ pub(super) fn demon(scene: &Scene<'_>, progress: &dyn Progress) -> Result<Drawin
     let parts = sources.iter().zip(&shown).map(|(source, part)| Part::whole(source, part.start_s));
 
     // Several recordings may be of several ships, so only one gets a reading.
-    let propeller = match (&plans[..], &envelopes[..]) {
-        ([plan], [envelope]) => {
-            Propeller::read(&plan.analysis(envelope.frames()).lines(&envelope.channels[0]))
-        }
-        _ => None,
+    let reading = match (&plans[..], &envelopes[..]) {
+        ([plan], [envelope]) => Reading::new(&plan.spectra(&envelope.channels[0]), &|_| true),
+        _ => Reading::default(),
     };
-    let blade_hz = propeller.map_or(0.0, |it| it.shaft_hz * it.blades as f64);
+    let blade_hz = reading.likeliest.map_or(0.0, |it| it.base_hz * it.count as f64);
     let highest = plans.iter().map(|plan| 0.45 * plan.envelope_rate()).fold(0.0, f64::max);
     let band = Scale::linear(0.0, MODULATION_HZ.max(2.2 * blade_hz).min(highest));
     let frame_s = DemonOptions::default().frame_s;
     let (mut drawing, area) =
         draw(scene, parts.collect(), &[0], ("Modulation frequency", band), frame_s, progress)?;
 
-    let mut words = vec!["DEMON".to_owned(), scene.channel_words(channel)];
-    let pen = propeller.map(|Propeller { shaft_hz, blades }| {
-        words.push(format!("shaft {shaft_hz:.2} Hz, {blades} blades"));
-        let pen = Pen { name: "propeller", colour: "#e8590c", dashed: false };
-        for x in (1..=blades).map(|harmonic| area.x(band, harmonic as f64 * shaft_hz)) {
-            drawing.line(
-                [(x, area.top - 7.0), (x, area.top - 1.0)],
-                &format!(r#"{} stroke-width="1.5""#, pen.stroke()),
-            );
+    let doubt = if reading.propeller.is_some() { "" } else { "unsure: " };
+    let combs = [(reading.likeliest, doubt, "#e8590c", 1.0), (reading.rival, "or ", "#7048e8", 8.0)];
+    // The legend grows leftwards.
+    for (comb, lead, colour, above) in combs.into_iter().rev() {
+        let Some(comb) = comb else { continue };
+        let pen = Pen { name: "propeller", colour, dashed: false };
+        let teeth = (1..=comb.count).map(|tooth| tooth as f64 * comb.base_hz);
+        for x in teeth.filter(|hz| *hz <= band.high).map(|hz| area.x(band, hz)) {
+            let tick = [(x, area.top - above - 6.0), (x, area.top - above)];
+            drawing.line(tick, &format!(r#"{} stroke-width="1.5""#, pen.stroke()));
         }
-        pen
-    });
-    words.retain(|words| !words.is_empty());
-    drawing.legend(pen, &words.join(", "));
+        drawing.legend(Some(pen), &format!("{lead}{}", describe(comb)));
+    }
+    drawing.legend(None, ["DEMON", &scene.channel_words(channel)].join(", ").trim_end_matches(", "));
     Ok(drawing)
+}
+
+fn describe(comb: Comb) -> String {
+    match (comb.propeller(), comb.count) {
+        (Some(Propeller { shaft_hz, blades }), _) => format!("shaft {shaft_hz:.2} Hz, {blades} blades"),
+        (None, 1) => format!("a beat of {:.2} Hz, no shaft line", comb.base_hz),
+        (None, count) => format!("engine {:.2} Hz, {count} cylinders", comb.base_hz),
+    }
 }
 
 /// The plan for a part. Complex samples are first made real, at twice their rate.

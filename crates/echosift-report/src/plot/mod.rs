@@ -10,6 +10,7 @@ mod figure;
 mod lines;
 mod marks;
 mod options;
+mod probability;
 mod scene;
 mod spectrogram;
 mod waterfall;
@@ -24,6 +25,7 @@ use echosift::{Error, Progress, Result};
 pub use self::figure::{Figure, ImageFormat};
 use self::marks::Marks;
 pub use self::options::{Contrast, Kind, PlotOptions, Size};
+pub use self::probability::Statistics;
 use self::scene::{Input, Scene};
 
 /// What is plotted.

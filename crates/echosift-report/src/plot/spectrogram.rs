@@ -11,7 +11,7 @@ use super::marks::{Marks, is_on};
 use super::scene::Scene;
 use super::{Contrast, Kind};
 use crate::contrast::{Background, Limits, absolute_limits, quantile, relative_limits};
-use crate::gram::{Gram, Grid, grams};
+use crate::gram::{Gram, Grid, SILENCE_DB, grams};
 use crate::scale::Scale;
 
 /// Channels past this many are averaged into one panel, unless the user chose them.
@@ -49,7 +49,7 @@ pub(super) fn draw(
     let mut grid = Grid::new(scene.time, columns, band, rows, options.detection.centre_frequency);
     grid.frame_s = options.frame_length.unwrap_or(grid.frame_s);
     let mut grams = grams(&scene.parts(), &panels, &grid, progress)?;
-    let (limits, unit) = shade(scene, &mut grams, kind);
+    let (limits, unit) = shade(scene, &mut grams, band, kind)?;
 
     let time_axis = scene.time_axis(room.ticks().0);
     let band_axis = Axis::hertz("Frequency", band, areas[0].ticks().1);
@@ -93,9 +93,16 @@ fn band(scene: &Scene<'_>) -> Result<Scale> {
 }
 
 /// Turns the levels into those that are shown, and gives the ends of the colours and their unit.
-fn shade(scene: &Scene<'_>, grams: &mut [Gram], kind: Kind) -> (Limits, &'static str) {
+fn shade(scene: &Scene<'_>, grams: &mut [Gram], band: Scale, kind: Kind) -> Result<(Limits, &'static str)> {
     let options = scene.options;
-    let full_scale = options.detection.calibration.full_scale_db();
+    let full_scale = options.detection.calibration.response()?;
+    for gram in grams.iter_mut() {
+        let row_hz = |row: usize| band.at((row as f64 + 0.5) / gram.rows as f64);
+        let gain = |row| full_scale.as_ref().map_or(0.0, |it| it.full_scale_db(row_hz(row)) as f32);
+        let gains: Vec<f32> = (0..gram.rows).map(gain).collect();
+        let sounds = gram.levels.iter_mut().zip(gains.iter().cycle()).filter(|it| *it.0 > SILENCE_DB);
+        sounds.for_each(|(level, gain)| *level += gain);
+    }
     let backgrounds: Vec<Background> = grams.iter().map(Background::of).collect();
     let wants_levels = kind == Kind::Ltsa || full_scale.is_some() || options.colour_range.is_some();
     let relative = match options.contrast {
@@ -114,19 +121,17 @@ fn shade(scene: &Scene<'_>, grams: &mut [Gram], kind: Kind) -> (Limits, &'static
     let given = options.colour_range.map(|span| [span.low as f32, span.high as f32]);
     if relative {
         let peak = quantile(&mut sample, 0.9995);
-        return (given.unwrap_or(relative_limits(&mut sample, peak)), "Level over background (dB)");
+        return Ok((given.unwrap_or(relative_limits(&mut sample, peak)), "Level over background (dB)"));
     }
-    let gain = full_scale.unwrap_or(0.0) as f32;
-    grams.iter_mut().flat_map(|gram| &mut gram.levels).for_each(|level| *level += gain);
-    let limits = given.unwrap_or(absolute_limits(&mut sample).map(|level| level + gain));
-    (
+    let limits = given.unwrap_or(absolute_limits(&mut sample));
+    Ok((
         limits,
         if full_scale.is_some() {
             "Level (dB re 1 µPa²/Hz)"
         } else {
             "Level (dB re full scale²/Hz)"
         },
-    )
+    ))
 }
 
 /// Outlines, with each label above its box unless that place is `taken`.

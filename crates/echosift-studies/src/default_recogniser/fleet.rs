@@ -7,7 +7,7 @@ use echosift::Silent;
 use echosift::evaluate::Folds;
 use echosift::io::{Audio, ReadOptions};
 use echosift::recognize::{Clip, Corpus, Dataset};
-use echosift::signal::{Demon, DemonOptions, Propeller, Resampler};
+use echosift::signal::{Demon, DemonOptions, Reading, Resampler};
 use echosift::simulate::fleet::{Fleet, FleetOptions, Passage};
 use rayon::prelude::*;
 
@@ -105,7 +105,8 @@ fn narrowed(sound: &Audio, recorder: usize) -> Audio {
 fn propellers(passages: &[Passage], sounds: &[Audio], page: &Page) -> Result<()> {
     let demon = Demon::new(sounds[0].rate, &DemonOptions::default())?;
     let read = |(passage, sound): (&Passage, &Audio)| {
-        let reading = Propeller::read(&demon.lines(&sound.channels[0]))?;
+        let spectra = demon.spectra(&demon.envelope(&sound.channels[0]));
+ let reading = Reading::new(&spectra, &|_| true).propeller?;
         Some(((reading.shaft_hz / passage.shaft_hz - 1.0).abs(), reading.blades == passage.blades))
     };
     let mut readings: Vec<_> = passages.par_iter().zip(sounds).filter_map(read).collect();

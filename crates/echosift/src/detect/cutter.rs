@@ -20,6 +20,11 @@ pub(crate) trait Source {
     fn holes(&self) -> &[Range<u64>] {
         &[]
     }
+
+    /// Why one of the holes could not be read, unless it is simply missing.
+    fn cause(&self, _hole: usize) -> Option<String> {
+        None
+    }
 }
 
 /// A piece of what a tile owns.

@@ -122,7 +122,7 @@ fn side(
 /// The dropouts in `audio`, in order. `open` says whether the stream goes on before it and after it.
 ///
 /// Where all in view is zero, nothing was recorded, so that is a dropout too.
-pub(super) fn dropouts(audio: &Audio, open: [bool; 2]) -> Vec<Range<usize>> {
+pub(crate) fn dropouts(audio: &Audio, open: [bool; 2]) -> Vec<Range<usize>> {
     let runs = zero_runs(audio);
     let is_dropout = |&(index, run): &(usize, &Range<usize>)| {
         let pauses = |other: &&Range<usize>| other.len() >= run.len().min(PAUSE);

@@ -54,18 +54,9 @@ fn each_tile<T: Send>(
     visit: impl Fn(&Search, &Tile<'_>, Option<&Overview>) -> Result<Vec<T>> + Sync,
 ) -> Result<(Vec<T>, Search)> {
     options.validate()?;
-    let format = samples.format();
-    Error::require(&[(format.rate.is_finite() && format.rate > 0.0, "the rate must be above 0")])?;
-    let frames = overlap(&options.selected_frames(format.rate), &(0..samples.frames() as u64));
-    if frames.is_empty() {
-        return Err(Error::Data("there are no samples to analyse".into()));
-    }
-    let search = Search::new(options, format)?;
+    let search = Search::new(options, samples.format().checked()?)?;
+    let (frames, holes) = selection(samples, options, search.channels())?;
     progress.begin("detecting", frames.end - frames.start);
-    let holes = missing_in_any(samples, search.channels());
-    if without(frames.clone(), &holes).is_empty() {
-        return Err(Error::Data("every frame has a masked sample; choose other channels".into()));
-    }
     let grid = search.grid(frames, false);
     let search_run = |tiles: Range<u64>| {
         let mut results = Vec::new();
@@ -84,6 +75,24 @@ fn each_tile<T: Send>(
     Ok((runs?.into_iter().flatten().collect(), search))
 }
 
+/// The frames that `options` select, and the holes in these `channels`. Fails if that leaves no sound.
+pub(crate) fn selection(
+    samples: &dyn Samples,
+    options: &DetectOptions,
+    channels: &[usize],
+) -> Result<(Range<u64>, Vec<Range<u64>>)> {
+    let selected = options.selected_frames(samples.format().rate);
+    let frames = overlap(&selected, &(0..samples.frames() as u64));
+    if frames.is_empty() {
+        return Err(Error::Data("there are no samples to analyse".into()));
+    }
+    let holes = missing_in_any(samples, channels);
+    if without(frames.clone(), &holes).is_empty() {
+        return Err(Error::Data("every frame has a masked sample; choose other channels".into()));
+    }
+    Ok((frames, holes))
+}
+
 /// The frames, in order, that one or more of `channels` lack.
 fn missing_in_any(samples: &dyn Samples, channels: &[usize]) -> Vec<Range<u64>> {
     let missing = channels.iter().flat_map(|&channel| samples.missing(channel));
@@ -100,10 +109,10 @@ fn missing_in_any(samples: &dyn Samples, channels: &[usize]) -> Vec<Range<u64>> 
 }
 
 /// Some channels of samples in memory.
-struct Chosen<'a> {
-    samples: &'a dyn Samples,
-    channels: &'a [usize],
-    holes: &'a [Range<u64>],
+pub(crate) struct Chosen<'a> {
+    pub samples: &'a dyn Samples,
+    pub channels: &'a [usize],
+    pub holes: &'a [Range<u64>],
 }
 
 impl Source for Chosen<'_> {

@@ -12,27 +12,28 @@ mod labelled;
 mod level;
 mod memory;
 mod options;
-mod overview;
 mod schemes;
 mod search;
 mod tile;
 
 pub use active::{Chirp, Echoes, SonarOptions, echo_levels};
 pub(crate) use cutter::{Grid, Part, Source, overlap, touching};
+pub(crate) use dropouts::dropouts;
 pub use labelled::SharedModel;
 pub(crate) use labelled::candidates;
-pub use level::Calibration;
+pub(crate) use memory::{Chosen, selection};
 pub use memory::{detect_audio, detect_with_columns, mark_audio};
 pub use options::{DetectOptions, Method};
-pub use overview::{Overview, OverviewPlan};
 pub use schemes::{Averaging, CfarOptions, EnergyOptions, HmmOptions, Marks, SchemeOptions, State};
-pub(crate) use search::{Found, Search};
+pub(crate) use search::{Found, Search, check_band, chosen_channels};
 pub use tile::{Detector, Tile, Tiling};
 
 use self::schemes::Input;
 use crate::Result;
+pub use crate::calibration::Calibration;
 pub use crate::recognize::BACKGROUND;
 pub use crate::samples::{Format, Samples};
+pub use crate::slow::overview::{Overview, OverviewPlan};
 
 /// The detector that `options` describe, for samples of `format`.
 pub fn detector(options: &DetectOptions, format: Format) -> Result<Box<dyn Detector>> {

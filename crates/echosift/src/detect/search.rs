@@ -6,11 +6,11 @@ use std::ops::Range;
 
 use echosift_io::{Channel, Event};
 
-use super::overview::{Lookahead, Overview};
 use super::{
     BACKGROUND, DetectOptions, Detector, Format, Grid, Marks, Part, Source, Tile, level, unchecked,
 };
-use crate::{Error, Result};
+use crate::slow::overview::{Lookahead, Overview};
+use crate::{Error, Response, Result};
 
 /// An event and its place in the stream.
 pub(crate) struct Found {
@@ -28,6 +28,7 @@ pub(crate) struct Search {
     /// The index of each chosen channel in the recording.
     channels: Vec<usize>,
     options: DetectOptions,
+    response: Option<Response>,
 }
 
 impl Search {
@@ -41,6 +42,7 @@ impl Search {
             format,
             channels,
             options: options.clone(),
+ response: options.calibration.response()?,
         })
     }
 
@@ -52,7 +54,7 @@ impl Search {
     /// The optional columns that the events fill.
     pub fn columns(&self) -> Vec<&'static str> {
         let mut columns = self.detector.columns();
-        columns.extend(self.options.calibration.full_scale_db().map(|_| "level_db"));
+        columns.extend(self.response.as_ref().map(|_| "level_db"));
         columns
     }
 
@@ -118,7 +120,7 @@ impl Search {
             events.retain(|event| event.label.as_deref() != Some(BACKGROUND));
         }
         let background = detected - events.len();
-        let mut found: Vec<_> = events.into_iter().map(|event| self.place(event, tile)).collect();
+        let mut found: Vec<_> = events.into_iter().map(|event| self.place(event, tile, overview)).collect();
         found.sort_by_key(|found| (found.frames.start, found.event.channel));
         Ok((found, background))
     }
@@ -144,18 +146,18 @@ impl Search {
     }
 
     /// Moves an event to whole samples and the recording's channels, and drops meaningless digits.
-    fn place(&self, mut event: Event, tile: &Tile<'_>) -> Found {
+    fn place(&self, mut event: Event, tile: &Tile<'_>, overview: Option<&Overview>) -> Found {
         let frame = |seconds: f64| (seconds * self.format.rate).round() as usize;
         let start = frame(event.start_s).min(tile.audio.frames() - 1);
         let end = frame(event.end_s).max(start + 1);
-        if let Some(full_scale_db) = self.options.calibration.full_scale_db() {
-            let power = level::power(
-                tile.audio,
-                start..end.min(tile.audio.frames()),
-                &event,
-                self.options.centre_frequency,
-            );
-            event.level_db = (power > 0.0).then(|| 10.0 * power.log10() + full_scale_db);
+        if let Some(response) = &self.response {
+            let (seen, centre_hz) = (start..end.min(tile.audio.frames()), self.options.centre_frequency);
+            let frames = tile.first_frame + start as u64..tile.first_frame + end as u64;
+            let power = match overview.filter(|_| seen.end < end) {
+                Some(overview) => overview.power(frames, &event, centre_hz, response),
+                None => level::power(tile.audio, seen, &event, centre_hz, response),
+            };
+            event.level_db = (power > 0.0).then(|| 10.0 * power.log10());
         }
         let Event { low_hz, high_hz, peak_hz, score, range_m, probability, .. } = &mut event;
         for value in [low_hz, high_hz, peak_hz, score, range_m, probability].into_iter().flatten() {
@@ -170,7 +172,7 @@ impl Search {
     }
 }
 
-pub(super) fn chosen_channels(numbers: &[usize], available: usize) -> Result<Vec<usize>> {
+pub(crate) fn chosen_channels(numbers: &[usize], available: usize) -> Result<Vec<usize>> {
     if let Some(number) = numbers.iter().find(|&&number| number > available) {
         return Err(Error::Data(format!("--channels asks for channel {number} of {available}")));
     }
@@ -180,7 +182,7 @@ pub(super) fn chosen_channels(numbers: &[usize], available: usize) -> Result<Vec
     })
 }
 
-fn check_band(options: &DetectOptions, format: Format) -> Result<()> {
+pub(crate) fn check_band(options: &DetectOptions, format: Format) -> Result<()> {
     let Some(band) = options.band else { return Ok(()) };
     let held = format.frequencies(options.centre_frequency);
     if band.low >= held.low && band.high <= held.high {

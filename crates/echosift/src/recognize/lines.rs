@@ -1,7 +1,7 @@
 //! A recording's LOFAR and DEMON spectra, for other tools.
 
 use echosift_signal::{
-    Demon, DemonOptions, FeatureStream, FrameFeatures, Lofar, LofarOptions, Propeller,
+    Demon, DemonOptions, FeatureStream, FrameFeatures, Lofar, LofarOptions, Propeller, Reading,
 };
 
 use super::{AnalysisOptions, Cutter};
@@ -98,7 +98,8 @@ pub fn export_lines<'a>(
             )?;
             for cut in cuts {
                 let cut = cut?;
-                let lines = demon.lines(&cut.audio.channels[0]);
+                let spectra = demon.spectra(&demon.envelope(&cut.audio.channels[0]));
+ let lines = &spectra[0];
                 if lines.averages > 0 {
                     let (time_s, frequencies_hz) = (
                         (cut.start_s + cut.end_s) / 2.0,
@@ -108,7 +109,7 @@ pub fn export_lines<'a>(
                         time_s,
                         frequencies_hz,
                         levels_db: &lines.levels_db,
-                        propeller: Propeller::read(&lines),
+                        propeller: Reading::new(&spectra, &|_| true).propeller,
                     })?;
                     done += 1;
                 }

@@ -24,6 +24,7 @@ mod save;
 mod scene;
 mod sound;
 mod tank;
+mod traffic;
 mod wave;
 
 pub use background::Background;
@@ -33,4 +34,5 @@ pub use pulse::PulseOptions;
 pub use scene::Scene;
 pub use sound::{Kind, Sound};
 pub use tank::TankOptions;
+pub use traffic::TrafficOptions;
 pub use wave::Wave;

@@ -5,6 +5,7 @@ use std::ops::Range;
 use echosift_io::{Audio, Event};
 use rayon::prelude::*;
 
+use super::traffic::Traffic;
 use super::{Background, Noise, NoiseKind, Sound, Wave};
 use crate::{Error, Result};
 
@@ -51,6 +52,7 @@ pub struct Scene {
     /// By channel, in order of their starts.
     arrivals: Vec<Vec<Arrival>>,
     longest_s: f64,
+    pub(super) traffic: Traffic,
 }
 
 impl Scene {
@@ -68,6 +70,7 @@ impl Scene {
             replica: None,
             arrivals,
             longest_s: 0.0,
+ traffic: Traffic::default(),
         })
     }
 
@@ -134,6 +137,7 @@ impl Scene {
             let before = |time_s: f64| arrivals.partition_point(|arrival| arrival.start_s < time_s);
             let near = before(first as f64 / rate - self.longest_s)..before(end as f64 / rate);
             arrivals[near].iter().for_each(|arrival| arrival.add_to(samples, first, rate));
+ self.traffic.add_to(samples, first);
         });
         Ok(audio)
     }

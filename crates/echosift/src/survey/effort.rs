@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Batch;
 use super::catalogue::File;
+use crate::levels::Distribution;
 
 /// What became of a stretch of a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -134,10 +135,13 @@ pub struct Summary {
     /// The length of the gaps inside the files.
     #[serde(default)]
     pub gap_s: f64,
-    /// The rows of the table: events or labels.
+    /// The rows of the table: events, labels or levels.
     pub rows: usize,
     /// The events that a model took for background, which the table leaves out.
     pub background: usize,
+    /// How the levels are spread, if the rows are those.
+    #[serde(skip)]
+    pub levels: Distribution,
 }
 
 /// Adds batches up to a [`Summary`].
@@ -151,6 +155,10 @@ pub(super) struct Tally {
 impl Tally {
     pub fn add(&mut self, batch: &Batch) {
         self.summary.rows += batch.events.len() + batch.labels.len();
+        for levels in &batch.levels {
+            self.summary.rows += levels.levels_db.len();
+            self.summary.levels.add(levels);
+        }
         self.summary.background += batch.background;
         for row in &batch.effort {
             self.summary.analysed_s += row.analysed_s();

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Batch;
+use super::results::Columns;
 use crate::error::failure;
 use crate::{Error, Result};
 
@@ -70,8 +71,8 @@ fn differing(ours: &Value, theirs: &Value, name: &str, found: &mut Vec<String>) 
 pub(super) struct Header {
     #[serde(flatten)]
     pub identity: Identity,
-    /// The optional columns of the events, or none for labels.
-    pub event_columns: Option<Vec<String>>,
+    #[serde(flatten)]
+    pub columns: Columns,
     /// The folder from which the inputs are named.
     #[serde(default)]
     pub folder: Option<String>,

@@ -1,4 +1,4 @@
-//! Detection or classification over files: one, or an archive of a million.
+//! Detection, classification, passages or levels over files: one, or an archive of a million.
 //!
 //! [`Survey::plan`] reads the headers, joins consecutive files into streams and cuts those into
 //! numbered units of work. A unit's result depends on the plan alone, so the units may run on any
@@ -25,6 +25,7 @@ mod results;
 mod run;
 mod save;
 mod settings;
+mod slow;
 mod streams;
 mod unit;
 

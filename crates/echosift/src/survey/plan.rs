@@ -1,14 +1,19 @@
 //! From inputs and settings to numbered units of work.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::path::PathBuf;
 
 use echosift_io::Info;
 
 use super::catalogue::{File, catalogue, format_of};
+use super::results::Columns;
+use super::slow::{resumes, seconds_in};
 use super::streams::{Stream, streams};
 use super::{Outcome, Settings, Task};
 use crate::detect::{DetectOptions, Format, Search};
+use crate::levels::{self, Meter};
+use crate::passages::{CORE_S, Finder};
 use crate::recognize::Model;
 use crate::{Error, Progress, Result};
 
@@ -19,19 +24,37 @@ pub struct Survey {
     pub(super) files: Vec<File>,
     /// In the order of the results. A file that is skipped or classified is a stream by itself.
     streams: Vec<Stream>,
-    /// One for each format among the files, to detect with.
-    searches: Vec<(Format, Search)>,
+    /// One for each format among the files, unless they are classified.
+    setups: Setups,
     /// To classify with.
     pub(super) model: Option<Model>,
 }
 
+type Setups = Vec<(Format, Setup)>;
+
+/// A task's options, set up for recordings of one format.
+enum Setup {
+    Search(Search),
+    Meter(Meter),
+    Finder(Finder),
+}
+
 /// Work for one thread.
 pub(super) struct Unit<'a> {
-    pub stream: &'a Stream,
-    /// What to search, in a detection. Otherwise the unit is a whole file.
-    pub tiles: Option<(&'a Search, Range<u64>)>,
+    pub work: Work<'a>,
     /// Its share of the work, in samples.
     pub weight: u64,
+}
+
+pub(super) enum Work<'a> {
+    /// A file that is classified or skipped.
+    File(&'a Stream),
+    /// Tiles to search.
+    Tiles(&'a Stream, &'a Search, Range<u64>),
+    /// Frames to measure.
+    Intervals(&'a Stream, &'a Meter, Range<u64>),
+    /// Seconds of a recorder's streams, taken end to end, in which to find passages.
+    Hours(&'a [Stream], &'a Finder, Range<u64>),
 }
 
 impl Survey {
@@ -41,12 +64,33 @@ impl Survey {
         settings.validate()?;
         let model = match &settings.task {
             Task::Classify { model, .. } => Some(Model::load(model)?),
-            Task::Detect { .. } => None,
+            _ => None,
         };
         let mut files = catalogue(inputs, &settings, progress)?;
-        let (searches, mut streams) = match &settings.task {
+        let (setups, mut streams) = match &settings.task {
             Task::Detect { options, .. } => {
-                (searches(&mut files, options)?, streams(&files, options))
+                set_up(&mut files, options, |format, _| Search::new(options, format).map(Setup::Search))?
+            }
+            Task::Levels { options } => {
+                let response = options.scope.calibration.response()?;
+                if response.is_none() {
+                    progress.warn("with no calibration, levels are in dB re full scale; see --sensitivity");
+                }
+                set_up(&mut files, &options.scope.as_detection(), |format, _| {
+                    Meter::new(options, response.clone(), format).map(Setup::Meter)
+                })?
+            }
+            Task::Passages { options } => {
+                let (response, model) = (options.scope.calibration.response()?, options.load_model()?);
+                let is_piped = files.iter().filter_map(File::usable).any(|info| info.frames.is_none());
+                Error::require(&[(!is_piped, "passages are read twice, so they need files and not a pipe")])?;
+                set_up(&mut files, &options.scope.as_detection(), |format, name| {
+                    let (has, wanted) = (format.rate / 2.0, model.as_ref().map_or(0.0, |it| it.front_end().highest_hz()));
+                    if has < 0.9 * wanted {
+                        progress.warn(&format!("{name}: it reaches {has} Hz, and the model listens up to {wanted} Hz"));
+                    }
+                    Finder::new(options, response.clone(), model.clone(), format).map(Setup::Finder)
+                })?
             }
             Task::Classify { .. } => Default::default(),
         };
@@ -56,8 +100,11 @@ impl Survey {
                 streams.push(Stream::whole(index, frames.unwrap_or(0)));
             }
         }
-        streams.sort_by_key(Stream::first_file);
-        let survey = Self { inputs: inputs.into(), settings, files, streams, searches, model };
+        // A recorder's streams come in order of time, which a passage across a pause needs.
+        if !matches!(settings.task, Task::Passages { .. }) {
+            streams.sort_by_key(Stream::first_file);
+        }
+        let survey = Self { inputs: inputs.into(), settings, files, streams, setups, model };
         let assumed = |info: &&Info| info.clock.as_ref().is_some_and(|clock| clock.zone_assumed);
         if survey.model.is_none() && survey.usable().any(|info| assumed(&info)) {
             progress.warn("start_utc assumes that the recorder's clock was UTC; see --time-zone");
@@ -77,73 +124,118 @@ impl Survey {
     /// How many seconds of live input may arrive between an event's start and its row.
     pub fn live_delay_s(&self) -> Option<f64> {
         let info = self.usable().find(|info| info.frames.is_none())?;
-        let grid = self.search(info)?.grid(0..u64::MAX, true);
+        let Setup::Search(search) = self.setup(info)? else { return None };
+        let grid = search.grid(0..u64::MAX, true);
         Some(((grid.tiling.core + grid.tiling.after) as u64 + grid.reach) as f64 / info.rate)
     }
 
-    /// The optional columns of the events, or `None` if the rows are labels.
+    /// The optional columns of the events, or `None` if the rows are labels or levels.
     pub fn event_columns(&self) -> Option<Vec<String>> {
-        let dated = self.usable().any(|info| info.clock.is_some());
-        let mut columns: Vec<_> = self.searches.iter().flat_map(|(_, it)| it.columns()).collect();
-        columns.extend(dated.then_some("start_utc"));
-        columns.extend(self.settings.clip_folder().map(|_| super::clips::COLUMN));
-        columns.sort_unstable();
-        columns.dedup();
-        self.model.is_none().then(|| columns.into_iter().map(String::from).collect())
+        let mut columns = match &self.settings.task {
+            Task::Detect { .. } => {
+                let own = self.setups.iter().flat_map(|(_, setup)| match setup {
+                    Setup::Search(search) => search.columns(),
+                    _ => Vec::new(),
+                });
+                let clip = self.settings.clip_folder().map(|_| super::clips::COLUMN);
+                Vec::from_iter(BTreeSet::from_iter(own.chain(clip)))
+            }
+            Task::Passages { options } => options.columns(),
+            Task::Classify { .. } | Task::Levels { .. } => return None,
+        };
+        columns.extend(self.is_dated().then_some("start_utc"));
+        Some(columns.into_iter().map(String::from).collect())
     }
 
-    fn search(&self, info: &Info) -> Option<&Search> {
-        let found = self.searches.iter().find(|(format, _)| *format == format_of(info));
-        found.map(|(_, search)| search)
+    /// The optional columns of the levels, if the rows are those.
+    pub fn level_columns(&self) -> Option<Vec<String>> {
+        let Task::Levels { options } = &self.settings.task else { return None };
+        let has_several = |(_, setup): &(Format, Setup)| matches!(setup, Setup::Meter(it) if it.channels.len() > 1);
+        Some(options.optional_columns(self.is_dated(), self.setups.iter().any(has_several)))
+    }
+
+    pub(super) fn columns(&self) -> Columns {
+        Columns { event_columns: self.event_columns(), level_columns: self.level_columns() }
+    }
+
+    fn is_dated(&self) -> bool {
+        self.usable().any(|info| info.clock.is_some())
+    }
+
+    fn setup(&self, info: &Info) -> Option<&Setup> {
+        self.setups.iter().find(|(format, _)| *format == format_of(info)).map(|(_, setup)| setup)
     }
 
     /// All the work, in the order of the results.
     pub(super) fn units(&self) -> impl Iterator<Item = Unit<'_>> + Send {
+        let watches = matches!(self.settings.task, Task::Passages { .. });
+        let groups = self.streams.chunk_by(move |a, b| watches && resumes(&self.files, a, b));
+        groups.flat_map(|streams| self.units_in(streams))
+    }
+
+    /// The work of one stream, or for passages of all that make a watch.
+    fn units_in<'a>(&'a self, streams: &'a [Stream]) -> Box<dyn Iterator<Item = Unit<'a>> + Send + 'a> {
         /// What opening a file costs, in samples.
         const OPENING: u64 = 1 << 12;
-        self.streams.iter().flat_map(move |stream| {
-            let info = self.files[stream.first_file()].usable();
-            let unit = move |tiles, frames: Range<u64>| {
-                let known = info.filter(|info| info.frames.is_some());
-                let samples =
-                    known.map_or(0, |info| (frames.end - frames.start) * info.channels as u64);
-                Unit { stream, tiles, weight: OPENING + samples }
-            };
-            let search = info.and_then(|info| self.search(info));
-            let runs = search.into_iter().flat_map(move |search| {
-                let grid =
-                    search.grid(stream.frames(), info.is_some_and(|info| info.frames.is_none()));
-                grid.runs().map(move |tiles| unit(Some((search, tiles.clone())), grid.owned(tiles)))
-            });
-            runs.chain(search.is_none().then(|| unit(None, stream.frames())))
-        })
+        let stream = &streams[0];
+        let info = self.files[stream.first_file()].usable();
+        let live = info.is_some_and(|info| info.frames.is_none());
+        let unit = move |work, frames: Range<u64>| {
+            let samples = info.filter(|_| !live).map_or(0, |it| (frames.end - frames.start) * it.channels as u64);
+            Unit { work, weight: OPENING + samples }
+        };
+        match info.and_then(|info| self.setup(info)) {
+            None => Box::new([unit(Work::File(stream), stream.frames())].into_iter()),
+            Some(Setup::Search(search)) => {
+                let grid = search.grid(stream.frames(), live);
+                Box::new(grid.runs().map(move |tiles| unit(Work::Tiles(stream, search, tiles.clone()), grid.owned(tiles))))
+            }
+            Some(Setup::Meter(meter)) => {
+                let runs = levels::runs(meter, stream.frames(), live);
+                Box::new(runs.map(move |frames| unit(Work::Intervals(stream, meter, frames.clone()), frames)))
+            }
+            Some(Setup::Finder(finder)) => {
+                let length: u64 = streams.iter().map(|stream| seconds_in(stream, finder)).sum();
+                Box::new((0..length).step_by(CORE_S as usize).map(move |start| {
+                    let core = start..length.min(start + CORE_S);
+                    let weight = (core.end - start) * finder.second() * finder.channels.len() as u64;
+                    Unit { work: Work::Hours(streams, finder, core), weight }
+                }))
+            }
+        }
     }
 }
 
-/// Sets the options up for each format among `files`, and skips the files that they do not suit.
-fn searches(files: &mut [File], options: &DetectOptions) -> Result<Vec<(Format, Search)>> {
-    let mut tried: Vec<(Format, Result<Search, String>)> = Vec::new();
-    for file in files {
+/// Sets a task up for each format among `files`, skips the files that it does not suit, and joins what
+/// `selection` takes of the rest into streams. `make` is also given the name of a file of its format.
+fn set_up(
+    files: &mut [File],
+    selection: &DetectOptions,
+    make: impl Fn(Format, &str) -> Result<Setup>,
+) -> Result<(Setups, Vec<Stream>)> {
+    let mut tried: Vec<(Format, Result<Setup, String>)> = Vec::new();
+    for file in files.iter_mut() {
         let Some(info) = file.usable() else { continue };
         let format = format_of(info);
-        if info.frames.is_some_and(|frames| frames <= options.selected_frames(info.rate).start) {
+        if info.frames.is_some_and(|frames| frames <= selection.selected_frames(info.rate).start) {
             file.skipped = Some((Outcome::Outside, "it ends before --start".into()));
             continue;
         }
-        if options.selected_frames(info.rate).is_empty() {
+        if selection.selected_frames(info.rate).is_empty() {
             file.skipped = Some((Outcome::Failed, "--start and --end select no sample".into()));
             continue;
         }
         let known = tried.iter().position(|(tried, _)| *tried == format);
         if known.is_none() {
-            tried.push(match Search::new(options, format) {
+            tried.push(match make(format, &file.name()) {
                 Err(Error::Data(cause)) => (format, Err(cause)),
-                search => (format, Ok(search?)),
+                setup => (format, Ok(setup?)),
             });
         }
         if let Err(cause) = &tried[known.unwrap_or(tried.len() - 1)].1 {
             file.skipped = Some((Outcome::Failed, cause.clone()));
         }
     }
-    Ok(tried.into_iter().filter_map(|(format, search)| Some((format, search.ok()?))).collect())
+    let setups = tried.into_iter().filter_map(|(format, setup)| Some((format, setup.ok()?)));
+    Ok((setups.collect(), streams(files, selection)))
 }

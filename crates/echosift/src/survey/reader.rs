@@ -112,4 +112,8 @@ impl Source for Reader<'_> {
     fn holes(&self) -> &[Range<u64>] {
         &self.holes
     }
+
+    fn cause(&self, hole: usize) -> Option<String> {
+        self.causes[hole].clone()
+    }
 }

@@ -7,9 +7,10 @@ use echosift_io::{Event, EventWriter, RavenStyle, TableFormat, TableWriter};
 use serde::{Deserialize, Serialize};
 
 use super::Effort;
-use crate::Result;
 use crate::error::failure;
+use crate::levels::Levels;
 use crate::recognize::Label;
+use crate::{Error, Result};
 
 /// The results of one unit of work.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -22,8 +23,30 @@ pub struct Batch {
     pub background: usize,
     /// What a classification found.
     pub labels: Vec<Label>,
+    /// What was measured.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub levels: Vec<Levels>,
     /// What was analysed, and what could not be.
     pub effort: Vec<Effort>,
+}
+
+/// The optional columns of a table of events, or of one of levels. A table of labels has neither.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Columns {
+    pub event_columns: Option<Vec<String>>,
+    #[serde(default)]
+    pub level_columns: Option<Vec<String>>,
+}
+
+impl Columns {
+    /// What messages call the table.
+    pub fn content(&self) -> &'static str {
+        match self {
+            Self { event_columns: Some(_), .. } => "a table of detections",
+            Self { level_columns: Some(_), .. } => "a table of levels",
+            _ => "a table of labels",
+        }
+    }
 }
 
 /// `table` with `suffix` after its extension, so that two tables never share a file beside them.
@@ -53,9 +76,11 @@ enum Table<W: Write> {
     /// Labels as Raven's selections or Audacity's labels.
     Regions(EventWriter<W>),
     Labels(TableWriter<W>),
+    /// With its optional columns.
+    Levels(TableWriter<W>, Vec<String>),
 }
 
-/// A table of events or labels that is being written.
+/// A table of events, labels or levels that is being written.
 pub(super) struct Rows<W: Write> {
     table: Table<W>,
     /// What errors call the destination.
@@ -63,24 +88,28 @@ pub(super) struct Rows<W: Write> {
 }
 
 impl<W: Write> Rows<W> {
-    /// A table of events with these optional columns or, without any, of labels.
     pub fn new(
         writer: W,
         name: impl Into<PathBuf>,
         format: TableFormat,
-        event_columns: Option<Vec<String>>,
+        columns: &Columns,
         layout: &[(String, f64)],
         style: RavenStyle,
     ) -> Result<Self> {
-        let table = match event_columns {
-            Some(columns) => {
-                EventWriter::styled(writer, format, &columns, layout, style).map(Table::Events)
+        let table = match (&columns.event_columns, &columns.level_columns) {
+            (_, Some(columns)) => {
+                Error::require(&[(!needs_layout(format), "levels are no selections; write them as .csv, .tsv, .jsonl or .parquet")])?;
+                let table = TableWriter::new(writer, format, Levels::columns(columns));
+                table.map(|table| Table::Levels(table, columns.clone()))
             }
-            None if needs_layout(format) => {
+            (Some(columns), _) => {
+                EventWriter::styled(writer, format, columns, layout, style).map(Table::Events)
+            }
+            _ if needs_layout(format) => {
                 let columns = ["label", "nearest", "probability"];
                 EventWriter::styled(writer, format, &columns, layout, style).map(Table::Regions)
             }
-            None => TableWriter::new(writer, format, Label::columns()).map(Table::Labels),
+            _ => TableWriter::new(writer, format, Label::columns()).map(Table::Labels),
         };
         let name = name.into();
         Ok(Self { table: table.map_err(failure(&name))?, name })
@@ -92,6 +121,9 @@ impl<W: Write> Rows<W> {
             Table::Events(table) => batch.events.iter().try_for_each(|event| table.write(event)),
             Table::Regions(table) => labels.try_for_each(|label| table.write(&region(label))),
             Table::Labels(table) => labels.try_for_each(|label| table.write(&label.cells())),
+            Table::Levels(table, columns) => {
+                batch.levels.iter().flat_map(|it| it.rows(columns)).try_for_each(|row| table.write(&row))
+            }
         }
         .map_err(failure(&self.name))
     }
@@ -99,7 +131,7 @@ impl<W: Write> Rows<W> {
     pub fn flush(&mut self) -> Result<()> {
         match &mut self.table {
             Table::Events(table) | Table::Regions(table) => table.flush(),
-            Table::Labels(table) => table.flush(),
+            Table::Labels(table) | Table::Levels(table, _) => table.flush(),
         }
         .map_err(failure(&self.name))
     }
@@ -107,7 +139,7 @@ impl<W: Write> Rows<W> {
     pub fn finish(self) -> Result<W> {
         match self.table {
             Table::Events(table) | Table::Regions(table) => table.finish(),
-            Table::Labels(table) => table.finish(),
+            Table::Labels(table) | Table::Levels(table, _) => table.finish(),
         }
         .map_err(failure(&self.name))
     }

@@ -10,9 +10,9 @@ use echosift_io::TableFormat;
 use rayon::prelude::*;
 
 use super::effort::Tally;
-use super::plan::Unit;
+use super::plan::{Unit, Work};
 use super::results::{Rows, raven_style, working_folder};
-use super::{Batch, Outcome, Summary, Survey};
+use super::{Batch, Outcome, Summary, Survey, Task};
 use crate::{Progress, Result};
 
 /// Takes results, in order.
@@ -78,9 +78,9 @@ impl Survey {
     ) -> Result<Summary> {
         /// How long rows may wait to be written, so that aligned columns keep their widths.
         const PATIENCE: Duration = Duration::from_secs(2);
-        let columns = self.event_columns();
+        let columns = self.columns();
         let (layout, style) = (self.layout(format), raven_style(working_folder().as_deref()));
-        let mut rows = Rows::new(writer, "standard output", format, columns, &layout, style)?;
+        let mut rows = Rows::new(writer, "standard output", format, &columns, &layout, style)?;
         let (mut flushed, live, mut analysed) = (Instant::now(), self.is_live(), false);
         let summary = self.run(progress, |batch| {
             rows.write(&batch)?;
@@ -111,7 +111,12 @@ impl Survey {
         sink: Sink<'_>,
     ) -> Result<()> {
         let units = || self.units().enumerate().take(numbers.end).skip(numbers.start);
-        let stage = if self.model.is_some() { "classifying" } else { "detecting" };
+        let stage = match self.settings.task {
+            Task::Detect { .. } => "detecting",
+            Task::Classify { .. } => "classifying",
+            Task::Passages { .. } => "finding passages",
+            Task::Levels { .. } => "measuring",
+        };
         progress.begin(stage, units().map(|(_, unit)| unit.weight).sum());
         let waiting = BTreeMap::new();
         let queue = Mutex::new(Queue { next: numbers.start, waiting, sink, progress, told: None });
@@ -119,7 +124,8 @@ impl Survey {
         let work = |(number, unit): (usize, Unit<'_>)| {
             let batch = self.work(&unit, progress, &|early| queue().hand_over(early))?;
             queue().finish(number, batch)?;
-            progress.step(unit.weight)
+            // Hours of sound take long, and tell of their own steps.
+ progress.step(if matches!(unit.work, Work::Hours(..)) { 0 } else { unit.weight })
         };
         // Live results cannot wait for their turn, so it must always be theirs.
         match self.is_live() {

@@ -17,7 +17,7 @@ use xxhash_rust::xxh3::Xxh3;
 
 use super::effort::Tally;
 use super::journal::{FORMAT, Header, Identity, Journal, Writer};
-use super::results::{Rows, beside, needs_layout, raven_style, working_folder};
+use super::results::{Columns, Rows, beside, needs_layout, raven_style, working_folder};
 use super::{Batch, Effort, Outcome, Summary, Survey};
 use crate::error::failure;
 use crate::{Error, Progress, Result};
@@ -100,11 +100,10 @@ impl Destination {
     }
 
     /// The table, its effort and its settings, none of which may be one of `inputs`.
-    fn outputs(&self, has_events: bool, inputs: &[&Path]) -> Result<[Output; 3]> {
+    fn outputs(&self, columns: &Columns, inputs: &[&Path]) -> Result<[Output; 3]> {
         let table = Target::from(&self.table).forced(self.force);
-        let rows = if has_events { "a table of detections" } else { "a table of labels" };
         Ok([
-            Output::create(table.clone().holding(rows), inputs)?,
+            Output::create(table.clone().holding(columns.content()), inputs)?,
             Output::create(
                 table.at(effort_path(&self.table)).holding("a survey's effort"),
                 inputs,
@@ -142,16 +141,16 @@ impl Survey {
         let inputs = self.files.iter().map(|file| &file.path).chain(&named);
         let inputs: Vec<&Path> = inputs.map(PathBuf::as_path).collect();
         // What would stop the table from being written must show now, and not after the work.
-        let (table, columns) = (&destination.table, self.event_columns());
+        let (table, columns) = (&destination.table, self.columns());
         let whole = destination.shard.is_none();
         // A shard replaces nothing: that is left to the merge.
         let checked = Destination { force: destination.force || !whole, ..destination.clone() };
-        checked.outputs(columns.is_some(), &inputs)?;
+        checked.outputs(&columns, &inputs)?;
         Rows::new(
             io::sink(),
             table,
             format,
-            columns.clone(),
+            &columns,
             &self.layout(format),
             raven_style(None),
         )?;
@@ -161,7 +160,7 @@ impl Survey {
         let units = self.units_of(shard);
         let header = Header {
             identity: self.identity()?,
-            event_columns: columns,
+            columns,
             folder: working_folder(),
             shard: (shard.index, shard.count),
             units: units.clone(),
@@ -305,14 +304,14 @@ fn publish(
         return Ok(summary);
     }
     let [table, effort, mut settings] =
-        destination.outputs(header.event_columns.is_some(), inputs)?;
+        destination.outputs(&header.columns, inputs)?;
     let style = raven_style(header.folder.as_deref());
     let (effort_path, settings_path) = (effort.path().to_owned(), settings.path().to_owned());
     let mut rows = Rows::new(
         table,
         &destination.table,
         format,
-        header.event_columns.clone(),
+        &header.columns,
         &layout,
         style.clone(),
     )?;

@@ -8,6 +8,8 @@ use xxhash_rust::xxh3::Xxh3;
 
 use crate::detect::DetectOptions;
 use crate::error::failure;
+use crate::levels::LevelsOptions;
+use crate::passages::PassagesOptions;
 use crate::recognize::ClassifyOptions;
 use crate::{Error, Result};
 
@@ -40,6 +42,16 @@ pub enum Task {
         /// How to label.
         #[serde(default)]
         options: ClassifyOptions,
+    },
+    /// Find the passages of vessels.
+    Passages {
+        /// What counts as one.
+        options: PassagesOptions,
+    },
+    /// Measure the level in bands.
+    Levels {
+        /// The bands and the intervals.
+        options: LevelsOptions,
     },
 }
 
@@ -79,6 +91,8 @@ impl Settings {
         self.read.validate().map_err(Error::Usage)?;
         match &self.task {
             Task::Classify { options, .. } => options.validate(),
+            Task::Passages { options } => options.validate(),
+            Task::Levels { options } => options.validate(),
             Task::Detect { options, clips } => {
                 let padding_fits = (0.0..=60.0).contains(&clips.clip_padding);
                 Error::require(&[(padding_fits, "--clip-padding must be from 0 to 60 seconds")])?;
@@ -87,11 +101,13 @@ impl Settings {
         }
     }
 
-    /// The files that the settings name: a model, a replica, a geometry.
-    pub(super) fn files(&self) -> Vec<PathBuf> {
+    /// The files that the settings name: a model, a replica, a geometry, a calibration.
+    pub fn files(&self) -> Vec<PathBuf> {
         match &self.task {
             Task::Detect { options, .. } => options.files(),
             Task::Classify { model, .. } => vec![model.clone()],
+            Task::Passages { options } => options.scope.as_detection().files().into_iter().chain(options.model.clone()).collect(),
+            Task::Levels { options } => options.scope.as_detection().files(),
         }
     }
 
@@ -114,7 +130,7 @@ impl Settings {
     pub(super) fn clip_folder(&self) -> Option<&PathBuf> {
         match &self.task {
             Task::Detect { clips, .. } => clips.clips.as_ref(),
-            Task::Classify { .. } => None,
+            _ => None,
         }
     }
 }

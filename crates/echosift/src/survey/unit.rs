@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use echosift_io::Event;
 
-use super::plan::Unit;
+use super::plan::{Unit, Work};
 use super::reader::Reader;
 use super::streams::Stream;
 use super::{Batch, Effort, Outcome, Survey, Task, clips};
@@ -13,7 +13,7 @@ use crate::recognize::Cutter;
 use crate::{Error, Progress, Result};
 
 /// Frames of a stream, what became of them, and the cause if they failed.
-type Stretch = (Range<u64>, Outcome, Option<String>);
+pub(super) type Stretch = (Range<u64>, Outcome, Option<String>);
 
 impl Survey {
     /// The results of `unit`. Live input hands most of them to `early`, as its samples arrive.
@@ -23,11 +23,11 @@ impl Survey {
         progress: &dyn Progress,
         early: &dyn Fn(Batch) -> Result<()>,
     ) -> Result<Batch> {
-        match &unit.tiles {
-            Some((search, tiles)) => {
-                self.detect(unit.stream, search, tiles.clone(), progress, early)
-            }
-            None => self.whole_file(unit.stream, progress),
+        match &unit.work {
+            Work::File(stream) => self.whole_file(stream, progress),
+            Work::Tiles(stream, search, tiles) => self.detect(stream, search, tiles.clone(), progress, early),
+            Work::Intervals(stream, meter, frames) => self.levels(stream, meter, frames.clone(), progress, early),
+            Work::Hours(streams, finder, core) => self.passages(streams, finder, core.clone(), progress),
         }
     }
 
@@ -123,7 +123,7 @@ impl Survey {
         Ok(event)
     }
 
-    fn effort(&self, stream: &Stream, mut stretches: Vec<Stretch>) -> Vec<Effort> {
+    pub(super) fn effort(&self, stream: &Stream, mut stretches: Vec<Stretch>) -> Vec<Effort> {
         stretches.sort_by_key(|(frames, ..)| frames.start);
         let mut rows = Vec::new();
         for (frames, outcome, cause) in stretches {

@@ -41,6 +41,8 @@ const FIELDS: [Field; 18] = [
     }),
 ];
 const FIXED: usize = 7;
+/// The extras that hold a number: those of a vessel's passage.
+const NUMBERS: [&str; 3] = ["closest_s", "shaft_hz", "blades"];
 
 pub(super) fn is_field(name: &str) -> bool {
     FIELDS.iter().any(|field| field.0 == name)
@@ -64,6 +66,12 @@ pub fn event_columns(events: &[Event]) -> Vec<String> {
 struct Selection {
     fields: Vec<Field>,
     extras: Vec<String>,
+    /// The extras that are shown as numbers.
+    numbers: Vec<&'static str>,
+}
+
+fn number(text: &str) -> Option<f64> {
+    text.parse().ok().filter(|number: &f64| number.is_finite())
 }
 
 impl Selection {
@@ -74,16 +82,23 @@ impl Selection {
         Self {
             fields: FIELDS[..FIXED].iter().chain(optional).copied().collect(),
             extras: extras.map(|name| name.to_string()).collect(),
+            // In another table, a column of one of these names may hold anything.
+            numbers: NUMBERS.into_iter().filter(|_| names.contains(&NUMBERS[0])).collect(),
         }
     }
 
     fn columns(&self) -> impl Iterator<Item = Column> {
         let fields = self.fields.iter().map(|(name, kind, _)| Column::new(*name, *kind));
-        fields.chain(self.extras.iter().map(|name| Column::new(name, Kind::Text)))
+        let kind = |name: &str| if self.numbers.contains(&name) { Kind::Number } else { Kind::Text };
+        fields.chain(self.extras.iter().map(move |name| Column::new(name, kind(name))))
     }
 
     fn cells<'a>(&self, event: &'a Event) -> impl Iterator<Item = Cell<'a>> {
-        let extras = self.extras.iter().map(move |name| Cell::from(event.extra(name)));
+        let extras = self.extras.iter().map(move |name| {
+            let text = event.extra(name);
+            let number = text.filter(|_| self.numbers.contains(&name.as_str())).and_then(number);
+            number.map_or(text.into(), Cell::Number)
+        });
         self.fields.iter().map(move |(.., cell)| cell(event)).chain(extras)
     }
 }
@@ -93,7 +108,9 @@ pub fn event_table<'a>(
     events: &'a [Event],
     optional: &[impl AsRef<str>],
 ) -> (Vec<Column>, impl Iterator<Item = Vec<Cell<'a>>>) {
-    let selection = Selection::new(optional);
+    let mut selection = Selection::new(optional);
+    let texts = |name| events.iter().filter_map(move |event| event.extra(name));
+    selection.numbers.retain(|name| texts(*name).all(|text| number(text).is_some()));
     (
         selection.columns().collect(),
         events.iter().map(move |event| selection.cells(event).collect()),

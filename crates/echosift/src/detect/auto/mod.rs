@@ -38,7 +38,7 @@ pub(super) struct Auto {
 
 impl Auto {
     pub fn new(options: &DetectOptions, format: Format) -> Result<Self> {
-        let (plan, geometry) = (Plan::new(options, format)?, options.geometry(format.channels)?);
+        let (plan, geometry) = (Plan::new(options, format), options.geometry(format.channels)?);
         let (overview_plan, false_alarms_per_hour) =
             (plan.overview(), options.false_alarms_per_hour);
         Ok(Self {

@@ -59,6 +59,8 @@ pub const MOVES_EDGES: f64 = 30.0;
 pub const WEAKER: [f64; 2] = [100.0, 1000.0];
 /// A long sound is above the first power all the way, and above the second on average. Scenes.
 pub const LONG_SOUND: [f32; 2] = [6.0, 16.0];
+/// The share of the time around it that may be background at least: as a rule, and when minutes are asked for.
+pub const LONG_QUIET: [f64; 2] = [0.35, 0.1];
 /// The fewest pulses in a train, with `--duration` and without. Scenes.
 pub const FEWEST_PULSES: [usize; 2] = [5, 10];
 /// The longest interval in a train without `--duration`, in seconds.

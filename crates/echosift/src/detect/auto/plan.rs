@@ -4,12 +4,14 @@ use std::ops::Range;
 
 use super::parameters::*;
 use crate::detect::{DetectOptions, Format, OverviewPlan, Tiling};
-use crate::{Error, Result, Span};
+use crate::Span;
 
 /// The values in a tile over all its channels: as a rule, for a large array, and whatever is asked.
 const VALUES: [usize; 3] = [4 << 20, 8 << 20, 32 << 20];
 /// The context before a tile, its shortest core and the context after it, in longest sounds.
 const LAYOUT: [f64; 3] = [1.0, 1.5, 1.5];
+/// How many times longer than a sound a tile's longest must be, to hold it.
+const MARGIN: f64 = 1.25;
 /// The fewest bins of the whitening transform that are kept, however narrow the band.
 const FEWEST_BINS: usize = 16;
 
@@ -25,7 +27,7 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn new(options: &DetectOptions, format: Format) -> Result<Self> {
+    pub fn new(options: &DetectOptions, format: Format) -> Self {
         let (Format { rate, channels, complex }, duration) = (format, options.duration);
         let centre_hz = if complex { options.centre_frequency } else { 0.0 };
         let band = options.band.unwrap_or(format.frequencies(centre_hz));
@@ -35,16 +37,11 @@ impl Plan {
         let [_, array, most] = VALUES.map(|values| values as f64 / per_frame);
         let (cells, [least_s, most_s]) = LONGEST_IN_TILE;
         let usual = (rate * (cells / band.width()).clamp(least_s, most_s)).max(2048.0).min(array);
-        let longest = duration.map_or(usual, |asked| usual.max(1.25 * asked.high * rate)).min(most);
-        if let Some(duration) = duration.filter(|duration| duration.low * rate > longest) {
-            return Err(Error::Data(format!(
-                "sounds of {} s are too long for {channels} channel(s) at {rate} Hz, where the limit is {:.1} s; \
-                 choose fewer --channels or resample the recording",
-                duration.low,
-                longest / rate
-            )));
-        }
-        Ok(Self { format, centre_hz, band, duration, longest: longest as usize })
+        // Where no tile could hold the longest sound asked for, a larger one would only cost memory.
+        let holding = |seconds: f64| usual.max(MARGIN * seconds * rate);
+        let asked = duration.map_or(usual, |asked| holding(asked.high));
+        let longest = if asked <= most { asked } else { holding(LONGEST_S).min(most) };
+        Self { format, centre_hz, band, duration, longest: longest as usize }
     }
 
     pub fn tiling(&self) -> Tiling {
@@ -54,13 +51,14 @@ impl Plan {
         Tiling { core, before, after }
     }
 
-    /// The overview, unless a tile holds every sound that is wanted.
+    /// The overview, unless a tile holds every sound that is wanted. Over minutes it sees more
+    /// than a tile can, whose background follows a sound of that length.
     pub fn overview(&self) -> Option<OverviewPlan> {
-        let held_s = self.longest as f64 / self.format.rate;
+        let held_s = (self.longest as f64 / self.format.rate).min(MARGIN * LONGEST_S);
         let wanted_s = self.duration.map_or(LONGEST_S, |asked| asked.high);
         let [low, high] = [self.band.low, self.band.high].map(|hz| hz - self.centre_hz);
         (wanted_s > held_s)
-            .then(|| OverviewPlan::new(self.format, Span { low, high }, held_s, wanted_s))
+            .then(|| OverviewPlan::new(self.format, Span { low, high }, held_s, wanted_s, wanted_s > LONGEST_S))
     }
 
     /// The length of the whitening transform for a tile of so many frames, and the bins of it that hold

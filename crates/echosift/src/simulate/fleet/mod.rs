@@ -14,8 +14,8 @@ use rand::RngExt;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use self::classes::CLASSES;
-use self::vessel::Vessel;
+pub(super) use self::classes::CLASSES;
+pub(super) use self::vessel::Vessel;
 use crate::{Error, Progress, Result, generator, subseed};
 
 /// Recordings last a whole number of the recognition paper's pieces.

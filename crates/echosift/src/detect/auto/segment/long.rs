@@ -46,21 +46,25 @@ pub fn long_parts(
             Outline { body, footprint, valleys: [true; 2], energy, peak, ..Outline::default() };
         Part { outline, arrivals: None, significance: energy, shape: 0.0 }
     };
-    long_sounds(&rows, plan.groups(), plan.lengths()).into_iter().map(part).collect()
+    long_sounds(&rows, plan.groups(), plan.averages, plan.lengths()).into_iter().map(part).collect()
 }
 
 /// The rows of each sound that has one of the `lengths`, and the sum of its excess power in each bin.
-/// A row holds the bins of so many `groups` of channels.
+/// A row holds the bins of so many `groups` of channels, and is the mean of so many frames.
 fn long_sounds(
     rows: &[&[f32]],
     groups: usize,
+    averages: usize,
     lengths: Range<usize>,
 ) -> Vec<(Range<usize>, Vec<f32>)> {
     let (count, bins) = (rows.len(), rows.first().map_or(0, |row| row.len() / groups));
     let gains: Vec<f32> =
-        (0..groups).flat_map(|at| gains(rows, at * bins..(at + 1) * bins, groups)).collect();
+        (0..groups).flat_map(|at| gains(rows, at * bins..(at + 1) * bins, groups, averages)).collect();
+    // The noise of a mean falls with the root of its frames, and so may what stands over it.
+    let calm = (averages as f32).sqrt().recip();
+    let (loud, mean_excess) = (1.0 + (LONG_SOUND[0] - 1.0) * calm, LONG_SOUND[1] * calm);
     let mut longest = 0;
-    paths(rows.iter(), &gains, bins, |_, lengths| {
+    paths(rows.iter(), &gains, bins, loud, |_, lengths| {
         longest = lengths.iter().copied().fold(longest, u16::max)
     });
     if usize::from(longest) < lengths.start {
@@ -68,8 +72,8 @@ fn long_sounds(
     }
     let (mut power, mut before, mut after) =
         (Frames::<f32>::zeros(0, bins), Vec::<u16>::new(), Vec::<u16>::new());
-    paths(rows.iter().rev(), &gains, bins, |_, lengths| after.extend(lengths.iter().rev()));
-    paths(rows.iter(), &gains, bins, |row, lengths| {
+    paths(rows.iter().rev(), &gains, bins, loud, |_, lengths| after.extend(lengths.iter().rev()));
+    paths(rows.iter(), &gains, bins, loud, |row, lengths| {
         power.values.extend(row);
         before.extend(lengths);
     });
@@ -102,29 +106,30 @@ fn long_sounds(
         let stops =
             is_quiet(own.start.saturating_sub(guard + length)..own.start.saturating_sub(guard))
                 && is_quiet((own.end + guard).min(count)..(own.end + guard + length).min(count));
-        (lasts && stops && own.len() < lengths.end && energy > LONG_SOUND[1] * size)
+        (lasts && stops && own.len() < lengths.end && energy > mean_excess * size)
             .then_some((own, spectrum))
     };
     (0..count * bins).filter_map(sound).collect()
 }
 
 /// What turns the cells of one of some groups into their share of the mean power over the background.
-fn gains(rows: &[&[f32]], own: Range<usize>, groups: usize) -> Vec<f32> {
+fn gains(rows: &[&[f32]], own: Range<usize>, groups: usize, averages: usize) -> Vec<f32> {
     // Enough rows that an average of consecutive ones fits between two long sounds.
     let some = rows.iter().step_by(rows.len() / 256 + 1).map(|row| &row[own.clone()]);
     let some: Vec<&[f32]> = some.filter(|row| row.iter().any(|&power| power > 0.0)).collect();
     let levels =
-        if some.is_empty() { vec![f32::INFINITY; own.len()] } else { usual_levels(&some, 0.35, 1) };
+        if some.is_empty() { vec![f32::INFINITY; own.len()] } else { usual_levels(&some, LONG_QUIET[usize::from(averages > 1)], averages) };
     let least = 1e-10 * levels.iter().copied().fold(1e-25, f32::max);
     levels.iter().map(|level| (level.max(least) * groups as f32).recip()).collect()
 }
 
-/// Visits each row's power over the background, and the length of the longest unbroken path of loud
-/// cells that ends in each of its bins.
+/// Visits each row's power over the background, and the length of the longest unbroken path of cells
+/// over `loud` that ends in each of its bins.
 fn paths<'a>(
     rows: impl Iterator<Item = &'a &'a [f32]>,
     gains: &[f32],
     bins: usize,
+    loud: f32,
     mut visit: impl FnMut(&[f32], &[u16]),
 ) {
     let (mut power, mut lengths, mut last) =
@@ -137,7 +142,7 @@ fn paths<'a>(
         let near: [&[u16]; 2 * GLIDE + 1] = std::array::from_fn(|shift| &last[shift..][..bins]);
         for (bin, (length, &power)) in lengths[..bins].iter_mut().zip(&power).enumerate() {
             let longest = near.iter().map(|near| near[bin]).fold(0, u16::max);
-            *length = if power > LONG_SOUND[0] { longest.min(u16::MAX / 4) + 1 } else { 0 };
+            *length = if power > loud { longest.min(u16::MAX / 4) + 1 } else { 0 };
         }
         last[GLIDE..][..bins].copy_from_slice(&lengths);
         visit(&power, &lengths);

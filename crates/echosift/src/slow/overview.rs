@@ -5,20 +5,21 @@ use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use echosift_io::Audio;
+use echosift_io::{Audio, Event};
 use echosift_signal::{Frames, Framing, Stft, StftOptions, Window};
 
-use super::dropouts::dropouts;
-use super::{Format, Grid, Source, overlap, touching};
-use crate::{Result, Span};
+use crate::detect::{Format, Grid, Source, dropouts, overlap, touching};
+use crate::{Response, Result, Span};
 
 /// Channels are summed in at most so many groups, so that a noisy one does not drown them all.
 const MOST_GROUPS: usize = 4;
 /// About how many bins there are across the band, and the longest frame in seconds.
 const BINS: f64 = 512.0;
 const LONGEST_FRAME_S: f64 = 0.26;
-/// The rows that are made at a time.
-const BLOCK_ROWS: u64 = 8;
+/// The most rows that are made at a time, and the samples past which they are fewer.
+const BLOCK: (u64, u64) = (8, 1 << 22);
+/// The most frames that a row is the mean of.
+const MOST_AVERAGES: usize = 64;
 
 /// How a detector wants its [`Overview`] made.
 #[derive(Clone, Debug)]
@@ -26,6 +27,8 @@ pub struct OverviewPlan {
     format: Format,
     stft: Stft,
     bins: Range<usize>,
+    /// How many frames a row is the mean of.
+    pub(crate) averages: usize,
     /// The frames on each side of a tile's core that it covers.
     pub(crate) reach: u64,
     /// The frames of the longest sound that a tile holds whole.
@@ -34,14 +37,15 @@ pub struct OverviewPlan {
 
 impl OverviewPlan {
     /// For sounds from about `held_s` to `wanted_s` long. `band` counts from the samples' own zero
-    /// frequency. Only a frame of each row's time is looked at.
-    pub(crate) fn new(format: Format, band: Span, held_s: f64, wanted_s: f64) -> Self {
+    /// frequency. Unless it is to be `thorough`, only a frame of each row's time is looked at.
+    pub(crate) fn new(format: Format, band: Span, held_s: f64, wanted_s: f64, thorough: bool) -> Self {
         let Format { rate, complex, .. } = format;
         let seconds = (1.4 * BINS / band.width()).min(LONGEST_FRAME_S);
         let size = 1 << ((seconds * rate) as usize).max(64).ilog2();
         let step_s = (held_s / 8.0).clamp(wanted_s / 1500.0, wanted_s / 480.0);
-        let plain =
-            StftOptions::new(Framing::new(size, size.max((step_s * rate) as usize)), Window::Hann);
+        let step = size.max((step_s * rate) as usize);
+        let averages = if thorough { MOST_AVERAGES.min(step / size) } else { 1 };
+        let plain = StftOptions::new(Framing::new(size, step / averages), Window::Hann);
         let stft = Stft::with(StftOptions { complex, remove_dc: true, ..plain });
         let margin = rate / size as f64 / 2.0;
         let bins = stft.bins_within(band.low - margin, band.high + margin, rate);
@@ -49,6 +53,7 @@ impl OverviewPlan {
             format,
             stft,
             bins,
+            averages,
             reach: (1.35 * wanted_s * rate) as u64,
             held: (held_s * rate) as u64,
         }
@@ -62,7 +67,7 @@ impl OverviewPlan {
 
     /// The frames from one row to the next.
     pub(crate) fn step(&self) -> u64 {
-        self.stft.framing().hop() as u64
+        (self.averages * self.stft.framing().hop()) as u64
     }
 
     pub(crate) fn groups(&self) -> usize {
@@ -117,9 +122,27 @@ impl Overview<'_> {
 
     /// The frame of the stream at which a row's time starts.
     pub(crate) fn frame(&self, row: u64) -> f64 {
-        let middle =
-            (row * self.plan.step()) as f64 + self.plan.stft.framing().length() as f64 / 2.0;
+        let length = self.plan.stft.framing().span(0..self.plan.averages).len();
+        let middle = (row * self.plan.step()) as f64 + length as f64 / 2.0;
         (middle - self.plan.step() as f64 / 2.0).min(self.end as f64)
+    }
+
+    /// The mean square pressure in the `frames` and the band of an event, averaged over the channels.
+    pub(crate) fn power(&self, frames: Range<u64>, event: &Event, centre_hz: f64, response: &Response) -> f64 {
+        let (plan, format) = (self.plan, self.plan.format);
+        let band = event.low_hz.unwrap_or(f64::MIN)..=event.high_hz.unwrap_or(f64::MAX);
+        let gain = |bin: usize| {
+            let hz = plan.frequency(bin).midpoint(plan.frequency(bin + 1));
+            let hz = if format.complex { centre_hz + hz } else { hz };
+            if band.contains(&hz) { response.gain(hz) } else { 0.0 }
+        };
+        let gains: Vec<f64> = (0..plan.bins.len()).map(gain).collect();
+        let row = |frame: u64| ((frame + plan.step() / 2) / plan.step()).saturating_sub(self.first) as usize;
+        let rows = self.power.rows().take(row(frames.end)).skip(row(frames.start));
+        let sides = if format.complex { 1.0 } else { 2.0 };
+        let cells = (rows.len() * format.channels * plan.stft.fft_length()) as f64;
+        let powers = rows.flatten().zip(gains.iter().cycle()).map(|(power, gain)| f64::from(*power) * gain);
+        sides * powers.sum::<f64>() / (cells * plan.stft.noise_gain())
     }
 
     /// Forgets the rows that nothing from `frame` on can reach.
@@ -136,13 +159,14 @@ impl Overview<'_> {
     fn extend(&mut self, audio: &Audio) {
         let plan = self.plan;
         let (start, bins) = (self.power.values.len(), plan.bins.len());
-        let rows = plan.stft.count(&audio.channels[0]);
+        let rows = plan.stft.count(&audio.channels[0]) / plan.averages;
         self.power.values.resize(start + rows * self.power.width, 0.0);
         for (index, channel) in audio.channels.iter().enumerate() {
             let power = plan.stft.power(channel, plan.bins.clone());
             let sums = self.power.values[start..].chunks_mut(bins).skip(index % plan.groups());
-            for (sum, row) in sums.step_by(plan.groups()).zip(power.rows()) {
-                echosift_simd::add_scaled(sum, 1.0, row);
+            for (sum, frames) in sums.step_by(plan.groups()).zip(power.values.chunks(plan.averages * bins)) {
+                let share = (plan.averages as f32).recip();
+                frames.chunks(bins).for_each(|frame| echosift_simd::add_scaled(sum, share, frame));
             }
         }
     }
@@ -220,11 +244,12 @@ impl<S: Source> Source for Lookahead<'_, '_, S> {
             end > frames.end
         };
         self.waiting.retain(|(start, block)| hand_over(*start, block, into));
+        let rows = (BLOCK.1 / step).clamp(1, BLOCK.0);
         let mut block = Audio::empty(into.rate, into.channels.len(), into.complex);
         while self.unread.start < self.unread.end.min(frames.end.saturating_add(self.plan.reach)) {
             // What lies before the first row is read as a block of its own.
             let (start, first_row) = (self.unread.start, overview.first * step);
-            let end = if start < first_row { first_row } else { start + BLOCK_ROWS * step }
+            let end = if start < first_row { first_row } else { start + rows * step }
                 .min(self.unread.end);
             block.channels.iter_mut().for_each(Vec::clear);
             self.scout.append(start..end, &mut block)?;
