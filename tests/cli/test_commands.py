@@ -30,9 +30,10 @@ def test_info_describes_the_good_and_names_the_bad(cli, write_wav):
 def test_the_demo_finds_and_names_what_it_simulated(cli):
     text = cli("demo").stdout
     found, sounds = map(int, re.search(r"found (\d+) of (\d+) sounds", text).groups())
-    right, ships = map(int, re.search(r"named (\d+) of (\d+) passages", text).groups())
+    right, ships = map(int, re.search(r"named (\d+) of (\d+) recordings", text).groups())
     assert found >= 0.9 * sounds > 0
     assert right >= 0.6 * ships > 0
+    assert re.search(r"found 3 of 3 passages in 3 rows, and named [23] rightly", text)
     assert Path("echosift-demo/report.html").stat().st_size > 50_000
 
 

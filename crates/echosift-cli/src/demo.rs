@@ -105,16 +105,21 @@ impl Demo<'_> {
     fn find_passages(&self) -> anyhow::Result<()> {
         self.say("\n3. Find the ships that pass among weather and calls, and name them")?;
         let size = "--seconds 1200 --passages 3 --rise 18:28 --classes 4 --rate 8000";
-        self.command(&format!("simulate traffic -o @traffic.wav {size} --seed {}", self.seed), &[])?;
+        self.command(
+            &format!("simulate traffic -o @traffic.wav {size} --seed {}", self.seed),
+            &[],
+        )?;
         self.command("passages @traffic.wav --model @ships.model -o @passages.csv --restart", &[])?;
 
-        let (rows, truth) = (read_events(self.file("passages.csv"))?, read_events(self.file("traffic.truth.csv"))?);
+        let (rows, truth) =
+            (read_events(self.file("passages.csv"))?, read_events(self.file("traffic.truth.csv"))?);
         let row_of = |ship: &Event| {
             let closest_s: f64 = ship.extra("closest_s")?.parse().ok()?;
             rows.iter().find(|row| (row.start_s..row.end_s).contains(&closest_s))
         };
         let found = truth.iter().filter_map(row_of).count();
-        let named = truth.iter().filter(|ship| row_of(ship).is_some_and(|row| row.label == ship.label));
+        let named =
+            truth.iter().filter(|ship| row_of(ship).is_some_and(|row| row.label == ship.label));
         self.say(&format!(
             "It found {found} of {} passages in {} rows, and named {} rightly.",
             truth.len(),

@@ -35,6 +35,7 @@ pub fn run(args: Args, terminal: &Terminal) -> anyhow::Result<()> {
         "a shard holds only some of the levels; give --percentiles and --plot to `echosift merge`",
     )])?;
     statistics.check(&taken, force)?;
-    let save = |summary: &echosift::survey::Summary| statistics.save(&summary.levels, &taken, force);
+    let save =
+        |summary: &echosift::survey::Summary| statistics.save(&summary.levels, &taken, force);
     survey::run_then(survey, Task::Levels { options }, terminal, save)
 }

@@ -6,7 +6,8 @@ use echosift::survey::Task;
 use crate::survey;
 use crate::terminal::Terminal;
 
-pub const PURPOSE: &str = "Find each vessel's passage, with its closest approach, lines and propeller";
+pub const PURPOSE: &str =
+    "Find each vessel's passage, with its closest approach, lines and propeller";
 
 #[derive(clap::Args)]
 #[command(about = PURPOSE, long_about = None)]

@@ -37,8 +37,10 @@ enum Scene {
     )]
     Calls(Job<CallsOptions>),
     /// Vessels that pass a hydrophone, among wind, rain, calls and choruses.
-    #[command(after_help = "Example:\n  echosift simulate traffic -o sea.wav --seconds 7200 --passages 5\n  \
-        echosift passages sea.wav")]
+    #[command(
+        after_help = "Example:\n  echosift simulate traffic -o sea.wav --seconds 7200 --passages 5\n  \
+        echosift passages sea.wav"
+    )]
     Traffic(Job<TrafficOptions>),
     /// Labelled recordings of ships, with a manifest that names each vessel. The default is the
     /// size of the recognition paper's data, and takes 800 MB.

@@ -40,7 +40,10 @@ mod _native {
     #[pymodule_export]
     use super::simulate::{simulate_fleet, simulate_scene};
     #[pymodule_export]
-    use super::survey::{detect_samples, levels_of_samples, mark_samples, merge, passages_in_samples, run_survey, save_survey};
+    use super::survey::{
+        detect_samples, levels_of_samples, mark_samples, merge, passages_in_samples, run_survey,
+        save_survey,
+    };
     #[pymodule_export]
     use super::tables::{convert, read_events, score, summary};
 

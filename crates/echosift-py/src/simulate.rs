@@ -26,7 +26,8 @@ pub fn simulate_scene<'py>(py: Python<'py>, name: &str, keywords: &str) -> PyRes
         "calls" => options(keywords).map(|it: CallsOptions| Box::new(move || it.scene()))?,
         "traffic" => options(keywords).map(|it: TrafficOptions| Box::new(move || it.scene()))?,
         _ => {
-            let message = format!("the scenes are pulse, tank, calls, traffic and fleet; not {name}");
+            let message =
+                format!("the scenes are pulse, tank, calls, traffic and fleet; not {name}");
             return Err(PyValueError::new_err(message));
         }
     };

@@ -79,7 +79,11 @@ pub fn levels_of_samples<'py>(
     levels_table(py, &levels, &columns)
 }
 
-fn levels_table<'py>(py: Python<'py>, levels: &[Levels], optional: &[String]) -> PyResult<Bound<'py, PyAny>> {
+fn levels_table<'py>(
+    py: Python<'py>,
+    levels: &[Levels],
+    optional: &[String],
+) -> PyResult<Bound<'py, PyAny>> {
     table(py, &Levels::columns(optional), levels.iter().flat_map(|levels| levels.rows(optional)))
 }
 
@@ -150,11 +154,15 @@ pub fn save_survey(
     destination: (PathBuf, Option<(usize, usize)>, bool),
     threads: Option<isize>,
 ) -> PyResult<(String, PathBuf)> {
-    let ((settings, statistics, force), (table, shard, restart)) = (settings(task, keywords)?, destination);
+    let ((settings, statistics, force), (table, shard, restart)) =
+        (settings(task, keywords)?, destination);
     let taken = [inputs.clone(), settings.files(), vec![table.clone()]].concat();
     job::run(py, threads, |progress| -> Result<_> {
         let is_whole = shard.is_none() || statistics == Statistics::default();
-        Error::require(&[(is_whole, "a shard holds only some of the levels; give percentiles and plot to merge")])?;
+        Error::require(&[(
+            is_whole,
+            "a shard holds only some of the levels; give percentiles and plot to merge",
+        )])?;
         statistics.check(&taken, force)?;
         let shard = shard.map(|(index, count)| Shard::new(index, count)).transpose()?;
         let destination = Destination { shard, restart, force, ..Destination::new(table) };
@@ -173,10 +181,12 @@ pub fn merge(
     force: bool,
     keywords: &str,
 ) -> PyResult<String> {
-    let (statistics, taken) = (options::<Statistics>(keywords)?, [shards.clone(), vec![table.clone()]].concat());
+    let (statistics, taken) =
+        (options::<Statistics>(keywords)?, [shards.clone(), vec![table.clone()]].concat());
     let merge = || {
         statistics.check(&taken, force)?;
-        let summary = echosift::survey::merge(&shards, &Destination { force, ..Destination::new(table) })?;
+        let summary =
+            echosift::survey::merge(&shards, &Destination { force, ..Destination::new(table) })?;
         statistics.save(&summary.levels, &taken, force).map(|()| summary)
     };
     Ok(json(&py.detach(merge).map_err(job::exception)?))

@@ -14,4 +14,6 @@ mod source;
 
 pub use page::{ReportOptions, Written, report};
 pub use palette::Palette;
-pub use plot::{Boxes, Contrast, Figure, ImageFormat, Kind, PlotOptions, Size, Sound, Statistics, plot};
+pub use plot::{
+    Boxes, Contrast, Figure, ImageFormat, Kind, PlotOptions, Size, Sound, Statistics, plot,
+};

@@ -6,8 +6,8 @@
 //! its blade rate as a shaft rate, an engine's firing, and a blade line whose shaft is not seen.
 //!
 //! A comb's weight is its likelihood ratio against noise and stray lines. The logarithm of each
-//! tooth's power scatters around a level, one for the blade lines and one for the shaft lines, over
-//! which the ratio is summed. A tooth that should be seen and is not counts against the comb.
+//! tooth's power scatters around a level, one for the blade lines and one for the shaft lines, that
+//! falls along the comb. The ratio is summed over these. A tooth that should be seen and is not counts against the comb.
 
 use std::f64::consts::TAU;
 use std::ops::RangeInclusive;
@@ -32,12 +32,19 @@ const STRONG: f32 = 3.0;
 const TRIED: usize = 10;
 /// How far a comb is followed, in blade lines: for those, and for the shaft lines between them.
 const REACH: [usize; 2] = [8, 3];
-/// The scale of the logistic scatter of a tooth's log power, about 4 dB rms.
-const SCATTER: f64 = 0.55;
-/// The mean and deviation of the shaft lines' log power over the blade line's: -8 and 7 dB.
-const SHAFT_LEVEL: (f64, f64) = (-1.8, 1.6);
+/// The scale of the logistic scatter of a tooth's log power, about 3 dB rms.
+const SCATTER: f64 = 0.35;
+/// The falls in log power from one blade line to the next that are summed over.
+const SLOPES: [f64; 4] = [0.3, 0.9, 1.8, 3.0];
+/// How far the line at the shaft rate stands over its harmonics.
+const SHAFT_LINE: f64 = 0.6;
+/// The chance that a tooth is missing whatever its level: a harmonic of the blade line, the shaft
+/// line, one of its harmonics under the blade line, and one above.
+const MISSING: [f64; 4] = [0.15, 0.1, 0.15, 0.35];
+/// The mean and deviation of the shaft lines' log power over the blade line's: -10 and 6 dB.
+const SHAFT_LEVEL: (f64, f64) = (-2.3, 1.3);
 /// The step between the levels that are summed over.
-const LEVEL_STEP: f64 = 0.6;
+const LEVEL_STEP: f64 = 0.5;
 /// The odds by which a reading must beat all its rivals together.
 const CLEAR_ODDS: f64 = 20.0;
 /// The odds by which a rival may lead in one half of the sound.
@@ -99,7 +106,9 @@ impl Reading {
     pub fn new([whole, halves @ ..]: &[Lines; 3], is_own: &dyn Fn(&Peak) -> bool) -> Self {
         let mut reading = Self::of_combs(&combs(whole, is_own));
         for half in halves {
-            let Some(best) = reading.likeliest.filter(|_| reading.propeller.is_some()) else { break };
+            let Some(best) = reading.likeliest.filter(|_| reading.propeller.is_some()) else {
+                break;
+            };
             let combs = combs(half, is_own);
             let leader = combs.first().filter(|comb| comb.log_odds > 0.0);
             let least = leader.map_or(0.0, |comb| comb.log_odds) - HALF_ODDS.ln();
@@ -158,7 +167,8 @@ fn combs(spectrum: &Lines, is_own: &dyn Fn(&Peak) -> bool) -> Vec<Comb> {
         let noise = deviations * (-deviations * deviations / 2.0).exp() / (6.0 * spectrum.bin_hz);
         let slope = root_averages * excess / (1.0 + excess).powf(2.0 / 3.0);
         // Stray lines are mostly faint, and swell and knocks crowd them at the bottom.
-        let stray = (0.02 + 0.3 / (1.0 + peak.hz * peak.hz)) * (0.5 * (faintest - excess.ln())).exp();
+        let stray =
+            (0.005 + 0.1 / (1.0 + peak.hz * peak.hz)) * (0.5 * (faintest - excess.ln())).exp();
         Line {
             hz: peak.hz,
             error_hz: (spectrum.bin_hz * (0.1 + 1.0 / significance)).hypot(0.002 * peak.hz),
@@ -167,7 +177,8 @@ fn combs(spectrum: &Lines, is_own: &dyn Fn(&Peak) -> bool) -> Vec<Comb> {
         }
     };
     let steps = (f64::from(strongest.excess).ln() - faintest + 8.0) / LEVEL_STEP;
-    let levels = (0..steps as usize).map(|step| faintest - 6.0 + step as f64 * LEVEL_STEP).collect();
+    let levels =
+        (0..steps as usize).map(|step| faintest - 6.0 + step as f64 * LEVEL_STEP).collect();
     let evidence = Evidence { lines: peaks.iter().map(line).collect(), faintest, band_hz, levels };
 
     let tried = peaks.iter().take(TRIED).take_while(|peak| peak.significance >= STRONG).count();
@@ -175,64 +186,100 @@ fn combs(spectrum: &Lines, is_own: &dyn Fn(&Peak) -> bool) -> Vec<Comb> {
     for blade_line in &evidence.lines[..tried] {
         combs.extend(COUNTS.iter().filter_map(|&(count, prior)| {
             let base_hz = blade_line.hz / count as f64;
-            let is_possible = count == 1 || SHAFT_HZ.contains(&base_hz);
-            let log_odds = is_possible.then(|| prior.ln() + evidence.weigh(blade_line, count))?;
-            Some(Comb { base_hz, count, log_odds })
+            (count == 1 || SHAFT_HZ.contains(&base_hz)).then_some(())?;
+            // Machinery has combs of its own. Only one that holds the strongest line can be the propeller's.
+            let (teeth, strongest) =
+                (evidence.teeth(blade_line, count), evidence.lines[0].log_power);
+            teeth
+                .iter()
+                .find(|tooth| tooth.found.is_some_and(|(log_power, _)| log_power == strongest))?;
+            Some(Comb { base_hz, count, log_odds: prior.ln() + evidence.weigh(&teeth) })
         }));
     }
     combs.sort_by(|a, b| b.log_odds.total_cmp(&a.log_odds));
     combs
 }
 
+/// A place in a comb.
+struct Tooth {
+    /// Its frequency over the blade rate.
+    harmonic: f64,
+    is_blade_line: bool,
+    /// Its usual log power over its level, apart from the slope, and the chance that it is missing anyway.
+    usual: f64,
+    missing: f64,
+    /// The log power of the line there, and how much likelier its frequency is for a tooth than by chance.
+    found: Option<(f64, f64)>,
+}
+
 impl Evidence {
-    /// The log-likelihood ratio of the comb that has `blade_line` as its tooth `count`.
-    fn weigh(&self, blade_line: &Line, count: usize) -> f64 {
-        let (mut blades, mut shaft) = (vec![0.0; self.levels.len()], vec![0.0; self.levels.len()]);
-        for tooth in 1..=REACH[0] * count {
-            let harmonic = tooth as f64 / count as f64;
-            // The tooth's usual log power over its level, and the chance that it is missing anyway.
-            let (sums, usual, missing) = match tooth {
-                _ if tooth == count => (&mut blades, 0.0, 0.0),
-                _ if tooth % count == 0 => (&mut blades, -1.7 * harmonic.ln(), 0.3),
-                1 => (&mut shaft, 0.7, 0.1),
-                _ if tooth < count => (&mut shaft, -0.3, 0.25),
-                _ if tooth < REACH[1] * count => (&mut shaft, -0.9 * harmonic, 0.5),
-                _ => continue,
+    /// The teeth of the comb that has `blade_line` as its tooth `count`, as far as they could be seen.
+    fn teeth(&self, blade_line: &Line, count: usize) -> Vec<Tooth> {
+        let tooth = |number: usize| {
+            let (harmonic, is_blade_line) =
+                (number as f64 / count as f64, number.is_multiple_of(count));
+            let (usual, missing) = match number {
+                _ if number == count => (0.0, 0.0),
+                _ if is_blade_line => (0.0, MISSING[0]),
+                1 => (SHAFT_LINE, MISSING[1]),
+                _ if number < count => (0.0, MISSING[2]),
+                _ if number < REACH[1] * count => (0.0, MISSING[3]),
+                _ => return None,
             };
             let (hz, error_hz) = (harmonic * blade_line.hz, harmonic * blade_line.error_hz);
-            if !self.band_hz.contains(&hz) {
-                continue;
-            }
             let fit = |line: &Line| {
                 let error = line.error_hz.hypot(error_hz);
                 let away = (line.hz - hz) / error;
                 let density = || (-away * away / 2.0).exp() / (error * TAU.sqrt());
                 (away.abs() < 3.5).then(|| (line.log_power, density() / line.chance))
             };
-            let found = match tooth == count {
+            let found = match number == count {
                 // The rate is unknown beforehand, and as likely in one octave as in another.
                 true => Some((blade_line.log_power, 0.2 / hz / blade_line.chance)),
                 false => self.lines.iter().filter_map(fit).max_by(|a, b| a.1.total_cmp(&b.1)),
             };
-            for (sum, level) in sums.iter_mut().zip(&self.levels) {
-                let below = |log_power: f64| 1.0 / (1.0 + ((level + usual - log_power) / SCATTER).exp());
-                let seen = found.map_or(0.0, |(log_power, ratio)| {
-                    ratio * below(log_power) * (1.0 - below(log_power)) / SCATTER
-                });
-                let unseen = if tooth == count { 0.0 } else { below(self.faintest) };
-                *sum += (missing + (1.0 - missing) * (unseen + seen)).max(1e-30).ln();
-            }
-        }
+            self.band_hz.contains(&hz).then_some(Tooth {
+                harmonic,
+                is_blade_line,
+                usual,
+                missing,
+                found,
+            })
+        };
+        (1..=REACH[0] * count).filter_map(tooth).collect()
+    }
+
+    /// The log-likelihood ratio of a comb, summed over its slope and its two levels.
+    fn weigh(&self, teeth: &[Tooth]) -> f64 {
         let (mean, deviation) = SHAFT_LEVEL;
         let mut terms = Vec::new();
-        for (blades, blade_level) in blades.iter().zip(&self.levels) {
-            terms.extend(shaft.iter().zip(&self.levels).map(|(shaft, shaft_level)| {
-                blades + shaft - ((shaft_level - blade_level - mean) / deviation).powi(2) / 2.0
-            }));
+        for slope in SLOPES {
+            let ratio = |tooth: &Tooth, level: f64| {
+                let usual = level + tooth.usual - slope * (tooth.harmonic - 1.0);
+                let below = |log_power: f64| 1.0 / (1.0 + ((usual - log_power) / SCATTER).exp());
+                let seen = tooth.found.map_or(0.0, |(log_power, ratio)| {
+                    let below = below(log_power);
+                    ratio * below * (1.0 - below) / SCATTER
+                });
+                let unseen = if tooth.missing > 0.0 { below(self.faintest) } else { 0.0 };
+                tooth.missing + (1.0 - tooth.missing) * (unseen + seen)
+            };
+            let [blades, shaft] = [true, false].map(|kind| {
+                let own = || teeth.iter().filter(|tooth| tooth.is_blade_line == kind);
+                let product =
+                    |&level: &f64| own().map(|tooth| ratio(tooth, level)).product::<f64>();
+                self.levels.iter().map(product).map(|it| it.max(1e-300).ln()).collect::<Vec<_>>()
+            });
+            for (blades, blade_level) in blades.iter().zip(&self.levels) {
+                terms.extend(shaft.iter().zip(&self.levels).map(|(shaft, shaft_level)| {
+                    blades + shaft - ((shaft_level - blade_level - mean) / deviation).powi(2) / 2.0
+                }));
+            }
         }
         let top = terms.iter().copied().fold(f64::MIN, f64::max);
-        let sum: f64 = terms.iter().map(|term| (term - top).exp()).sum();
+        let sum: f64 =
+            terms.iter().filter(|term| **term > top - 12.0).map(|term| (term - top).exp()).sum();
         // The blade line's level is taken as even over a range of 6.
-        top + (sum * LEVEL_STEP.powi(2) / (6.0 * deviation * TAU.sqrt())).ln()
+        top + (sum * LEVEL_STEP.powi(2) / (6.0 * deviation * TAU.sqrt() * SLOPES.len() as f64)).ln()
     }
 }

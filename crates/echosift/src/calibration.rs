@@ -129,7 +129,10 @@ mod tests {
     #[test]
     fn a_curve_runs_straight_between_its_points_and_level_beyond() {
         let response = Response { points: vec![(100.0, 160.0), (300.0, 170.0)] };
-        assert_eq!([0.0, 100.0, 150.0, 300.0, 1e4].map(|hz| response.full_scale_db(hz)), [160.0, 160.0, 162.5, 170.0, 170.0]);
+        assert_eq!(
+            [0.0, 100.0, 150.0, 300.0, 1e4].map(|hz| response.full_scale_db(hz)),
+            [160.0, 160.0, 162.5, 170.0, 170.0]
+        );
     }
 
     #[test]

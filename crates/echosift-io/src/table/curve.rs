@@ -5,8 +5,18 @@ use std::path::Path;
 use super::{Table, key};
 use crate::{Error, Result};
 
-const FREQUENCY: &[&str] =
-    &["frequency_hz", "freq_hz", "f_hz", "hz", "frequency", "freq", "frequency_khz", "freq_khz", "f_khz", "khz"];
+const FREQUENCY: &[&str] = &[
+    "frequency_hz",
+    "freq_hz",
+    "f_hz",
+    "hz",
+    "frequency",
+    "freq",
+    "frequency_khz",
+    "freq_khz",
+    "f_khz",
+    "khz",
+];
 /// How the heading of the decibels may start. Makers follow it with the unit, in many spellings.
 const DECIBELS: [&str; 4] = ["sens", "fullscale", "rvr", "ocv"];
 
@@ -29,10 +39,14 @@ pub fn read_calibration(path: impl AsRef<Path>) -> Result<Vec<(f64, f64)>> {
     for row in table.rows() {
         let (hz, db) = (unit_hz * row.required_number(frequency)?, row.required_number(decibels)?);
         if !(0.0..=1e9).contains(&hz) || !(1.0..=1000.0).contains(&db.abs()) {
-            return Err(row.error(format_args!("{db} dB at {hz} Hz is no hydrophone's calibration")));
+            return Err(
+                row.error(format_args!("{db} dB at {hz} Hz is no hydrophone's calibration"))
+            );
         }
         if points.first().is_some_and(|first| first.1 * db < 0.0) {
-            return Err(row.error("a curve holds negative sensitivities or positive levels, not both"));
+            return Err(
+                row.error("a curve holds negative sensitivities or positive levels, not both")
+            );
         }
         points.push((hz, db));
     }

@@ -75,7 +75,8 @@ pub(super) fn demon(scene: &Scene<'_>, progress: &dyn Progress) -> Result<Drawin
         draw(scene, parts.collect(), &[0], ("Modulation frequency", band), frame_s, progress)?;
 
     let doubt = if reading.propeller.is_some() { "" } else { "unsure: " };
-    let combs = [(reading.likeliest, doubt, "#e8590c", 1.0), (reading.rival, "or ", "#7048e8", 8.0)];
+    let combs =
+        [(reading.likeliest, doubt, "#e8590c", 1.0), (reading.rival, "or ", "#7048e8", 8.0)];
     // The legend grows leftwards.
     for (comb, lead, colour, above) in combs.into_iter().rev() {
         let Some(comb) = comb else { continue };
@@ -87,13 +88,16 @@ pub(super) fn demon(scene: &Scene<'_>, progress: &dyn Progress) -> Result<Drawin
         }
         drawing.legend(Some(pen), &format!("{lead}{}", describe(comb)));
     }
-    drawing.legend(None, ["DEMON", &scene.channel_words(channel)].join(", ").trim_end_matches(", "));
+    drawing
+        .legend(None, ["DEMON", &scene.channel_words(channel)].join(", ").trim_end_matches(", "));
     Ok(drawing)
 }
 
 fn describe(comb: Comb) -> String {
     match (comb.propeller(), comb.count) {
-        (Some(Propeller { shaft_hz, blades }), _) => format!("shaft {shaft_hz:.2} Hz, {blades} blades"),
+        (Some(Propeller { shaft_hz, blades }), _) => {
+            format!("shaft {shaft_hz:.2} Hz, {blades} blades")
+        }
         (None, 1) => format!("a beat of {:.2} Hz, no shaft line", comb.base_hz),
         (None, count) => format!("engine {:.2} Hz, {count} cylinders", comb.base_hz),
     }

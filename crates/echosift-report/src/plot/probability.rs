@@ -43,10 +43,16 @@ impl Statistics {
             Error::require(&[(is_plain, "--percentiles writes .csv, .tsv, .jsonl or .parquet")])?;
         }
         self.plot.as_deref().map(ImageFormat::of).transpose()?;
-        for (path, content) in [(&self.percentiles, "a table of percentiles"), (&self.plot, "a plot")] {
+        for (path, content) in
+            [(&self.percentiles, "a table of percentiles"), (&self.plot, "a plot")]
+        {
             let Some(path) = path else { continue };
-            let is_same = |other: &PathBuf| std::path::absolute(other).ok() == std::path::absolute(path).ok();
-            Error::require(&[(!taken.iter().any(is_same), "--percentiles and --plot need files of their own")])?;
+            let is_same =
+                |other: &PathBuf| std::path::absolute(other).ok() == std::path::absolute(path).ok();
+            Error::require(&[(
+                !taken.iter().any(is_same),
+                "--percentiles and --plot need files of their own",
+            )])?;
             Output::create(Target::from(path).forced(force).holding(content), taken)?;
         }
         Ok(())
@@ -56,7 +62,9 @@ impl Statistics {
     pub fn save(&self, levels: &Distribution, taken: &[PathBuf], force: bool) -> Result<()> {
         let target = |path: &Path| Target::from(path).forced(force);
         if *self != Self::default() && levels.histograms().next().is_none() {
-            return Err(Error::Data("there are no levels to give --percentiles or a --plot of".into()));
+            return Err(Error::Data(
+                "there are no levels to give --percentiles or a --plot of".into(),
+            ));
         }
         self.percentiles.iter().try_for_each(|path| levels.save(target(path), taken))?;
         self.plot.iter().try_for_each(|path| figure(levels, taken).save(target(path)))
@@ -77,45 +85,77 @@ fn figure(levels: &Distribution, inputs: &[PathBuf]) -> Figure {
     };
     panels.truncate(MOST_PANELS);
     let extent = |ends: &dyn Fn(&Histogram) -> (f64, f64)| {
-        all.iter().map(|it| ends(it)).fold((f64::MAX, f64::MIN), |(low, high), (a, b)| (low.min(a), high.max(b)))
+        all.iter()
+            .map(|it| ends(it))
+            .fold((f64::MAX, f64::MIN), |(low, high), (a, b)| (low.min(a), high.max(b)))
     };
     let (low, high) = extent(&|it| (it.band.low_hz, it.band.high_hz));
     let band = Scale { low: low.max(high / 1e6), high, log: true };
-    let (low, high) = extent(&|it| (it.percentile_db(0.1) + per_hertz_db(it), it.percentile_db(100.0) + per_hertz_db(it)));
+    let (low, high) = extent(&|it| {
+        (it.percentile_db(0.1) + per_hertz_db(it), it.percentile_db(100.0) + per_hertz_db(it))
+    });
     let scale = Scale::linear(low.floor() - 2.0, high.ceil() + 2.0);
 
-    let mut drawing = Drawing::new(1000.0, (100.0 + 220.0 * panels.len() as f64).max(560.0), &title);
+    let mut drawing =
+        Drawing::new(1000.0, (100.0 + 220.0 * panels.len() as f64).max(560.0), &title);
     let room = drawing.room(92.0);
     let areas = room.stack(panels.len(), 14.0);
-    let pictures: Vec<_> = panels.iter().map(|panel| densities(panel, areas[0], band, scale)).collect();
-    let mut filled: Vec<f32> = pictures.iter().flatten().copied().filter(|it| *it > 0.0).chain([1.0]).collect();
+    let pictures: Vec<_> =
+        panels.iter().map(|panel| densities(panel, areas[0], band, scale)).collect();
+    let mut filled: Vec<f32> =
+        pictures.iter().flatten().copied().filter(|it| *it > 0.0).chain([1.0]).collect();
     let top = echosift::signal::quantile(&mut filled, 0.98);
-    let unit = if levels.calibrated { "Level (dB re 1 µPa²/Hz)" } else { "Level (dB re full scale²/Hz)" };
-    let (across, up) = (Axis::hertz("Frequency", band, room.ticks().0), Axis::plain(unit, scale, areas[0].ticks().1));
+    let unit = if levels.calibrated {
+        "Level (dB re 1 µPa²/Hz)"
+    } else {
+        "Level (dB re full scale²/Hz)"
+    };
+    let (across, up) = (
+        Axis::hertz("Frequency", band, room.ticks().0),
+        Axis::plain(unit, scale, areas[0].ticks().1),
+    );
     let mean = Pen { name: "mean", colour: "#12c4e8", dashed: false };
     let percentile = |dashed| Pen { name: "percentile", colour: "#3ccf4e", dashed };
     for (index, ((panel, picture), &area)) in panels.iter().zip(&pictures).zip(&areas).enumerate() {
-        let shares = picture.iter().map(|it| if *it > 0.0 { FAINTEST + (1.0 - FAINTEST) * it / top } else { 0.0 });
+        let shares = picture
+            .iter()
+            .map(|it| if *it > 0.0 { FAINTEST + (1.0 - FAINTEST) * it / top } else { 0.0 });
         drawing.picture(area, &Palette::default().png(shares, area.cells().0, SHADES));
         let mut curve = |pen: Pen, level: &dyn Fn(&Histogram) -> f64| {
-            let point = |it: &&Histogram| (area.x(band, it.band.centre_hz), area.y(scale, level(it) + per_hertz_db(it)));
+            let point = |it: &&Histogram| {
+                (area.x(band, it.band.centre_hz), area.y(scale, level(it) + per_hertz_db(it)))
+            };
             let mut points: Vec<_> = panel.iter().map(point).collect();
             if let [(_, y)] = points[..] {
                 points = vec![(area.left, y), (area.right(), y)];
             }
-            drawing.within(area, |drawing| drawing.line(points, &format!(r#"{} stroke-width="1""#, pen.stroke())));
+            drawing.within(area, |drawing| {
+                drawing.line(points, &format!(r#"{} stroke-width="1""#, pen.stroke()))
+            });
         };
-        DRAWN.into_iter().for_each(|percent| curve(percentile(percent != 50.0), &|it| it.percentile_db(percent)));
+        DRAWN.into_iter().for_each(|percent| {
+            curve(percentile(percent != 50.0), &|it| it.percentile_db(percent))
+        });
         curve(mean, &Histogram::mean_db);
         if panels.len() > 1 {
-            drawing.tag(area.left + 5.0, area.top + 13.0, "#fff", &format!("channel {}", panel[0].channel));
+            drawing.tag(
+                area.left + 5.0,
+                area.top + 13.0,
+                "#fff",
+                &format!("channel {}", panel[0].channel),
+            );
         }
         drawing.frame(area);
         drawing.bottom_axis(area, &across, index + 1 == areas.len());
         drawing.left_ticks(area, scale, &up.ticks);
     }
     drawing.left_title(room, unit);
-    drawing.colour_bar(room, [-top * FAINTEST / (1.0 - FAINTEST), top], Palette::default(), "Share of the time (% a dB)");
+    drawing.colour_bar(
+        room,
+        [-top * FAINTEST / (1.0 - FAINTEST), top],
+        Palette::default(),
+        "Share of the time (% a dB)",
+    );
     drawing.legend(Some(percentile(true)), "5% and 95%");
     drawing.legend(Some(percentile(false)), "median");
     drawing.legend(Some(mean), "mean");
@@ -133,11 +173,14 @@ fn densities(panel: &[&Histogram], area: Area, band: Scale, scale: Scale) -> Vec
         for (shares, count) in &mut sums[first..column(histogram.band.high_hz).max(first + 1)] {
             *count += 1.0;
             for (level, seconds) in histogram.levels() {
-                let class = ((level + per_hertz_db(histogram) - scale.low) as usize).min(classes - 1);
+                let class =
+                    ((level + per_hertz_db(histogram) - scale.low) as usize).min(classes - 1);
                 shares[class] += (100.0 * seconds / histogram.seconds) as f32;
             }
         }
     }
-    let row = |row: usize| sums.iter().map(move |(shares, count)| shares[row * classes / rows] / f32::max(*count, 1.0));
+    let row = |row: usize| {
+        sums.iter().map(move |(shares, count)| shares[row * classes / rows] / f32::max(*count, 1.0))
+    };
     (0..rows).rev().flat_map(row).collect()
 }

@@ -93,14 +93,20 @@ fn band(scene: &Scene<'_>) -> Result<Scale> {
 }
 
 /// Turns the levels into those that are shown, and gives the ends of the colours and their unit.
-fn shade(scene: &Scene<'_>, grams: &mut [Gram], band: Scale, kind: Kind) -> Result<(Limits, &'static str)> {
+fn shade(
+    scene: &Scene<'_>,
+    grams: &mut [Gram],
+    band: Scale,
+    kind: Kind,
+) -> Result<(Limits, &'static str)> {
     let options = scene.options;
     let full_scale = options.detection.calibration.response()?;
     for gram in grams.iter_mut() {
         let row_hz = |row: usize| band.at((row as f64 + 0.5) / gram.rows as f64);
         let gain = |row| full_scale.as_ref().map_or(0.0, |it| it.full_scale_db(row_hz(row)) as f32);
         let gains: Vec<f32> = (0..gram.rows).map(gain).collect();
-        let sounds = gram.levels.iter_mut().zip(gains.iter().cycle()).filter(|it| *it.0 > SILENCE_DB);
+        let sounds =
+            gram.levels.iter_mut().zip(gains.iter().cycle()).filter(|it| *it.0 > SILENCE_DB);
         sounds.for_each(|(level, gain)| *level += gain);
     }
     let backgrounds: Vec<Background> = grams.iter().map(Background::of).collect();
@@ -121,7 +127,10 @@ fn shade(scene: &Scene<'_>, grams: &mut [Gram], band: Scale, kind: Kind) -> Resu
     let given = options.colour_range.map(|span| [span.low as f32, span.high as f32]);
     if relative {
         let peak = quantile(&mut sample, 0.9995);
-        return Ok((given.unwrap_or(relative_limits(&mut sample, peak)), "Level over background (dB)"));
+        return Ok((
+            given.unwrap_or(relative_limits(&mut sample, peak)),
+            "Level over background (dB)",
+        ));
     }
     let limits = given.unwrap_or(absolute_limits(&mut sample));
     Ok((

@@ -3,6 +3,7 @@
 mod features;
 mod matched;
 mod peers;
+mod propeller;
 mod resample;
 mod stft;
 mod texture;

@@ -106,7 +106,7 @@ fn propellers(passages: &[Passage], sounds: &[Audio], page: &Page) -> Result<()>
     let demon = Demon::new(sounds[0].rate, &DemonOptions::default())?;
     let read = |(passage, sound): (&Passage, &Audio)| {
         let spectra = demon.spectra(&demon.envelope(&sound.channels[0]));
- let reading = Reading::new(&spectra, &|_| true).propeller?;
+        let reading = Reading::new(&spectra, &|_| true).propeller?;
         Some(((reading.shaft_hz / passage.shaft_hz - 1.0).abs(), reading.blades == passage.blades))
     };
     let mut readings: Vec<_> = passages.par_iter().zip(sounds).filter_map(read).collect();

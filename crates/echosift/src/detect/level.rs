@@ -13,7 +13,13 @@ use crate::calibration::Response;
 ///
 /// The band is cut out with some context on either side. Only the context is tapered, so loud sound
 /// in other bands does not leak in, and the event's own edges keep their weight.
-pub(super) fn power(audio: &Audio, frames: Range<usize>, event: &Event, centre_hz: f64, response: &Response) -> f64 {
+pub(super) fn power(
+    audio: &Audio,
+    frames: Range<usize>,
+    event: &Event,
+    centre_hz: f64,
+    response: &Response,
+) -> f64 {
     /// The context, in units of 1 / bandwidth: the time that the band's filter takes to settle.
     const SETTLING: f64 = 16.0;
     let band = event.low_hz.unwrap_or(f64::MIN)..=event.high_hz.unwrap_or(f64::MAX);
@@ -66,7 +72,8 @@ pub(super) fn power(audio: &Audio, frames: Range<usize>, event: &Event, centre_h
         Channel::All => &audio.channels[..],
         Channel::Number(number) => &audio.channels[number - 1..number],
     };
-    10f64.powf(usual_db / 10.0) * channels.iter().map(channel_power).sum::<f64>() / channels.len() as f64
+    10f64.powf(usual_db / 10.0) * channels.iter().map(channel_power).sum::<f64>()
+        / channels.len() as f64
 }
 
 #[cfg(test)]
@@ -80,8 +87,8 @@ mod tests {
         let samples = (0..8000).map(|n| (0.3 + 0.5 * sine(53.0, n) + burst(n)) as f32).collect();
         let event = Event { low_hz: Some(800.0), high_hz: Some(1200.0), ..Event::default() };
         let calibration = crate::Calibration { full_scale: Some(60.0), ..Default::default() };
-let response = calibration.response().unwrap().unwrap();
-let power = power(&Audio::real(8000.0, vec![samples]), 3000..4000, &event, 0.0, &response);
+        let response = calibration.response().unwrap().unwrap();
+        let power = power(&Audio::real(8000.0, vec![samples]), 3000..4000, &event, 0.0, &response);
         assert!((power / 0.5 - 1.0).abs() < 0.02, "{power}");
     }
 }

@@ -167,7 +167,11 @@ impl DetectOptions {
 
     /// The files that these options name, on which the events depend too.
     pub fn files(&self) -> Vec<PathBuf> {
-        [&self.sonar.replica, &self.array, &self.model, &self.calibration.calibration].into_iter().flatten().cloned().collect()
+        [&self.sonar.replica, &self.array, &self.model, &self.calibration.calibration]
+            .into_iter()
+            .flatten()
+            .cloned()
+            .collect()
     }
 
     /// The positions of the `count` channels that are analysed, if `array` gives them.

@@ -42,7 +42,7 @@ impl Search {
             format,
             channels,
             options: options.clone(),
- response: options.calibration.response()?,
+            response: options.calibration.response()?,
         })
     }
 
@@ -120,7 +120,8 @@ impl Search {
             events.retain(|event| event.label.as_deref() != Some(BACKGROUND));
         }
         let background = detected - events.len();
-        let mut found: Vec<_> = events.into_iter().map(|event| self.place(event, tile, overview)).collect();
+        let mut found: Vec<_> =
+            events.into_iter().map(|event| self.place(event, tile, overview)).collect();
         found.sort_by_key(|found| (found.frames.start, found.event.channel));
         Ok((found, background))
     }
@@ -151,7 +152,8 @@ impl Search {
         let start = frame(event.start_s).min(tile.audio.frames() - 1);
         let end = frame(event.end_s).max(start + 1);
         if let Some(response) = &self.response {
-            let (seen, centre_hz) = (start..end.min(tile.audio.frames()), self.options.centre_frequency);
+            let (seen, centre_hz) =
+                (start..end.min(tile.audio.frames()), self.options.centre_frequency);
             let frames = tile.first_frame + start as u64..tile.first_frame + end as u64;
             let power = match overview.filter(|_| seen.end < end) {
                 Some(overview) => overview.power(frames, &event, centre_hz, response),

@@ -34,7 +34,8 @@ const FIRST_MILLIDECADE: usize = 2638;
 
 impl Band {
     pub(crate) fn new(low_hz: f64, centre_hz: f64, high_hz: f64) -> Self {
-        let [low_hz, centre_hz, high_hz] = [low_hz, centre_hz, high_hz].map(|hz| (hz * 1e4).round() / 1e4);
+        let [low_hz, centre_hz, high_hz] =
+            [low_hz, centre_hz, high_hz].map(|hz| (hz * 1e4).round() / 1e4);
         Self { low_hz, centre_hz, high_hz }
     }
 
@@ -61,7 +62,9 @@ impl Bands {
             (_, at) => logarithmic(at + (FIRST_MILLIDECADE - LAST_LINEAR_HZ) as f64 - 0.5, 1e3),
         };
         if self == Self::Broadband {
-            return Vec::from_iter((low_hz < high_hz).then(|| Band::new(low_hz, (low_hz * high_hz).sqrt(), high_hz)));
+            return Vec::from_iter(
+                (low_hz < high_hz).then(|| Band::new(low_hz, (low_hz * high_hz).sqrt(), high_hz)),
+            );
         }
         let bands = (1..).map(band).skip_while(|band| band.low_hz < low_hz);
         bands.take_while(|band| band.high_hz <= high_hz).collect()

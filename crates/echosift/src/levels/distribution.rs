@@ -45,7 +45,8 @@ impl Histogram {
 
     /// Each level that it had, from the lowest up, and for how many seconds.
     pub fn levels(&self) -> impl Iterator<Item = (f64, f64)> {
-        let classes = (self.first_class..).zip(&self.classes).filter(|(_, seconds)| **seconds > 0.0);
+        let classes =
+            (self.first_class..).zip(&self.classes).filter(|(_, seconds)| **seconds > 0.0);
         classes.map(|(class, seconds)| (f64::from(class) / CLASSES_A_DB, f64::from(*seconds)))
     }
 
@@ -83,7 +84,14 @@ impl Distribution {
         let (channel, seconds) = (levels.channel, levels.end_s - levels.start_s);
         self.calibrated = levels.calibrated;
         for (band, level) in levels.each().filter_map(|(band, level)| Some((band, level?))) {
-            let empty = || Histogram { channel, band, seconds: 0.0, energy: 0.0, first_class: 0, classes: Vec::new() };
+            let empty = || Histogram {
+                channel,
+                band,
+                seconds: 0.0,
+                energy: 0.0,
+                first_class: 0,
+                classes: Vec::new(),
+            };
             let key = (channel, band.low_hz.to_bits(), band.high_hz.to_bits());
             self.histograms.entry(key).or_insert_with(empty).add(level.into(), seconds);
         }
@@ -105,10 +113,13 @@ impl Distribution {
         let output = Output::create(target.holding("a table of percentiles"), inputs)?;
         let mut table = TableWriter::new(output, format, columns).map_err(failure(&path))?;
         for histogram @ Histogram { channel, band, seconds, .. } in self.histograms() {
-            let [seconds, mean] = [*seconds, histogram.mean_db()].map(|it| (it * 100.0).round() / 100.0);
+            let [seconds, mean] =
+                [*seconds, histogram.mean_db()].map(|it| (it * 100.0).round() / 100.0);
             let mut row = vec![Cell::from(*channel)];
             row.extend([band.low_hz, band.centre_hz, band.high_hz, seconds, mean].map(Cell::from));
-            row.extend(PERCENTILES.map(|percent| Cell::from(histogram.percentile_db(percent.into()))));
+            row.extend(
+                PERCENTILES.map(|percent| Cell::from(histogram.percentile_db(percent.into()))),
+            );
             table.write(&row).map_err(failure(&path))?;
         }
         Ok(table.finish().map_err(failure(&path))?.finish()?)

@@ -39,7 +39,11 @@ struct Analysis {
 
 impl Meter {
     /// Fails if the options, which must be valid, do not suit the format.
-    pub fn new(options: &LevelsOptions, response: Option<Response>, recorded: Format) -> Result<Self> {
+    pub fn new(
+        options: &LevelsOptions,
+        response: Option<Response>,
+        recorded: Format,
+    ) -> Result<Self> {
         let (channels, rate) = (options.scope.channels_of(recorded)?, recorded.rate);
         let interval = ((options.every * rate).round() as u64).max(1);
         let analysis = Analysis::new(options, response.as_ref(), rate, interval)?;
@@ -56,7 +60,8 @@ impl Meter {
     ) -> Result<()> {
         let length = feed.frames.end - feed.frames.start;
         let is_short = length < self.analysis.welch.framing().length() as u64;
-        let short = is_short.then(|| Analysis::new(&self.options, self.response.as_ref(), self.rate, length));
+        let short = is_short
+            .then(|| Analysis::new(&self.options, self.response.as_ref(), self.rate, length));
         let short = short.transpose()?;
         let analysis = short.as_ref().unwrap_or(&self.analysis);
         let (first, last) = (analysis.bands[0], analysis.bands[analysis.bands.len() - 1]);
@@ -68,7 +73,7 @@ impl Meter {
                         channel: index + 1,
                         bands: self.options.bands,
                         span_hz: (first.low_hz, last.high_hz),
- calibrated: self.response.is_some(),
+                        calibrated: self.response.is_some(),
                         levels_db: analysis.levels(power),
                         ..Levels::default()
                     };
@@ -82,7 +87,12 @@ impl Meter {
 
 impl Analysis {
     /// The analysis whose frames are a second long, or `longest` if that is less.
-    fn new(options: &LevelsOptions, response: Option<&Response>, rate: f64, longest: u64) -> Result<Self> {
+    fn new(
+        options: &LevelsOptions,
+        response: Option<&Response>,
+        rate: f64,
+        longest: u64,
+    ) -> Result<Self> {
         let length = (rate.round() as u64).min(longest).clamp(2, LONGEST_FRAME) as usize;
         let (bin_hz, top) = (rate / length as f64, rate / 2.0);
         let asked = options.scope.band.map(<(f64, f64)>::from);
@@ -94,10 +104,12 @@ impl Analysis {
             _ => options.bands.within(0.0, top),
         };
         // Decidecades go by rounded names, such as 63, 125 and 160 Hz, and need two bins each.
-        let (slack, fewest_bins) = if options.bands == Bands::Decidecade { (1.011, 2.0) } else { (1.0, 0.99) };
+        let (slack, fewest_bins) =
+            if options.bands == Bands::Decidecade { (1.011, 2.0) } else { (1.0, 0.99) };
         let (low, high) = asked.unwrap_or((0.0, top));
         bands.retain(|band| {
-            (low / slack..=high * slack).contains(&band.centre_hz) && band.width() >= fewest_bins * bin_hz
+            (low / slack..=high * slack).contains(&band.centre_hz)
+                && band.width() >= fewest_bins * bin_hz
         });
         if bands.is_empty() || longest < 2 {
             let seconds = length as f64 / rate;

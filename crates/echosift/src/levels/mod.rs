@@ -93,24 +93,38 @@ pub struct Levels {
 impl Levels {
     /// Each band with its level.
     pub fn each(&self) -> impl Iterator<Item = (Band, Option<f32>)> {
-        self.bands.within(self.span_hz.0, self.span_hz.1).into_iter().zip(self.levels_db.iter().copied())
+        self.bands
+            .within(self.span_hz.0, self.span_hz.1)
+            .into_iter()
+            .zip(self.levels_db.iter().copied())
     }
 
     /// The columns of a table with these `optional` ones.
     pub fn columns(optional: &[String]) -> Vec<Column> {
-        let mut columns = vec![("file", Kind::Text), ("start_s", Kind::Seconds), ("end_s", Kind::Seconds)];
-        columns.extend(["low_hz", "centre_hz", "high_hz", "level_db"].map(|name| (name, Kind::Number)));
-        columns.extend(OPTIONAL.into_iter().filter(|(name, _)| optional.iter().any(|it| it == name)));
+        let mut columns =
+            vec![("file", Kind::Text), ("start_s", Kind::Seconds), ("end_s", Kind::Seconds)];
+        columns.extend(
+            ["low_hz", "centre_hz", "high_hz", "level_db"].map(|name| (name, Kind::Number)),
+        );
+        columns
+            .extend(OPTIONAL.into_iter().filter(|(name, _)| optional.iter().any(|it| it == name)));
         columns.into_iter().map(|(name, kind)| Column::new(name, kind)).collect()
     }
 
     /// A row of that table for each band.
-    pub fn rows<'a>(&'a self, optional: &[String]) -> impl Iterator<Item = Vec<Cell<'a>>> + use<'a> {
-        let [dated, several, density] = OPTIONAL.map(|(name, _)| optional.iter().any(|it| it == name));
+    pub fn rows<'a>(
+        &'a self,
+        optional: &[String],
+    ) -> impl Iterator<Item = Vec<Cell<'a>>> + use<'a> {
+        let [dated, several, density] =
+            OPTIONAL.map(|(name, _)| optional.iter().any(|it| it == name));
         self.each().map(move |(band, level)| {
             let mut row = Vec::with_capacity(10);
             row.push((&self.file).into());
-            row.extend([self.start_s, self.end_s, band.low_hz, band.centre_hz, band.high_hz].map(Cell::from));
+            row.extend(
+                [self.start_s, self.end_s, band.low_hz, band.centre_hz, band.high_hz]
+                    .map(Cell::from),
+            );
             let hundredths = |db: f64| (db * 100.0).round() / 100.0;
             row.push(level.map(|db| hundredths(db.into())).into());
             row.extend(dated.then(|| self.start_utc.into()));
@@ -123,10 +137,17 @@ impl Levels {
 }
 
 /// The frames of a stream in runs of whole intervals that are worth a thread each.
-pub(crate) fn runs(meter: &Meter, frames: Range<u64>, live: bool) -> impl Iterator<Item = Range<u64>> + Send + use<> {
+pub(crate) fn runs(
+    meter: &Meter,
+    frames: Range<u64>,
+    live: bool,
+) -> impl Iterator<Item = Range<u64>> + Send + use<> {
     let fewest = (1_u64 << 22).div_ceil(meter.channels.len() as u64);
     let length = if live { u64::MAX } else { fewest.next_multiple_of(meter.interval) };
-    frames.clone().step_by(length as usize).map(move |start| start..start.saturating_add(length).min(frames.end))
+    frames
+        .clone()
+        .step_by(length as usize)
+        .map(move |start| start..start.saturating_add(length).min(frames.end))
 }
 
 /// The levels of `samples`, the same as a file of them gives, and the optional columns of their table.
@@ -144,7 +165,8 @@ pub fn measure_levels(
             let mut all = Vec::new();
             meter.measure(&feed, frames, |levels, fate| {
                 all.extend(levels.into_iter().map(|(frames, levels)| {
-                    let [start_s, end_s] = [frames.start, frames.end].map(|at| at as f64 / format.rate);
+                    let [start_s, end_s] =
+                        [frames.start, frames.end].map(|at| at as f64 / format.rate);
                     Levels { start_s, end_s, ..levels }
                 }));
                 progress.step(fate.map_or(0, |(frames, _)| frames.end - frames.start))
@@ -154,5 +176,8 @@ pub fn measure_levels(
         let runs: Vec<_> = runs(&meter, feed.frames.clone(), false).collect();
         runs.into_par_iter().map(measure).collect::<Result<Vec<_>>>()
     })?;
-    Ok((levels.into_iter().flatten().collect(), options.optional_columns(false, meter.channels.len() > 1)))
+    Ok((
+        levels.into_iter().flatten().collect(),
+        options.optional_columns(false, meter.channels.len() > 1),
+    ))
 }

@@ -25,6 +25,9 @@ pub(crate) const CONTEXT_S: u64 = 2 * REACH_S as u64;
 /// The level that is followed is the mean of the octaves over this ratio of frequencies, from the
 /// lowest. Ships are loud there, and rain and shrimp are not.
 const FOLLOWED: f64 = 100.0;
+/// The most unrest of a steady octave. Real ships have up to 3 dB in one octave or two, and songs, choruses
+/// and pulse trains 4 to 20 dB.
+const UNREST_DB: f32 = 2.5;
 /// The fewest and most seconds that are listened to on each side of a closest approach or a foot.
 const LISTENED_S: [usize; 2] = [8, 90];
 const FOOT_S: usize = 20;
@@ -45,6 +48,8 @@ pub(crate) struct Finder {
     /// The index in the recording of each channel to read.
     pub channels: Vec<usize>,
     octaves: Octaves,
+    /// How many of them are followed.
+    followed: usize,
     narrowband: Narrowband,
 }
 
@@ -68,9 +73,15 @@ struct View<'a, 'b> {
 
 impl View<'_, '_> {
     /// The frames of each feed in the rows within `reach` of one, and `within` some.
-    fn around(&self, row: usize, reach: usize, within: &Range<usize>) -> impl Iterator<Item = (usize, Range<u64>)> {
+    fn around(
+        &self,
+        row: usize,
+        reach: usize,
+        within: &Range<usize>,
+    ) -> impl Iterator<Item = (usize, Range<u64>)> {
         let rows = row.saturating_sub(reach).max(within.start)..(row + reach + 1).min(within.end);
-        self.watch.frames(self.timeline.seconds[rows.start]..self.timeline.seconds[rows.end - 1] + 1)
+        self.watch
+            .frames(self.timeline.seconds[rows.start]..self.timeline.seconds[rows.end - 1] + 1)
     }
 
     /// The longest of those.
@@ -95,8 +106,19 @@ impl Finder {
                 "passages need a rate of at least {LOWEST_RATE} Hz, and a band of some width above 16 Hz"
             )));
         }
+        let followed =
+            octaves.bands.partition_point(|band| band.low < FOLLOWED * octaves.bands[0].low);
         let narrowband = Narrowband::new(rate, options.scope.band)?;
-        Ok(Self { options: options.clone(), response, model, recorded, channels, octaves, narrowband })
+        Ok(Self {
+            options: options.clone(),
+            response,
+            model,
+            recorded,
+            channels,
+            octaves,
+            followed,
+            narrowband,
+        })
     }
 
     /// The frames in a second of a watch.
@@ -112,10 +134,9 @@ impl Finder {
         core: Range<u64>,
         progress: &dyn Progress,
     ) -> Result<(Vec<Passage>, Vec<Account>)> {
-        let (timeline, accounts) = watch.timeline(&self.octaves, core.clone(), CONTEXT_S, progress)?;
-        let bands = &self.octaves.bands;
-        let followed = bands.partition_point(|band| band.low < FOLLOWED * bands[0].low);
-        let mean = |row: &[f32]| row[..followed].iter().sum::<f32>() / followed as f32;
+        let (timeline, accounts) =
+            watch.timeline(&self.octaves, core.clone(), CONTEXT_S, progress)?;
+        let mean = |row: &[f32]| row[..self.followed].iter().sum::<f32>() / self.followed as f32;
         let view = View { watch, curve: timeline.levels.rows().map(mean).collect(), timeline };
         let (curve, seconds) = (&view.curve[..], &view.timeline.seconds);
 
@@ -146,44 +167,59 @@ impl Finder {
 
     /// How far each octave rises from the lower of a swell's feet to its peak, in dB.
     fn rises(&self, view: &View<'_, '_>, swell: &Swell) -> Vec<f32> {
-        let [top, before, after] = [swell.peak, swell.feet[0], swell.feet[1]].map(|row| view.timeline.levels.row(row));
-        let foot = if view.curve[swell.feet[0]] < view.curve[swell.feet[1]] { before } else { after };
+        let [top, before, after] =
+            [swell.peak, swell.feet[0], swell.feet[1]].map(|row| view.timeline.levels.row(row));
+        let foot =
+            if view.curve[swell.feet[0]] < view.curve[swell.feet[1]] { before } else { after };
         top.iter().zip(foot).map(|(top, foot)| top - foot).collect()
     }
 
     /// A swell's signature, if that is a vessel's.
-    fn signature(&self, view: &View<'_, '_>, swell: &Swell, rows: Range<usize>) -> Result<Option<Signature>> {
-        if self.rises(view, swell).iter().all(|rise| f64::from(*rise) < self.options.rise) {
+    fn signature(
+        &self,
+        view: &View<'_, '_>,
+        swell: &Swell,
+        rows: Range<usize>,
+    ) -> Result<Option<Signature>> {
+        // A vessel's noise is continuous. What comes in calls or pulses is an animal's.
+        let (rises, unrest) = (self.rises(view, swell), view.timeline.unrest.row(swell.peak));
+        let steady = || {
+            rises.iter().zip(unrest).map(|(rise, db)| if *db < UNREST_DB { *rise } else { -rise })
+        };
+        let balance: f32 =
+            steady().zip(&rises).take(self.followed).filter(|it| *it.1 > 0.0).map(|it| it.0).sum();
+        if balance <= 0.0 || rises.iter().all(|rise| f64::from(*rise) < self.options.rise) {
             return Ok(None);
         }
         let (bands, plan) = (&self.octaves.bands, &self.narrowband);
         let listen = |row: usize, reach: usize, within: &Range<usize>| -> Result<_> {
-            let parts = view.around(row, reach, within).map(|(feed, frames)| (&view.watch.feeds[feed], frames));
+            let parts = view
+                .around(row, reach, within)
+                .map(|(feed, frames)| (&view.watch.feeds[feed], frames));
             let excerpt = plan.excerpt(parts)?;
             // The envelope weighs every hertz alike.
             let levels = view.timeline.levels.row(row).iter().zip(bands);
             let sum: f64 = levels.map(|(level, band)| f64::from(*level) * band.width()).sum();
             let carrier_db = sum / bands.iter().map(|band| band.width()).sum::<f64>();
-            Ok(Snapshot::new(plan, &excerpt, carrier_db as f32).map(|snapshot| (snapshot, excerpt)))
+            Ok(Snapshot::new(plan, &excerpt, carrier_db as f32))
         };
         let (top, closest) = swell.top(&view.curve, rows.clone());
         let reach = (2 * top.len() / 3).clamp(LISTENED_S[0], LISTENED_S[1]);
-        let Some((snapshot, excerpt)) = listen(closest.round() as usize, reach, &rows)? else { return Ok(None) };
-        let band = Span { low: self.options.scope.band.map_or(5.0, |it| it.low), high: bands[bands.len() - 1].high };
-        let against = |feet: &[Snapshot]| {
-            Ok(Some(Signature::new(plan, band, &excerpt, &snapshot, feet)?).filter(|it| it.evidence >= VESSEL))
-        };
-        // Weather has no lines at all, and so is spared the reading of its feet.
-        let unchecked: Result<_> = against(&[]);
-        if unchecked?.is_none() {
+        let Some(snapshot) = listen(closest.round() as usize, reach, &rows)? else {
             return Ok(None);
-        }
-        let mut feet = Vec::new();
-        for foot in swell.sides(&view.curve) {
-            let reach = (foot.abs_diff(swell.peak) / 3).clamp(LISTENED_S[0], FOOT_S);
-            feet.extend(listen(foot, reach, &(0..view.curve.len()))?.map(|(snapshot, _)| snapshot));
-        }
-        against(&feet)
+        };
+        let band = Span {
+            low: self.options.scope.band.map_or(5.0, |it| it.low),
+            high: bands[bands.len() - 1].high,
+        };
+        let feet = || {
+            let foot = |row: usize| {
+                let reach = (row.abs_diff(swell.peak) / 3).clamp(LISTENED_S[0], FOOT_S);
+                listen(row, reach, &(0..view.curve.len())).transpose()
+            };
+            swell.sides(&view.curve).into_iter().filter_map(foot).collect()
+        };
+        Signature::new(plan, band, &snapshot, feet)
     }
 
     fn passage(
@@ -196,29 +232,44 @@ impl Finder {
         let (curve, bands) = (&view.curve[..], &self.octaves.bands);
         let (sides, feet) = (swell.sides(curve), swell.feet.map(|foot| curve[foot]));
         let is_ambient = |side: usize| !meets[side] && sides.contains(&swell.feet[side]);
-        let ambient = [0, 1].map(|side| if is_ambient(side) { feet[side] } else { feet[0].min(feet[1]) });
+        let ambient =
+            [0, 1].map(|side| if is_ambient(side) { feet[side] } else { feet[0].min(feet[1]) });
         let heard = swell.heard(curve, rows.clone(), ambient)?;
         let closest = (swell.top(curve, rows).1.round() as usize).clamp(heard.start, heard.end - 1);
 
         let rises = self.rises(view, swell);
         let greatest = rises.iter().copied().fold(0.0, f32::max);
         let risen = |rise: &f32| *rise >= (greatest / 2.0).min(3.0);
-        let octaves = rises.iter().position(risen).unwrap_or(0)..rises.iter().rposition(risen).unwrap_or(0) + 1;
-        let band = Span { low: bands[octaves.start].low.round(), high: bands[octaves.end - 1].high.floor() };
+        let octaves = rises.iter().position(risen).unwrap_or(0)
+            ..rises.iter().rposition(risen).unwrap_or(0) + 1;
+        let band = Span {
+            low: bands[octaves.start].low.round(),
+            high: bands[octaves.end - 1].high.floor(),
+        };
         let top = view.timeline.levels.row(swell.peak);
-        let power = |less: f32| octaves.clone().map(|at| 10f64.powf(f64::from(top[at] - less * rises[at]) / 10.0)).sum::<f64>();
+        let power = |less: f32| {
+            octaves
+                .clone()
+                .map(|at| 10f64.powf(f64::from(top[at] - less * rises[at]) / 10.0))
+                .sum::<f64>()
+        };
 
         let rounded = |value: f64| (value * 100.0).round() / 100.0;
         let mut lines_hz = Vec::from_iter(signature.lines_hz.iter().copied().take(MOST_LINES));
         lines_hz.sort_by(f64::total_cmp);
         let lines_hz = Vec::from_iter(lines_hz.iter().map(|hz| format!("{hz:.1}"))).join(" ");
-        let mut extra = Vec::from_iter((!lines_hz.is_empty()).then_some(("lines_hz".into(), lines_hz)));
+        let mut extra =
+            Vec::from_iter((!lines_hz.is_empty()).then_some(("lines_hz".into(), lines_hz)));
         if let Some(propeller) = signature.propeller {
             extra.push(("shaft_hz".into(), format!("{:.3}", propeller.shaft_hz)));
             extra.push(("blades".into(), propeller.blades.to_string()));
         }
         let mut event = Event {
-            channel: if let [only] = self.channels[..] { Channel::Number(only + 1) } else { Channel::All },
+            channel: if let [only] = self.channels[..] {
+                Channel::Number(only + 1)
+            } else {
+                Channel::All
+            },
             low_hz: Some(band.low),
             high_hz: Some(band.high),
             score: Some(rounded(f64::from(signature.evidence / VESSEL).log10())),
@@ -230,28 +281,41 @@ impl Finder {
         if let Some(model) = &self.model {
             let reach = NAMED.0.min(NAMED.1 / 2 / self.channels.len() / self.second() as usize);
             let audio = read(view, view.unbroken(closest, reach, &heard))?;
-            let answer = model.answer(Cutter::memory(&audio, model.front_end().piece_s), &Silent)?;
-            let Label { label, nearest, probability, .. } = Label::new("", 0.0, 0.0, &answer, model.classes());
-            (event.label, event.nearest, event.probability) = (Some(label), Some(nearest), Some(probability));
+            let answer =
+                model.answer(Cutter::memory(&audio, model.front_end().piece_s), &Silent)?;
+            let Label { label, nearest, probability, .. } =
+                Label::new("", 0.0, 0.0, &answer, model.classes());
+            (event.label, event.nearest, event.probability) =
+                (Some(label), Some(nearest), Some(probability));
         }
         let places = |row: usize| view.watch.places(view.timeline.seconds[row]);
         let [from, to] = places(closest);
-        let closest = (sides.len() == 2).then_some(Place { frame: from.frame.midpoint(to.frame), ..from });
+        let closest =
+            (sides.len() == 2).then_some(Place { frame: from.frame.midpoint(to.frame), ..from });
         Ok(Passage { start: places(heard.start)[0], end: places(heard.end - 1)[1], closest, event })
     }
 
     /// The level of the channels' mean power in some frames of a feed, if there is a calibration.
-    fn level(&self, view: &View<'_, '_>, (feed, frames): (usize, Range<u64>), band: Span) -> Result<Option<f64>> {
+    fn level(
+        &self,
+        view: &View<'_, '_>,
+        (feed, frames): (usize, Range<u64>),
+        band: Span,
+    ) -> Result<Option<f64>> {
         let Some(response) = &self.response else { return Ok(None) };
         let scope = Scope { band: Some(band), ..self.options.scope.clone() };
         let every = (frames.end - frames.start) as f64 / self.recorded.rate;
         let options = LevelsOptions { bands: Bands::Broadband, every, scope };
         let mut power = 0.0;
-        Meter::new(&options, Some(response.clone()), self.recorded)?.measure(&view.watch.feeds[feed], frames, |all, _| {
-            let levels = all.iter().filter_map(|(_, levels)| levels.levels_db[0]);
-            power += levels.map(|db| 10f64.powf(f64::from(db) / 10.0)).sum::<f64>();
-            Ok(())
-        })?;
+        Meter::new(&options, Some(response.clone()), self.recorded)?.measure(
+            &view.watch.feeds[feed],
+            frames,
+            |all, _| {
+                let levels = all.iter().filter_map(|(_, levels)| levels.levels_db[0]);
+                power += levels.map(|db| 10f64.powf(f64::from(db) / 10.0)).sum::<f64>();
+                Ok(())
+            },
+        )?;
         Ok((power > 0.0).then(|| 10.0 * (power / self.channels.len() as f64).log10()))
     }
 }
@@ -261,7 +325,9 @@ fn read(view: &View<'_, '_>, (feed, frames): (usize, Range<u64>)) -> Result<Audi
     let feed = &view.watch.feeds[feed];
     let mut audio = Audio::empty(feed.format.rate, feed.format.channels, false);
     feed.walk(frames, [feed.core(1), 0], |_, _, tile| {
-        for (all, own) in audio.channels.iter_mut().zip(tile.iter().flat_map(|it| &it.audio.channels)) {
+        for (all, own) in
+            audio.channels.iter_mut().zip(tile.iter().flat_map(|it| &it.audio.channels))
+        {
             all.extend(tile.iter().flat_map(|tile| &own[tile.core.clone()]));
         }
         Ok(())
@@ -276,11 +342,15 @@ fn one_a_vessel(curve: &[f32], mut vessels: Vec<(Swell, Signature)>) -> Vec<(Swe
         let (first, second) = (pair[0].0.peak, pair[1].0.peak);
         let lower = usize::from(curve[second] <= curve[first]);
         let ((minor, own), (major, other)) = (&pair[lower], &pair[1 - lower]);
-        let ambient = minor.feet.iter().chain(&major.feet).map(|&foot| curve[foot]).fold(f32::MAX, f32::min);
-        let stays_up = || curve[valley(curve, first..=second)] > ambient + (curve[minor.peak] - ambient) / 3.0;
+        let ambient =
+            minor.feet.iter().chain(&major.feet).map(|&foot| curve[foot]).fold(f32::MAX, f32::min);
+        let stays_up =
+            || curve[valley(curve, first..=second)] > ambient + (curve[minor.peak] - ambient) / 3.0;
         (second - first <= REACH_S && stays_up() && own.is_like(other)).then_some(lower)
     };
-    while let Some(at) = vessels.windows(2).enumerate().find_map(|(at, pair)| Some(at + shoulder(pair)?)) {
+    while let Some(at) =
+        vessels.windows(2).enumerate().find_map(|(at, pair)| Some(at + shoulder(pair)?))
+    {
         vessels.remove(at);
     }
     vessels

@@ -71,24 +71,37 @@ impl PassagesOptions {
 impl Passage {
     /// Its row, without a file. `seconds` gives the time of a place.
     pub(crate) fn timed(self, seconds: impl Fn(Place) -> f64) -> Event {
-        let mut event = Event { start_s: seconds(self.start), end_s: seconds(self.end), ..self.event };
-        let closest = self.closest.map(|place| ("closest_s".into(), format!("{:.1}", seconds(place))));
+        let mut event =
+            Event { start_s: seconds(self.start), end_s: seconds(self.end), ..self.event };
+        let closest =
+            self.closest.map(|place| ("closest_s".into(), format!("{:.1}", seconds(place))));
         event.extra.splice(..0, closest);
         event
     }
 }
 
 /// The passages in `samples`, in order of time: the same as a file of these samples gives.
-pub fn find_passages(samples: &dyn Samples, options: &PassagesOptions, progress: &dyn Progress) -> Result<Vec<Event>> {
+pub fn find_passages(
+    samples: &dyn Samples,
+    options: &PassagesOptions,
+    progress: &dyn Progress,
+) -> Result<Vec<Event>> {
     options.validate()?;
     let format = samples.format().checked()?;
-    let finder = Finder::new(options, options.scope.calibration.response()?, options.load_model()?, format)?;
+    let finder =
+        Finder::new(options, options.scope.calibration.response()?, options.load_model()?, format)?;
     options.scope.with_feed(samples, &finder.channels, |feed| {
-        progress.begin("finding passages", (feed.frames.end - feed.frames.start) * feed.format.channels as u64);
+        progress.begin(
+            "finding passages",
+            (feed.frames.end - feed.frames.start) * feed.format.channels as u64,
+        );
         let (watch, mut events) = (Watch::new(vec![feed], 0, finder.second()), Vec::new());
         for start in watch.seconds().step_by(CORE_S as usize) {
-            let (passages, _) = finder.find(&watch, start..watch.seconds().end.min(start + CORE_S), progress)?;
-            events.extend(passages.into_iter().map(|it| it.timed(|place| place.frame as f64 / format.rate)));
+            let (passages, _) =
+                finder.find(&watch, start..watch.seconds().end.min(start + CORE_S), progress)?;
+            events.extend(
+                passages.into_iter().map(|it| it.timed(|place| place.frame as f64 / format.rate)),
+            );
         }
         Ok(events)
     })

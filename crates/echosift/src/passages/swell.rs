@@ -36,7 +36,8 @@ pub fn swells(curve: &[f32]) -> Vec<Swell> {
     let swell = |peak: usize| {
         let top = curve[peak];
         let before = (0..peak).rev().take(REACH_S).take_while(|&row| curve[row] < top).count();
-        let after = (peak + 1..curve.len()).take(REACH_S).take_while(|&row| curve[row] <= top).count();
+        let after =
+            (peak + 1..curve.len()).take(REACH_S).take_while(|&row| curve[row] <= top).count();
         let valleys = [valley(curve, peak - before..=peak), valley(curve, peak..=peak + after)];
         let falls = valleys.map(|row| top - curve[row]);
         // The end of the recording is no higher ground.
@@ -55,7 +56,8 @@ pub fn swells(curve: &[f32]) -> Vec<Swell> {
         Some(Swell { peak, prominence, feet })
     };
     let is_peak = |&row: &usize| {
-        (row == 0 || curve[row - 1] < curve[row]) && curve.get(row + 1).is_none_or(|next| *next <= curve[row])
+        (row == 0 || curve[row - 1] < curve[row])
+            && curve.get(row + 1).is_none_or(|next| *next <= curve[row])
     };
     (0..curve.len()).filter(is_peak).filter_map(swell).collect()
 }
@@ -69,8 +71,11 @@ fn above(curve: &[f32], peak: usize, within: Range<usize>, level: f32) -> Range<
 /// For each of some swells in order, its rows: from foot to foot, or to the valley before its neighbour.
 pub fn territories(curve: &[f32], swells: &[&Swell]) -> Vec<Range<usize>> {
     let border = |pair: &[&Swell]| valley(curve, pair[0].peak..=pair[1].peak);
-    let borders: Vec<_> = [0].into_iter().chain(swells.windows(2).map(border)).chain([curve.len()]).collect();
-    let rows = |(swell, ends): (&&Swell, &[usize])| swell.feet[0].max(ends[0])..swell.feet[1].min(ends[1]) + 1;
+    let borders: Vec<_> =
+        [0].into_iter().chain(swells.windows(2).map(border)).chain([curve.len()]).collect();
+    let rows = |(swell, ends): (&&Swell, &[usize])| {
+        swell.feet[0].max(ends[0])..swell.feet[1].min(ends[1]) + 1
+    };
     swells.iter().zip(borders.windows(2)).map(rows).collect()
 }
 
@@ -86,7 +91,8 @@ impl Swell {
         let level = curve[self.peak] - HALF_POWER_DB.min(self.prominence / 2.0);
         // A top that is cut off on one side alone would lean to the other.
         let ends = [territory.start, territory.end - 1].map(|row| curve[row]);
-        let level = ends.into_iter().filter(|end| *end < curve[self.peak] - 0.5).fold(level, f32::max);
+        let level =
+            ends.into_iter().filter(|end| *end < curve[self.peak] - 0.5).fold(level, f32::max);
         let rows = above(curve, self.peak, territory, level);
         let height = |row: usize| f64::from(curve[row] - level);
         let moment: f64 = rows.clone().map(|row| height(row) * row as f64).sum();
@@ -95,14 +101,20 @@ impl Swell {
 
     /// The rows in which the vessel is heard: the likeliest path through ambient noise, the vessel and
     /// ambient noise again. `ambient` is the level before it and after it.
-    pub fn heard(&self, curve: &[f32], territory: Range<usize>, ambient: [f32; 2]) -> Result<Range<usize>> {
+    pub fn heard(
+        &self,
+        curve: &[f32],
+        territory: Range<usize>,
+        ambient: [f32; 2],
+    ) -> Result<Range<usize>> {
         const LEAVE: f64 = 0.01;
         let transitions = vec![1.0 - LEAVE, LEAVE, 0.0, 0.0, 1.0 - LEAVE, LEAVE, 0.0, 0.0, 1.0];
         let emission = |row: usize| {
             let ambient = ambient[usize::from(row > self.peak)];
             let threshold = ambient + HALF_POWER_DB.min((curve[self.peak] - ambient) / 3.0);
             // The log-likelihood ratio of two Gaussians of equal spread is linear in the level.
-            let [before, after] = [row < self.peak, row > self.peak].map(|it| if it { 0.0 } else { f32::NEG_INFINITY });
+            let [before, after] = [row < self.peak, row > self.peak]
+                .map(|it| if it { 0.0 } else { f32::NEG_INFINITY });
             [before, (curve[row] - threshold).min(HALF_POWER_DB), after]
         };
         let emissions: Vec<f32> = territory.clone().flat_map(emission).collect();

@@ -2,6 +2,9 @@
 //!
 //! Each peak of the mean spectrum starts a hidden Markov model whose states are the bins around it.
 
+use std::f32::consts::{LN_2, LN_10};
+use std::ops::Range;
+
 use echosift_hmm::Chain;
 use echosift_signal::{Frames, Lofar, quantile};
 
@@ -18,6 +21,8 @@ const MOVE: f64 = 0.06;
 /// ceiling keeps a few loud calls from making a line.
 const LINE: f32 = 3.0;
 const CEILING: f32 = 7.0;
+/// The bins on each side of a path that it must stand over. The hump of a chorus does not.
+const FLANK: Range<usize> = 3..8;
 /// The log-likelihood ratio that a line needs, and its median power in each half of the excerpt.
 const EVIDENCE: f32 = 10.0;
 const LASTING: f32 = 1.8;
@@ -33,61 +38,118 @@ pub struct Track {
     pub evidence: f32,
 }
 
-/// The lines within `band` in some rows of LOFAR `power`, the strongest first.
-pub fn tracks(lofar: &Lofar, power: &Frames, band: Span) -> Result<Vec<Track>> {
-    let (rows, bins, bin_hz) = (power.len(), power.width, lofar.bin_hz());
-    // Each cell over its row's background, which is a mean of logs and so lies 0.6 nats low.
-    let mut ratios = Frames::zeros(0, bins);
-    for row in power.rows() {
-        let levels = lofar.lines_in(row.to_vec(), 1).levels_db;
-        ratios.values.extend(levels.iter().map(|db| db * std::f32::consts::LN_10 / 10.0 - 0.7));
-    }
-    echosift_simd::exp_in_place(&mut ratios.values);
-    let mut mean = vec![0.0; bins];
-    for row in ratios.rows() {
-        // The root keeps the order of strong lines, which the ceiling alone would level.
-        mean.iter_mut().zip(row).for_each(|(sum, it)| *sum += it.min((CEILING * it).sqrt()) / rows as f32);
-    }
-    let mut seeds = lofar.lines_in(mean, rows).peaks(SEED);
-    seeds.retain(|peak| (band.low..=band.high).contains(&peak.hz));
-
-    let (mut found, mut taken) = (Vec::new(), vec![false; rows * bins]);
-    for seed in seeds.iter().take(MOST_SEEDS) {
-        let (centre, reach) = ((seed.hz / bin_hz).round() as usize, 1 + (DRIFT * seed.hz / bin_hz) as usize);
-        let states = centre.saturating_sub(reach)..bins.min(centre + reach + 1);
-        let emission = |cell: usize| match taken[cell] {
-            true => -2.0 * LINE.ln_1p(),
-            false => ratios.values[cell].min(CEILING) * LINE / (1.0 + LINE) - LINE.ln_1p(),
-        };
-        // Among cells at the ceiling, the path keeps to the strongest.
-        let emission = |cell: usize| emission(cell) + 0.1 * (ratios.values[cell] / CEILING).max(1.0).ln();
-        let cells = (0..rows).flat_map(|row| states.clone().map(move |bin| row * bins + bin));
-        let path = drift(states.len())?.decode(&cells.map(emission).collect::<Vec<_>>())?;
-        let cells: Vec<usize> =
-            path.states.iter().enumerate().map(|(row, &state)| row * bins + states.start + state as usize).collect();
-        let median = |cells: &[usize]| {
-            let free = |&cell: &usize| if taken[cell] { 0.0 } else { ratios.values[cell] };
-            quantile(&mut cells.iter().map(free).collect::<Vec<_>>(), 0.5)
-        };
-        let (first, second) = cells.split_at(rows / 2);
-        let evidence = path.log_probability as f32;
-        if evidence < EVIDENCE || median(first).min(median(second)) < LASTING {
-            continue;
-        }
-        let middle = cells[rows / 3..rows - rows / 3].iter().flat_map(|&cell| beside(cell, 1, bins));
-        let weigh = |cell: usize| (f64::from(ratios.values[cell]), (cell % bins) as f64);
-        let (sum, moment) = middle.map(weigh).fold((0.0, 0.0), |(s, m), (w, bin)| (s + w, m + w * bin));
-        found.push(Track { hz: moment / sum * bin_hz, excess: median(&cells) - 1.0, evidence });
-        cells.iter().flat_map(|&cell| beside(cell, 3, bins)).for_each(|cell| taken[cell] = true);
-    }
-    found.sort_by(|a, b| b.excess.total_cmp(&a.excess));
-    Ok(found)
+/// A LOFARgram: each cell's power over that of the background in its row.
+pub struct Gram {
+    ratios: Frames,
+    bin_hz: f64,
 }
 
-/// The cells of a row within `reach` of one.
-fn beside(cell: usize, reach: usize, bins: usize) -> std::ops::Range<usize> {
-    let bin = cell % bins;
-    cell - bin.min(reach)..cell + (bins - bin).min(reach + 1)
+impl Gram {
+    pub fn new(lofar: &Lofar, power: &Frames) -> Self {
+        /// The background is a mean of clipped logs, which lies so many nats under the mean.
+        const BIAS: f32 = 0.7;
+        let mut ratios = Frames::zeros(0, power.width);
+        for row in power.rows() {
+            let levels = lofar.lines_in(row.to_vec(), 1).levels_db;
+            ratios.values.extend(levels.iter().map(|db| db * LN_10 / 10.0 - BIAS));
+        }
+        echosift_simd::exp_in_place(&mut ratios.values);
+        Self { ratios, bin_hz: lofar.bin_hz() }
+    }
+
+    /// The lines within `band`, the strongest first.
+    pub fn tracks(&self, lofar: &Lofar, band: Span) -> Result<Vec<Track>> {
+        let (ratios, rows) = (&self.ratios.values, self.ratios.len());
+        let mut mean = vec![0.0; self.ratios.width];
+        for row in self.ratios.rows() {
+            // The root keeps the order of strong lines, which the ceiling alone would level.
+            let add =
+                |(sum, it): (&mut f32, &f32)| *sum += it.min((CEILING * it).sqrt()) / rows as f32;
+            mean.iter_mut().zip(row).for_each(add);
+        }
+        let mut seeds = lofar.lines_in(mean, rows).peaks(SEED);
+        seeds.retain(|peak| (band.low..=band.high).contains(&peak.hz));
+
+        let (mut found, mut taken) = (Vec::new(), vec![false; ratios.len()]);
+        for seed in seeds.iter().take(MOST_SEEDS) {
+            let free = |cell: usize| if taken[cell] { 0.0 } else { ratios[cell] };
+            let (cells, moves) = self.follow(seed.hz, free)?;
+            let background = self.flanks(&cells).max(1.0);
+            let power = |cell: &usize| free(*cell) / background;
+            let evidence = moves + cells.iter().map(power).map(log_likelihood_ratio).sum::<f32>();
+            let (first, second) = cells.split_at(rows / 2);
+            let weaker = median(first.iter().map(power)).min(median(second.iter().map(power)));
+            if evidence < EVIDENCE || weaker < LASTING {
+                continue;
+            }
+            let middle =
+                || cells[rows / 3..rows - rows / 3].iter().flat_map(|&cell| self.beside(cell, 1));
+            let weight = |cell: usize| f64::from(ratios[cell]);
+            let moment: f64 =
+                middle().map(|cell| weight(cell) * (cell % self.ratios.width) as f64).sum();
+            let hz = moment / middle().map(weight).sum::<f64>() * self.bin_hz;
+            found.push(Track { hz, excess: self.excess_along(&cells), evidence });
+            cells.iter().flat_map(|&cell| self.beside(cell, 3)).for_each(|cell| taken[cell] = true);
+        }
+        found.sort_by(|a, b| b.excess.total_cmp(&a.excess));
+        Ok(found)
+    }
+
+    /// The [`Track::excess`] of the best path near a frequency, whether or not it is a line.
+    pub fn excess_near(&self, hz: f64) -> Result<f32> {
+        Ok(self.excess_along(&self.follow(hz, |cell| self.ratios.values[cell])?.0))
+    }
+
+    fn excess_along(&self, cells: &[usize]) -> f32 {
+        (median(cells.iter().map(|&cell| self.ratios.values[cell])) - 1.0).max(0.0)
+    }
+
+    /// The cells of the likeliest path near a frequency, and the log-probability of its moves.
+    fn follow(&self, hz: f64, power: impl Fn(usize) -> f32) -> Result<(Vec<usize>, f32)> {
+        let (bins, reach) = (self.ratios.width, 1 + (DRIFT * hz / self.bin_hz) as usize);
+        let states = self.beside(((hz / self.bin_hz).round() as usize).min(bins - 1), reach);
+        // Among cells at the ceiling, the path keeps to the strongest.
+        let emission = |cell: usize| {
+            log_likelihood_ratio(power(cell)) + 0.3 * (power(cell) / CEILING).max(1.0).ln()
+        };
+        let cells =
+            (0..self.ratios.len()).flat_map(|row| states.clone().map(move |bin| row * bins + bin));
+        let path = drift(states.len())?.decode(&Vec::from_iter(cells.map(emission)))?;
+        let cell = |(row, &state): (usize, &u32)| row * bins + states.start + state as usize;
+        let cells: Vec<usize> = path.states.iter().enumerate().map(cell).collect();
+        let moves =
+            path.log_probability as f32 - cells.iter().map(|&cell| emission(cell)).sum::<f32>();
+        Ok((cells, moves))
+    }
+
+    /// The mean power on the louder side of a path, judged by its median.
+    fn flanks(&self, cells: &[usize]) -> f32 {
+        let side = |above: bool| {
+            let own = cells.iter().flat_map(|&cell| {
+                let near = self.beside(cell, FLANK.end - 1);
+                near.filter(move |&other| {
+                    (other > cell) == above && FLANK.contains(&other.abs_diff(cell))
+                })
+            });
+            median(own.map(|cell| self.ratios.values[cell]).chain([0.0])) / LN_2
+        };
+        side(false).max(side(true))
+    }
+
+    /// The cells of a row within `reach` of one.
+    fn beside(&self, cell: usize, reach: usize) -> Range<usize> {
+        let bin = cell % self.ratios.width;
+        cell - bin.min(reach)..cell + (self.ratios.width - bin).min(reach + 1)
+    }
+}
+
+/// Of a cell's power, for a fading line against noise: both are exponential.
+fn log_likelihood_ratio(power: f32) -> f32 {
+    power.min(CEILING) * LINE / (1.0 + LINE) - LINE.ln_1p()
+}
+
+fn median(values: impl Iterator<Item = f32>) -> f32 {
+    quantile(&mut Vec::from_iter(values), 0.5)
 }
 
 /// A chain that stays in its state, or moves to one beside it.
@@ -97,5 +159,8 @@ fn drift(states: usize) -> Result<Chain> {
         (_, 1) => MOVE,
         _ => 0.0,
     };
-    Ok(Chain::new(vec![1.0 / states as f64; states], (0..states * states).map(transition).collect())?)
+    Ok(Chain::new(
+        vec![1.0 / states as f64; states],
+        (0..states * states).map(transition).collect(),
+    )?)
 }

@@ -37,6 +37,8 @@ pub(super) struct Timeline {
     pub seconds: Vec<u64>,
     /// Each one's level in each octave, with short sounds taken out.
     pub levels: Frames,
+    /// And its [unrest](crate::slow::octaves::Rows::unrest), likewise.
+    pub unrest: Frames,
 }
 
 /// Some frames of a feed, and what became of them.
@@ -47,7 +49,9 @@ impl<'a> Watch<'a> {
     pub fn new(feeds: Vec<Feed<'a>>, start: u64, second: u64) -> Self {
         let mut starts = vec![start];
         for feed in &feeds {
-            starts.push(starts[starts.len() - 1] + (feed.frames.end - feed.frames.start).div_ceil(second));
+            starts.push(
+                starts[starts.len() - 1] + (feed.frames.end - feed.frames.start).div_ceil(second),
+            );
         }
         Self { feeds, starts, second }
     }
@@ -60,7 +64,8 @@ impl<'a> Watch<'a> {
     fn split(&self, seconds: Range<u64>) -> impl Iterator<Item = (usize, Range<u64>)> {
         let first = self.starts.partition_point(|start| *start <= seconds.start).saturating_sub(1);
         let share = move |feed: usize| {
-            let (start, own) = (self.starts[feed], overlap(&(self.starts[feed]..self.starts[feed + 1]), &seconds));
+            let (start, own) =
+                (self.starts[feed], overlap(&(self.starts[feed]..self.starts[feed + 1]), &seconds));
             (feed, own.start - start..own.end - start)
         };
         (first..self.feeds.len()).map(share).take_while(|(_, share)| !share.is_empty())
@@ -94,10 +99,14 @@ impl<'a> Watch<'a> {
         let channels = self.feeds[0].format.channels as u64;
         let step = (CHUNK_SAMPLES / channels / self.second).clamp(4, 600);
         let mut chunks = Vec::new();
-        for (part, is_own) in [(seen.start..core.start, false), (core.clone(), true), (core.end..seen.end, false)] {
+        for (part, is_own) in
+            [(seen.start..core.start, false), (core.clone(), true), (core.end..seen.end, false)]
+        {
             for (feed, seconds) in self.split(part) {
                 let starts = seconds.clone().step_by(step as usize);
-                chunks.extend(starts.map(|start| (feed, start..seconds.end.min(start + step), is_own)));
+                chunks.extend(
+                    starts.map(|start| (feed, start..seconds.end.min(start + step), is_own)),
+                );
             }
         }
         let reduce = |(feed, seconds, is_own): &(usize, Range<u64>, bool)| {
@@ -108,18 +117,32 @@ impl<'a> Watch<'a> {
         let reduced = chunks.par_iter().map(reduce).collect::<Result<Vec<_>>>()?;
 
         let width = octaves.bands.len();
-        let mut timeline = Timeline { seconds: Vec::new(), levels: Frames::zeros(0, width) };
+        let mut timeline = Timeline {
+            seconds: Vec::new(),
+            levels: Frames::zeros(0, width),
+            unrest: Frames::zeros(0, width),
+        };
         let (mut accounts, mut owners) = (Vec::new(), Vec::new());
         for ((feed, _, is_own), rows) in chunks.into_iter().zip(reduced) {
             timeline.seconds.extend(rows.seconds.iter().map(|second| self.starts[feed] + second));
             timeline.levels.values.extend(rows.levels.values);
+            timeline.unrest.values.extend(rows.unrest.values);
             owners.resize(timeline.seconds.len(), feed);
-            accounts.extend(rows.fates.into_iter().filter(|_| is_own).map(|(frames, fate)| (feed, frames, fate)));
+            accounts.extend(
+                rows.fates
+                    .into_iter()
+                    .filter(|_| is_own)
+                    .map(|(frames, fate)| (feed, frames, fate)),
+            );
         }
         // The level may step across a pause, so each feed is smoothed alone.
-        let mut rest = &mut timeline.levels.values[..];
-        for run in owners.chunk_by(|a, b| a == b) {
-            smooth(rest.split_off_mut(..run.len() * width).expect("each row has an owner"), width);
+        for mut rest in [&mut timeline.levels.values[..], &mut timeline.unrest.values[..]] {
+            for run in owners.chunk_by(|a, b| a == b) {
+                smooth(
+                    rest.split_off_mut(..run.len() * width).expect("each row has an owner"),
+                    width,
+                );
+            }
         }
         Ok((timeline, accounts))
     }
@@ -141,9 +164,13 @@ fn smooth(levels: &mut [f32], width: usize) {
             quantile(&mut room, 0.5)
         };
         let medians: Vec<f32> = (0..count).map(median).collect();
-        let mean = |rows: Range<usize>| medians[rows.clone()].iter().sum::<f32>() / rows.len() as f32;
+        let mean =
+            |rows: Range<usize>| medians[rows.clone()].iter().sum::<f32>() / rows.len() as f32;
         (0..count).map(|row| mean(window(row, MEAN_S))).collect::<Vec<f32>>()
     };
     let columns: Vec<_> = (0..width).into_par_iter().map(smoothed).collect();
-    levels.iter_mut().enumerate().for_each(|(cell, level)| *level = columns[cell % width][cell / width]);
+    levels
+        .iter_mut()
+        .enumerate()
+        .for_each(|(cell, level)| *level = columns[cell % width][cell / width]);
 }

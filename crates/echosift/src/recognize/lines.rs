@@ -99,7 +99,7 @@ pub fn export_lines<'a>(
             for cut in cuts {
                 let cut = cut?;
                 let spectra = demon.spectra(&demon.envelope(&cut.audio.channels[0]));
- let lines = &spectra[0];
+                let lines = &spectra[0];
                 if lines.averages > 0 {
                     let (time_s, frequencies_hz) = (
                         (cut.start_s + cut.end_s) / 2.0,

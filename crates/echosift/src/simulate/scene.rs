@@ -70,7 +70,7 @@ impl Scene {
             replica: None,
             arrivals,
             longest_s: 0.0,
- traffic: Traffic::default(),
+            traffic: Traffic::default(),
         })
     }
 
@@ -137,7 +137,7 @@ impl Scene {
             let before = |time_s: f64| arrivals.partition_point(|arrival| arrival.start_s < time_s);
             let near = before(first as f64 / rate - self.longest_s)..before(end as f64 / rate);
             arrivals[near].iter().for_each(|arrival| arrival.add_to(samples, first, rate));
- self.traffic.add_to(samples, first);
+            self.traffic.add_to(samples, first);
         });
         Ok(audio)
     }

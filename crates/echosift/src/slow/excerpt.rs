@@ -35,18 +35,28 @@ impl Narrowband {
         Ok(Self {
             resampler: (reduced < rate).then(|| Resampler::new(rate, reduced)).transpose()?,
             lofar: Lofar::new(reduced, &LofarOptions { high_hz, ..usual })?,
-            demon: Demon::new(rate, &DemonOptions { band_hz: band.map(Into::into), ..Default::default() }).ok(),
+            demon: Demon::new(
+                rate,
+                &DemonOptions { band_hz: band.map(Into::into), ..Default::default() },
+            )
+            .ok(),
         })
     }
 
     /// Reduces some frames of each of some feeds, one after another.
-    pub fn excerpt<'a, 'b: 'a>(&self, parts: impl Iterator<Item = (&'a Feed<'b>, Range<u64>)>) -> Result<Excerpt> {
-        let mut excerpt = Excerpt { power: Frames::zeros(0, self.lofar.width()), envelope: Vec::new() };
+    pub fn excerpt<'a, 'b: 'a>(
+        &self,
+        parts: impl Iterator<Item = (&'a Feed<'b>, Range<u64>)>,
+    ) -> Result<Excerpt> {
+        let mut excerpt =
+            Excerpt { power: Frames::zeros(0, self.lofar.width()), envelope: Vec::new() };
         for (feed, frames) in parts {
             let second = feed.format.rate as usize;
             let core = (BLOCK_SAMPLES / feed.format.channels / second).max(4) * second;
             feed.walk(frames, [core, second], |_, _, tile| {
-                let Some(tile) = tile.filter(|tile| tile.core.len() >= second / 2) else { return Ok(()) };
+                let Some(tile) = tile.filter(|tile| tile.core.len() >= second / 2) else {
+                    return Ok(());
+                };
                 let (rows, points) = (excerpt.power.values.len(), excerpt.envelope.len());
                 for samples in &tile.audio.channels {
                     let seen = &samples[tile.core.start..samples.len().min(tile.core.end + second)];

@@ -13,6 +13,10 @@ use crate::{Result, Span};
 const LOWEST_HZ: f64 = 16.0;
 /// The longest frame. It is at least half that.
 const FRAME_S: f64 = 0.18;
+/// The shares of the frames that lie under the level, and under the top of the spread.
+const QUANTILES: [f64; 2] = [0.25, 0.85];
+/// That spread for Gaussian noise, in dB, times the root of the bins that are summed.
+const NOISE_SPREAD_DB: f32 = 9.0;
 /// Recorders filter out what lies above about this share of their rate.
 const TOP: f64 = 0.46;
 
@@ -33,6 +37,8 @@ pub(crate) struct Rows {
     pub seconds: Vec<u64>,
     /// In dB re full scale, for the mean power of the channels.
     pub levels: Frames,
+    /// How much wider the short frames' levels are spread than those of Gaussian noise, in dB.
+    pub unrest: Frames,
     pub fates: Vec<(Range<u64>, Fate)>,
 }
 
@@ -43,7 +49,8 @@ impl Octaves {
         let plain = StftOptions::new(Framing::new(length, length / 2), Window::Hann);
         let stft = Stft::with(StftOptions { remove_dc: true, ..plain });
         let (bottom, top) = band.map_or((0.0, rate), Into::into);
-        let (bottom, top) = (bottom.max(LOWEST_HZ).max(1.4 * rate / length as f64), top.min(TOP * rate));
+        let (bottom, top) =
+            (bottom.max(LOWEST_HZ).max(1.4 * rate / length as f64), top.min(TOP * rate));
         let count = if top > bottom { (top / bottom).log2().round().max(1.0) as i32 } else { 0 };
         let edge = |at: i32| if at == count { top } else { bottom * 2f64.powi(at) };
         let bands = (0..count).map(|at| Span { low: edge(at), high: edge(at + 1) });
@@ -73,7 +80,9 @@ impl Octaves {
             for samples in tile.audio.channels.iter().filter(|_| !own.is_empty()) {
                 let samples = &samples[tile.core.start + span.start - from..][..span.len()];
                 self.stft.power_into(samples, all.clone(), &mut spectra);
-                for (sums, spectrum) in power[held..].chunks_mut(width).zip(spectra.chunks(all.len())) {
+                for (sums, spectrum) in
+                    power[held..].chunks_mut(width).zip(spectra.chunks(all.len()))
+                {
                     for (sum, bins) in sums.iter_mut().zip(&self.bins) {
                         *sum += echosift_simd::sum(&spectrum[bins.clone()]) as f32;
                     }
@@ -83,19 +92,32 @@ impl Octaves {
             Ok(())
         })?;
 
-        let mut rows = Rows { levels: Frames::zeros(0, width), fates, seconds: Vec::new() };
-        let gain = 2.0 / (self.stft.noise_gain() * (framing.length() * feed.format.channels) as f64);
+        let mut rows = Rows {
+            levels: Frames::zeros(0, width),
+            unrest: Frames::zeros(0, width),
+            fates,
+            seconds: Vec::new(),
+        };
+        let gain =
+            2.0 / (self.stft.noise_gain() * (framing.length() * feed.format.channels) as f64);
         let (mut rest, mut column) = (&power[..], Vec::new());
         for second in owners.chunk_by(|a, b| a == b) {
             let own = rest.split_off(..second.len() * width).expect("each frame has an owner");
-            let is_sound = own.iter().any(|power| *power > 0.0) && own.iter().all(|it| it.is_finite());
+            let is_sound =
+                own.iter().any(|power| *power > 0.0) && own.iter().all(|it| it.is_finite());
             if is_sound && (second.len() * framing.length()) as u64 >= self.second {
                 rows.seconds.push(second[0]);
-                rows.levels.values.extend((0..width).map(|octave| {
+                for (octave, bins) in self.bins.iter().enumerate() {
                     column.clear();
                     column.extend(own[octave..].iter().step_by(width));
-                    10.0 * (gain as f32 * quantile(&mut column, 0.25)).max(1e-30).log10()
-                }));
+                    let [level, top] = QUANTILES.map(|share| {
+                        10.0 * (gain as f32 * quantile(&mut column, share)).max(1e-30).log10()
+                    });
+                    rows.levels.values.push(level);
+                    rows.unrest
+                        .values
+                        .push(top - level - NOISE_SPREAD_DB / (bins.len() as f32).sqrt());
+                }
             }
         }
         Ok(rows)

@@ -38,7 +38,13 @@ pub struct OverviewPlan {
 impl OverviewPlan {
     /// For sounds from about `held_s` to `wanted_s` long. `band` counts from the samples' own zero
     /// frequency. Unless it is to be `thorough`, only a frame of each row's time is looked at.
-    pub(crate) fn new(format: Format, band: Span, held_s: f64, wanted_s: f64, thorough: bool) -> Self {
+    pub(crate) fn new(
+        format: Format,
+        band: Span,
+        held_s: f64,
+        wanted_s: f64,
+        thorough: bool,
+    ) -> Self {
         let Format { rate, complex, .. } = format;
         let seconds = (1.4 * BINS / band.width()).min(LONGEST_FRAME_S);
         let size = 1 << ((seconds * rate) as usize).max(64).ilog2();
@@ -128,7 +134,13 @@ impl Overview<'_> {
     }
 
     /// The mean square pressure in the `frames` and the band of an event, averaged over the channels.
-    pub(crate) fn power(&self, frames: Range<u64>, event: &Event, centre_hz: f64, response: &Response) -> f64 {
+    pub(crate) fn power(
+        &self,
+        frames: Range<u64>,
+        event: &Event,
+        centre_hz: f64,
+        response: &Response,
+    ) -> f64 {
         let (plan, format) = (self.plan, self.plan.format);
         let band = event.low_hz.unwrap_or(f64::MIN)..=event.high_hz.unwrap_or(f64::MAX);
         let gain = |bin: usize| {
@@ -137,11 +149,14 @@ impl Overview<'_> {
             if band.contains(&hz) { response.gain(hz) } else { 0.0 }
         };
         let gains: Vec<f64> = (0..plan.bins.len()).map(gain).collect();
-        let row = |frame: u64| ((frame + plan.step() / 2) / plan.step()).saturating_sub(self.first) as usize;
+        let row = |frame: u64| {
+            ((frame + plan.step() / 2) / plan.step()).saturating_sub(self.first) as usize
+        };
         let rows = self.power.rows().take(row(frames.end)).skip(row(frames.start));
         let sides = if format.complex { 1.0 } else { 2.0 };
         let cells = (rows.len() * format.channels * plan.stft.fft_length()) as f64;
-        let powers = rows.flatten().zip(gains.iter().cycle()).map(|(power, gain)| f64::from(*power) * gain);
+        let powers =
+            rows.flatten().zip(gains.iter().cycle()).map(|(power, gain)| f64::from(*power) * gain);
         sides * powers.sum::<f64>() / (cells * plan.stft.noise_gain())
     }
 
@@ -164,7 +179,9 @@ impl Overview<'_> {
         for (index, channel) in audio.channels.iter().enumerate() {
             let power = plan.stft.power(channel, plan.bins.clone());
             let sums = self.power.values[start..].chunks_mut(bins).skip(index % plan.groups());
-            for (sum, frames) in sums.step_by(plan.groups()).zip(power.values.chunks(plan.averages * bins)) {
+            for (sum, frames) in
+                sums.step_by(plan.groups()).zip(power.values.chunks(plan.averages * bins))
+            {
                 let share = (plan.averages as f32).recip();
                 frames.chunks(bins).for_each(|frame| echosift_simd::add_scaled(sum, share, frame));
             }

@@ -58,7 +58,8 @@ pub(crate) fn each_mean(
                 }
                 mean.frames.end = owned.end.min(start + length);
             }
-            let is_whole = |(mean, _): &mut (Mean, usize)| mean.frames.end - mean.frames.start == length;
+            let is_whole =
+                |(mean, _): &mut (Mean, usize)| mean.frames.end - mean.frames.start == length;
             ended.extend(open.take_if(is_whole).and_then(close));
         }
         take(ended, Some((owned, fate)))

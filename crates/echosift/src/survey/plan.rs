@@ -68,26 +68,38 @@ impl Survey {
         };
         let mut files = catalogue(inputs, &settings, progress)?;
         let (setups, mut streams) = match &settings.task {
-            Task::Detect { options, .. } => {
-                set_up(&mut files, options, |format, _| Search::new(options, format).map(Setup::Search))?
-            }
+            Task::Detect { options, .. } => set_up(&mut files, options, |format, _| {
+                Search::new(options, format).map(Setup::Search)
+            })?,
             Task::Levels { options } => {
                 let response = options.scope.calibration.response()?;
                 if response.is_none() {
-                    progress.warn("with no calibration, levels are in dB re full scale; see --sensitivity");
+                    progress.warn(
+                        "with no calibration, levels are in dB re full scale; see --sensitivity",
+                    );
                 }
                 set_up(&mut files, &options.scope.as_detection(), |format, _| {
                     Meter::new(options, response.clone(), format).map(Setup::Meter)
                 })?
             }
             Task::Passages { options } => {
-                let (response, model) = (options.scope.calibration.response()?, options.load_model()?);
-                let is_piped = files.iter().filter_map(File::usable).any(|info| info.frames.is_none());
-                Error::require(&[(!is_piped, "passages are read twice, so they need files and not a pipe")])?;
+                let (response, model) =
+                    (options.scope.calibration.response()?, options.load_model()?);
+                let is_piped =
+                    files.iter().filter_map(File::usable).any(|info| info.frames.is_none());
+                Error::require(&[(
+                    !is_piped,
+                    "passages are read twice, so they need files and not a pipe",
+                )])?;
                 set_up(&mut files, &options.scope.as_detection(), |format, name| {
-                    let (has, wanted) = (format.rate / 2.0, model.as_ref().map_or(0.0, |it| it.front_end().highest_hz()));
+                    let (has, wanted) = (
+                        format.rate / 2.0,
+                        model.as_ref().map_or(0.0, |it| it.front_end().highest_hz()),
+                    );
                     if has < 0.9 * wanted {
-                        progress.warn(&format!("{name}: it reaches {has} Hz, and the model listens up to {wanted} Hz"));
+                        progress.warn(&format!(
+                            "{name}: it reaches {has} Hz, and the model listens up to {wanted} Hz"
+                        ));
                     }
                     Finder::new(options, response.clone(), model.clone(), format).map(Setup::Finder)
                 })?
@@ -174,31 +186,41 @@ impl Survey {
     }
 
     /// The work of one stream, or for passages of all that make a watch.
-    fn units_in<'a>(&'a self, streams: &'a [Stream]) -> Box<dyn Iterator<Item = Unit<'a>> + Send + 'a> {
+    fn units_in<'a>(
+        &'a self,
+        streams: &'a [Stream],
+    ) -> Box<dyn Iterator<Item = Unit<'a>> + Send + 'a> {
         /// What opening a file costs, in samples.
         const OPENING: u64 = 1 << 12;
         let stream = &streams[0];
         let info = self.files[stream.first_file()].usable();
         let live = info.is_some_and(|info| info.frames.is_none());
         let unit = move |work, frames: Range<u64>| {
-            let samples = info.filter(|_| !live).map_or(0, |it| (frames.end - frames.start) * it.channels as u64);
+            let samples = info
+                .filter(|_| !live)
+                .map_or(0, |it| (frames.end - frames.start) * it.channels as u64);
             Unit { work, weight: OPENING + samples }
         };
         match info.and_then(|info| self.setup(info)) {
             None => Box::new([unit(Work::File(stream), stream.frames())].into_iter()),
             Some(Setup::Search(search)) => {
                 let grid = search.grid(stream.frames(), live);
-                Box::new(grid.runs().map(move |tiles| unit(Work::Tiles(stream, search, tiles.clone()), grid.owned(tiles))))
+                Box::new(grid.runs().map(move |tiles| {
+                    unit(Work::Tiles(stream, search, tiles.clone()), grid.owned(tiles))
+                }))
             }
             Some(Setup::Meter(meter)) => {
                 let runs = levels::runs(meter, stream.frames(), live);
-                Box::new(runs.map(move |frames| unit(Work::Intervals(stream, meter, frames.clone()), frames)))
+                Box::new(runs.map(move |frames| {
+                    unit(Work::Intervals(stream, meter, frames.clone()), frames)
+                }))
             }
             Some(Setup::Finder(finder)) => {
                 let length: u64 = streams.iter().map(|stream| seconds_in(stream, finder)).sum();
                 Box::new((0..length).step_by(CORE_S as usize).map(move |start| {
                     let core = start..length.min(start + CORE_S);
-                    let weight = (core.end - start) * finder.second() * finder.channels.len() as u64;
+                    let weight =
+                        (core.end - start) * finder.second() * finder.channels.len() as u64;
                     Unit { work: Work::Hours(streams, finder, core), weight }
                 }))
             }

@@ -98,7 +98,10 @@ impl<W: Write> Rows<W> {
     ) -> Result<Self> {
         let table = match (&columns.event_columns, &columns.level_columns) {
             (_, Some(columns)) => {
-                Error::require(&[(!needs_layout(format), "levels are no selections; write them as .csv, .tsv, .jsonl or .parquet")])?;
+                Error::require(&[(
+                    !needs_layout(format),
+                    "levels are no selections; write them as .csv, .tsv, .jsonl or .parquet",
+                )])?;
                 let table = TableWriter::new(writer, format, Levels::columns(columns));
                 table.map(|table| Table::Levels(table, columns.clone()))
             }
@@ -121,9 +124,11 @@ impl<W: Write> Rows<W> {
             Table::Events(table) => batch.events.iter().try_for_each(|event| table.write(event)),
             Table::Regions(table) => labels.try_for_each(|label| table.write(&region(label))),
             Table::Labels(table) => labels.try_for_each(|label| table.write(&label.cells())),
-            Table::Levels(table, columns) => {
-                batch.levels.iter().flat_map(|it| it.rows(columns)).try_for_each(|row| table.write(&row))
-            }
+            Table::Levels(table, columns) => batch
+                .levels
+                .iter()
+                .flat_map(|it| it.rows(columns))
+                .try_for_each(|row| table.write(&row)),
         }
         .map_err(failure(&self.name))
     }

@@ -146,14 +146,7 @@ impl Survey {
         // A shard replaces nothing: that is left to the merge.
         let checked = Destination { force: destination.force || !whole, ..destination.clone() };
         checked.outputs(&columns, &inputs)?;
-        Rows::new(
-            io::sink(),
-            table,
-            format,
-            &columns,
-            &self.layout(format),
-            raven_style(None),
-        )?;
+        Rows::new(io::sink(), table, format, &columns, &self.layout(format), raven_style(None))?;
         Error::require(&[(whole || !self.is_live(), "live input cannot be split into shards")])?;
 
         let shard = destination.shard.unwrap_or(Shard { index: 1, count: 1 });
@@ -303,18 +296,11 @@ fn publish(
     if summary.analysed_s == 0.0 {
         return Ok(summary);
     }
-    let [table, effort, mut settings] =
-        destination.outputs(&header.columns, inputs)?;
+    let [table, effort, mut settings] = destination.outputs(&header.columns, inputs)?;
     let style = raven_style(header.folder.as_deref());
     let (effort_path, settings_path) = (effort.path().to_owned(), settings.path().to_owned());
-    let mut rows = Rows::new(
-        table,
-        &destination.table,
-        format,
-        &header.columns,
-        &layout,
-        style.clone(),
-    )?;
+    let mut rows =
+        Rows::new(table, &destination.table, format, &header.columns, &layout, style.clone())?;
     let effort = TableWriter::new(effort, TableFormat::Csv, Effort::columns());
     let mut effort = effort.map_err(failure(&effort_path))?;
     let mut write_effort = |row: Option<Effort>| {

@@ -106,7 +106,13 @@ impl Settings {
         match &self.task {
             Task::Detect { options, .. } => options.files(),
             Task::Classify { model, .. } => vec![model.clone()],
-            Task::Passages { options } => options.scope.as_detection().files().into_iter().chain(options.model.clone()).collect(),
+            Task::Passages { options } => options
+                .scope
+                .as_detection()
+                .files()
+                .into_iter()
+                .chain(options.model.clone())
+                .collect(),
             Task::Levels { options } => options.scope.as_detection().files(),
         }
     }

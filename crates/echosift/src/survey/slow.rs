@@ -40,8 +40,11 @@ pub(super) fn resumes(files: &[File], stream: &Stream, next: &Stream) -> bool {
         Some((&info.clock.as_ref()?.series, format_of(info)))
     };
     recorder(stream).is_some_and(|it| Some(it) == recorder(next)) && {
-        let times = time(files, stream, stream.frames().end).zip(time(files, next, next.frames().start));
-        times.is_some_and(|(end, start)| (-1.0..=LONGEST_PAUSE_S).contains(&end.duration_until(start).as_secs_f64()))
+        let times =
+            time(files, stream, stream.frames().end).zip(time(files, next, next.frames().start));
+        times.is_some_and(|(end, start)| {
+            (-1.0..=LONGEST_PAUSE_S).contains(&end.duration_until(start).as_secs_f64())
+        })
     }
 }
 
@@ -65,7 +68,9 @@ impl Survey {
             format: Format { channels: channels.len(), ..format_of(info) },
             frames: stream.frames(),
             live: info.frames.is_none(),
-            open: Box::new(move || Box::new(Reader::new(&self.files, stream, &self.settings.read, channels))),
+            open: Box::new(move || {
+                Box::new(Reader::new(&self.files, stream, &self.settings.read, channels))
+            }),
         }
     }
 
@@ -78,7 +83,8 @@ impl Survey {
         progress: &dyn Progress,
         early: &dyn Fn(Batch) -> Result<()>,
     ) -> Result<Batch> {
-        let (feed, mut batch, mut stretches) = (self.feed(stream, &meter.channels), Batch::default(), Vec::new());
+        let (feed, mut batch, mut stretches) =
+            (self.feed(stream, &meter.channels), Batch::default(), Vec::new());
         let measured = meter.measure(&feed, frames.clone(), |levels, fate| {
             batch.levels.extend(levels.into_iter().map(|(frames, levels)| {
                 let (file, info, start) = locate(&self.files, stream, frames.start);
@@ -120,7 +126,8 @@ impl Survey {
         let ends: Vec<u64> = ends.collect();
         let first = ends.partition_point(|end| end + CONTEXT_S <= core.start);
         let last = ends.partition_point(|end| *end < core.end + CONTEXT_S).min(streams.len() - 1);
-        let (start, streams) = (ends[first] - seconds_in(&streams[first], finder), &streams[first..=last]);
+        let (start, streams) =
+            (ends[first] - seconds_in(&streams[first], finder), &streams[first..=last]);
         let feeds = streams.iter().map(|stream| self.feed(stream, &finder.channels)).collect();
         let watch = Watch::new(feeds, start, finder.second());
         let (passages, accounts) = finder.find(&watch, core, progress)?;
@@ -131,13 +138,17 @@ impl Survey {
             batch.effort.extend(self.effort(&streams[own[0].0], stretches.collect()));
         }
         let event = |passage: Passage| {
-            let (origin, utc) = (passage.start, |at: Place| time(&self.files, &streams[at.feed], at.frame));
+            let (origin, utc) =
+                (passage.start, |at: Place| time(&self.files, &streams[at.feed], at.frame));
             let (file, info, start) = locate(&self.files, &streams[origin.feed], origin.frame);
             // Samples count the time within a stream, and the clock counts it across a pause.
-            let seconds = |at: Place| match utc(origin).zip(utc(at)).filter(|_| at.feed != origin.feed) {
-                Some((from, to)) => start as f64 / info.rate + from.duration_until(to).as_secs_f64(),
-                None => (start + at.frame - origin.frame) as f64 / info.rate,
-            };
+            let seconds =
+                |at: Place| match utc(origin).zip(utc(at)).filter(|_| at.feed != origin.feed) {
+                    Some((from, to)) => {
+                        start as f64 / info.rate + from.duration_until(to).as_secs_f64()
+                    }
+                    None => (start + at.frame - origin.frame) as f64 / info.rate,
+                };
             Event { file: file.name(), start_utc: utc(origin), ..passage.timed(seconds) }
         };
         batch.events = passages.into_iter().map(event).collect();

@@ -25,9 +25,15 @@ impl Survey {
     ) -> Result<Batch> {
         match &unit.work {
             Work::File(stream) => self.whole_file(stream, progress),
-            Work::Tiles(stream, search, tiles) => self.detect(stream, search, tiles.clone(), progress, early),
-            Work::Intervals(stream, meter, frames) => self.levels(stream, meter, frames.clone(), progress, early),
-            Work::Hours(streams, finder, core) => self.passages(streams, finder, core.clone(), progress),
+            Work::Tiles(stream, search, tiles) => {
+                self.detect(stream, search, tiles.clone(), progress, early)
+            }
+            Work::Intervals(stream, meter, frames) => {
+                self.levels(stream, meter, frames.clone(), progress, early)
+            }
+            Work::Hours(streams, finder, core) => {
+                self.passages(streams, finder, core.clone(), progress)
+            }
         }
     }
 

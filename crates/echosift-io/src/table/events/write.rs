@@ -89,7 +89,8 @@ impl Selection {
 
     fn columns(&self) -> impl Iterator<Item = Column> {
         let fields = self.fields.iter().map(|(name, kind, _)| Column::new(*name, *kind));
-        let kind = |name: &str| if self.numbers.contains(&name) { Kind::Number } else { Kind::Text };
+        let kind =
+            |name: &str| if self.numbers.contains(&name) { Kind::Number } else { Kind::Text };
         fields.chain(self.extras.iter().map(move |name| Column::new(name, kind(name))))
     }
 

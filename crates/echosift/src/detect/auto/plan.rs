@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::parameters::*;
-use crate::detect::{DetectOptions, Format, OverviewPlan, Tiling};
 use crate::Span;
+use crate::detect::{DetectOptions, Format, OverviewPlan, Tiling};
 
 /// The values in a tile over all its channels: as a rule, for a large array, and whatever is asked.
 const VALUES: [usize; 3] = [4 << 20, 8 << 20, 32 << 20];
@@ -57,8 +57,15 @@ impl Plan {
         let held_s = (self.longest as f64 / self.format.rate).min(MARGIN * LONGEST_S);
         let wanted_s = self.duration.map_or(LONGEST_S, |asked| asked.high);
         let [low, high] = [self.band.low, self.band.high].map(|hz| hz - self.centre_hz);
-        (wanted_s > held_s)
-            .then(|| OverviewPlan::new(self.format, Span { low, high }, held_s, wanted_s, wanted_s > LONGEST_S))
+        (wanted_s > held_s).then(|| {
+            OverviewPlan::new(
+                self.format,
+                Span { low, high },
+                held_s,
+                wanted_s,
+                wanted_s > LONGEST_S,
+            )
+        })
     }
 
     /// The length of the whitening transform for a tile of so many frames, and the bins of it that hold

@@ -71,11 +71,15 @@ impl TrafficOptions {
         Error::require(&[
             ((2_000..=96_000).contains(&self.rate), "--rate must be from 2000 to 96000"),
             ((20.0..=1e6).contains(&self.seconds), "--seconds must be from 20 to 1e6"),
-            (self.passages as f64 <= self.seconds / 20.0, "--passages allows one in 20 seconds at most"),
+            (
+                self.passages as f64 <= self.seconds / 20.0,
+                "--passages allows one in 20 seconds at most",
+            ),
             (self.rise.low >= 1.0 && self.rise.high <= 60.0, "--rise must lie from 1 to 60 dB"),
             ((1..=CLASSES.len()).contains(&self.classes), "--classes must be from 1 to 12"),
         ])?;
-        let (rate, kind) = (f64::from(self.rate), if self.calm { NoiseKind::Pink } else { NoiseKind::Drifting });
+        let (rate, kind) =
+            (f64::from(self.rate), if self.calm { NoiseKind::Pink } else { NoiseKind::Drifting });
         let mut scene = Scene::noise(kind, rate, 1, self.seconds, self.seed)?;
         let transit = |index: usize| {
             let seed = subseed(subseed(self.seed, 100), index as u64);
@@ -104,9 +108,20 @@ impl TrafficOptions {
     fn add_weather(&self, scene: &mut Scene, random: &mut Generator) {
         for (kind, an_hour) in [(NoiseKind::Pink, SQUALLS), (NoiseKind::White, SHOWERS)] {
             for middle_s in self.times(an_hour, random) {
-                let noise = Noise { kind, rate: self.rate.into(), channels: 1, frames: u64::MAX, seed: random.random() };
-                let (half_s, gain) = (random.random_range(90.0..600.0), 10f64.powf(random.random_range(0.0..0.6)));
-                scene.traffic.spells.push(Spell { noise, time_s: middle_s - half_s..middle_s + half_s, gain });
+                let noise = Noise {
+                    kind,
+                    rate: self.rate.into(),
+                    channels: 1,
+                    frames: u64::MAX,
+                    seed: random.random(),
+                };
+                let (half_s, gain) =
+                    (random.random_range(90.0..600.0), 10f64.powf(random.random_range(0.0..0.6)));
+                scene.traffic.spells.push(Spell {
+                    noise,
+                    time_s: middle_s - half_s..middle_s + half_s,
+                    gain,
+                });
             }
         }
     }
@@ -114,16 +129,27 @@ impl TrafficOptions {
     fn add_animals(&self, scene: &mut Scene, random: &mut Generator) {
         let (mut arrivals, top_hz) = (Vec::new(), (0.4 * f64::from(self.rate)).min(3000.0));
         for start_s in self.times(CALLS, random) {
-            let kind = *[Kind::Sweep, Kind::Call, Kind::Tone, Kind::Knock].choose(random).expect("there are some");
-            let sound = kind.draw(Span { low: 40.0, high: top_hz }, random.random_range(0.4..3.0), random);
+            let kind = *[Kind::Sweep, Kind::Call, Kind::Tone, Kind::Knock]
+                .choose(random)
+                .expect("there are some");
+            let sound =
+                kind.draw(Span { low: 40.0, high: top_hz }, random.random_range(0.4..3.0), random);
             let amplitude = Noise::LEVEL * random.random_range(0.5..8.0);
-            arrivals.push(Arrival { wave: sound.wave, start_s, duration_s: sound.duration_s, amplitude, phase: 0.0 });
+            arrivals.push(Arrival {
+                wave: sound.wave,
+                start_s,
+                duration_s: sound.duration_s,
+                amplitude,
+                phase: 0.0,
+            });
         }
         // Many fish with nearly one pitch, whose calls overlap, swell and die away.
         for first_s in self.times(CHORUSES, random) {
-            let (length_s, pitch_hz) = (random.random_range(600.0..1800.0), random.random_range(60.0..top_hz / 5.0));
+            let (length_s, pitch_hz) =
+                (random.random_range(600.0..1800.0), random.random_range(60.0..top_hz / 5.0));
             for _ in 0..(4.0 * length_s) as usize {
-                let (part, from_hz) = (random.random::<f64>(), pitch_hz * random.random_range(0.9..1.1));
+                let (part, from_hz) =
+                    (random.random::<f64>(), pitch_hz * random.random_range(0.9..1.1));
                 arrivals.push(Arrival {
                     wave: Wave::Harmonics { from_hz, middle_hz: 1.02 * from_hz, count: 3 },
                     start_s: first_s + part * length_s,
@@ -161,12 +187,16 @@ impl Traffic {
             let first = first + (block * BLOCK) as u64;
             self.transits.iter().for_each(|transit| transit.add_to(samples, first));
             for Spell { noise, time_s, gain } in &self.spells {
-                let frame = |at: f64| ((at * noise.rate) as u64).clamp(first, first + samples.len() as u64);
+                let frame =
+                    |at: f64| ((at * noise.rate) as u64).clamp(first, first + samples.len() as u64);
                 let frames = frame(time_s.start)..frame(time_s.end);
-                let own = if frames.is_empty() { Vec::new() } else { noise.render(0, frames.clone()) };
+                let own =
+                    if frames.is_empty() { Vec::new() } else { noise.render(0, frames.clone()) };
                 for (frame, value) in frames.zip(own) {
-                    let part = (frame as f64 / noise.rate - time_s.start) / (time_s.end - time_s.start);
-                    samples[(frame - first) as usize] += (gain * (4.0 * part * (1.0 - part)).powi(2)) as f32 * value;
+                    let part =
+                        (frame as f64 / noise.rate - time_s.start) / (time_s.end - time_s.start);
+                    samples[(frame - first) as usize] +=
+                        (gain * (4.0 * part * (1.0 - part)).powi(2)) as f32 * value;
                 }
             }
         });

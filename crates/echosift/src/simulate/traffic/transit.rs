@@ -45,7 +45,8 @@ impl Transit {
     /// A vessel of the fleet's class `class` that raises the broadband level by `rise_db`.
     pub fn new(class: usize, closest_s: f64, rise_db: f64, rate: f64, seed: u64) -> Self {
         let (mut random, class) = (generator(seed, 0), &CLASSES[class]);
-        let (hydrophone_m, propeller_m) = (random.random_range(30.0..100.0), random.random_range(2.0..7.0));
+        let (hydrophone_m, propeller_m) =
+            (random.random_range(30.0..100.0), random.random_range(2.0..7.0));
         let surface = -random.random_range(0.3..0.7);
         let mut transit = Self {
             class: class.name,
@@ -55,7 +56,8 @@ impl Transit {
             throttle: random.random_range(0.92..1.04),
             closest_s,
             // The loud ones are mostly the near ones.
-            closest_m: (900.0 * 10f64.powf(-rise_db / 36.0)).max(60.0) * random.random_range(0.7..1.4),
+            closest_m: (900.0 * 10f64.powf(-rise_db / 36.0)).max(60.0)
+                * random.random_range(0.7..1.4),
             metres_per_s: random.random_range(4.0..9.0),
             paths: [(hydrophone_m - propeller_m, 1.0), (hydrophone_m + propeller_m, surface)],
             excess: 10f64.powf(rise_db / 10.0) - 1.0,
@@ -70,7 +72,8 @@ impl Transit {
 
     /// The seconds from its closest until spherical spreading brings it to this share of the ambient power.
     fn reach_s(&self, share: f64) -> f64 {
-        self.path_m(0, self.closest_s) / self.metres_per_s * (self.excess / share - 1.0).max(1.0).sqrt()
+        self.path_m(0, self.closest_s) / self.metres_per_s
+            * (self.excess / share - 1.0).max(1.0).sqrt()
     }
 
     fn path_m(&self, path: usize, time_s: f64) -> f64 {
@@ -101,7 +104,9 @@ impl Transit {
     /// which gives the Doppler shift and Lloyd's mirror.
     pub fn add_to(&self, samples: &mut [f32], first: u64) {
         let reach_s = self.reach_s(FAINTEST);
-        let frame = |seconds: f64| ((seconds * self.rate) as u64).clamp(first, first + samples.len() as u64);
+        let frame = |seconds: f64| {
+            ((seconds * self.rate) as u64).clamp(first, first + samples.len() as u64)
+        };
         let frames = frame(self.closest_s - reach_s)..frame(self.closest_s + reach_s);
         if frames.is_empty() {
             return;
@@ -116,33 +121,48 @@ impl Transit {
             (made, self.gain * fade * self.paths[path].1 * closest_m / metres)
         };
         let steps = frames.start / STEP..frames.end.div_ceil(STEP);
-        let made = heard(1, steps.start * STEP).0 as i64 - 3..heard(0, steps.end * STEP).0 as i64 + 4;
+        let made =
+            heard(1, steps.start * STEP).0 as i64 - 3..heard(0, steps.end * STEP).0 as i64 + 4;
         let radiated = self.radiated(made.clone());
         for (step, path) in steps.flat_map(|step| [(step, 0), (step, 1)]) {
-            let ((from, gain), (to, _)) = (heard(path, step * STEP), heard(path, (step + 1) * STEP));
+            let ((from, gain), (to, _)) =
+                (heard(path, step * STEP), heard(path, (step + 1) * STEP));
             for frame in (step * STEP).max(frames.start)..((step + 1) * STEP).min(frames.end) {
                 let at = from + (to - from) * (frame % STEP) as f64 / STEP as f64;
                 let whole = at as i64 - i64::from(at < 0.0);
                 let around = &radiated[(whole - 1 - made.start) as usize..][..4];
-                samples[(frame - first) as usize] += gain as f32 * cubic(around, (at - whole as f64) as f32);
+                samples[(frame - first) as usize] +=
+                    gain as f32 * cubic(around, (at - whole as f64) as f32);
             }
         }
     }
 
     /// Some oversampled frames of the sound at its source.
     fn radiated(&self, frames: Range<i64>) -> Vec<f32> {
-        let [hop, fade] = [SEGMENT_S, FADE_S].map(|it| (it * self.rate) as i64 * OVERSAMPLING as i64);
+        let [hop, fade] =
+            [SEGMENT_S, FADE_S].map(|it| (it * self.rate) as i64 * OVERSAMPLING as i64);
         let resampler = Resampler::new(1.0, OVERSAMPLING).expect("the rates are positive");
         let mut sound = vec![0.0; (frames.end - frames.start) as usize];
         for segment in (frames.start - fade).div_euclid(hop)..=frames.end.div_euclid(hop) {
             let mut random = generator(subseed(self.seed, 2), segment as u64);
             let length = ((hop + fade) as f64 / OVERSAMPLING) as usize + 1;
-            let own = self.vessel.radiate(self.throttle, self.rate, length, &mut generator(self.seed, 1), &mut random);
+            let own = self.vessel.radiate(
+                self.throttle,
+                self.rate,
+                length,
+                &mut generator(self.seed, 1),
+                &mut random,
+            );
             let (own, start) = (resampler.apply(&own), segment * hop);
             for frame in frames.start.max(start)..frames.end.min(start + hop + fade) {
                 let inside = (frame - start).min(start + hop + fade - frame);
-                let weight = if inside < fade { (FRAC_PI_2 * inside as f64 / fade as f64).sin() } else { 1.0 };
-                sound[(frame - frames.start) as usize] += weight as f32 * own[(frame - start) as usize];
+                let weight = if inside < fade {
+                    (FRAC_PI_2 * inside as f64 / fade as f64).sin()
+                } else {
+                    1.0
+                };
+                sound[(frame - frames.start) as usize] +=
+                    weight as f32 * own[(frame - start) as usize];
             }
         }
         sound
@@ -152,5 +172,7 @@ impl Transit {
 /// Catmull and Rom's value, a `share` of the way from the second of four points to the third.
 fn cubic(points: &[f32], share: f32) -> f32 {
     let (a, b, c, d) = (points[0], points[1], points[2], points[3]);
-    b + 0.5 * share * (c - a + share * (2.0 * a - 5.0 * b + 4.0 * c - d + share * (3.0 * (b - c) + d - a)))
+    b + 0.5
+        * share
+        * (c - a + share * (2.0 * a - 5.0 * b + 4.0 * c - d + share * (3.0 * (b - c) + d - a)))
 }

@@ -21,7 +21,7 @@ pub fn sweep(hz: [f64; 2], start_s: f64, seconds: f64, snr_db: f64) -> Sound {
 
 pub fn whitened(audio: &Audio) -> Scene<'static> {
     static TRANSFORMS: LazyLock<Transforms> = LazyLock::new(Transforms::default);
-    let plan = Plan::new(&DetectOptions::default(), Format::of(audio)).unwrap();
+    let plan = Plan::new(&DetectOptions::default(), Format::of(audio));
     let tile = Tile { audio, first_frame: 0, core: 0..audio.frames(), seed: 0 };
     scene(&plan, &tile, None, &TRANSFORMS).unwrap()
 }

@@ -58,8 +58,9 @@ fn long_sounds(
     lengths: Range<usize>,
 ) -> Vec<(Range<usize>, Vec<f32>)> {
     let (count, bins) = (rows.len(), rows.first().map_or(0, |row| row.len() / groups));
-    let gains: Vec<f32> =
-        (0..groups).flat_map(|at| gains(rows, at * bins..(at + 1) * bins, groups, averages)).collect();
+    let gains: Vec<f32> = (0..groups)
+        .flat_map(|at| gains(rows, at * bins..(at + 1) * bins, groups, averages))
+        .collect();
     // The noise of a mean falls with the root of its frames, and so may what stands over it.
     let calm = (averages as f32).sqrt().recip();
     let (loud, mean_excess) = (1.0 + (LONG_SOUND[0] - 1.0) * calm, LONG_SOUND[1] * calm);
@@ -117,8 +118,11 @@ fn gains(rows: &[&[f32]], own: Range<usize>, groups: usize, averages: usize) -> 
     // Enough rows that an average of consecutive ones fits between two long sounds.
     let some = rows.iter().step_by(rows.len() / 256 + 1).map(|row| &row[own.clone()]);
     let some: Vec<&[f32]> = some.filter(|row| row.iter().any(|&power| power > 0.0)).collect();
-    let levels =
-        if some.is_empty() { vec![f32::INFINITY; own.len()] } else { usual_levels(&some, LONG_QUIET[usize::from(averages > 1)], averages) };
+    let levels = if some.is_empty() {
+        vec![f32::INFINITY; own.len()]
+    } else {
+        usual_levels(&some, LONG_QUIET[usize::from(averages > 1)], averages)
+    };
     let least = 1e-10 * levels.iter().copied().fold(1e-25, f32::max);
     levels.iter().map(|level| (level.max(least) * groups as f32).recip()).collect()
 }
