@@ -32,7 +32,7 @@ def ours(path: Path, bands: str) -> str:
 def theirs(path: Path, bands: str) -> Any:
     """pypam's density in each interval and band."""
     rate = soundfile.info(path).samplerate
-    hydrophone = pyhydrophone.Hydrophone("any", "any", 0, SENSITIVITY, 0, 2, "%Y%m%d_%H%M%S")
+    hydrophone = pyhydrophone.hydrophone.Hydrophone("any", "any", 0, SENSITIVITY, 0, 2, "%Y%m%d_%H%M%S")
     file = pypam.acoustic_file.AcuFile(path, hydrophone, 1.0, dc_subtract=True)
     spectra = file.psd(binsize=EVERY_S, nfft=rate, fft_overlap=0.5, db=False)["band_density"]
     if bands == "millidecade":
@@ -51,7 +51,8 @@ def welch(path: Path) -> list[NDArray[Any]]:
 
 def compare(path: Path, bands: str) -> None:
     peer, rows = theirs(path, bands), list(csv.DictReader(io.StringIO(ours(path, bands))))
-    rows = [row for row in rows if float(row["end_s"]) - float(row["start_s"]) == EVERY_S]
+    # pypam leaves the last interval out.
+    rows = [row for row in rows if float(row["start_s"]) < EVERY_S * len(peer)]
     start, low, high, level = (np.array([float(row[name]) for row in rows]) for name in ("start_s", "low_hz", "high_hz", "level_db"))
     lows, highs = peer.lower_frequency.values, peer.upper_frequency.values
     band = np.searchsorted(lows, low - 0.01)

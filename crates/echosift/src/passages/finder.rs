@@ -9,12 +9,13 @@ use rayon::prelude::*;
 use super::PassagesOptions;
 use super::signature::{Signature, Snapshot, VESSEL};
 use super::swell::{REACH_S, Swell, swells, territories, valley};
-use super::watch::{Account, Place, Timeline, Watch};
+use super::tracks::tonal_power;
+use super::watch::{Account, Place, Timeline, Watch, smooth};
 use crate::calibration::Response;
 use crate::detect::Format;
 use crate::levels::{Bands, LevelsOptions, Meter};
 use crate::recognize::{Cutter, Label, Model};
-use crate::slow::excerpt::Narrowband;
+use crate::slow::excerpt::{Excerpt, Narrowband};
 use crate::slow::octaves::Octaves;
 use crate::{Error, Progress, Result, Scope, Silent, Span};
 
@@ -31,6 +32,11 @@ const UNREST_DB: f32 = 2.5;
 /// The fewest and most seconds that are listened to on each side of a closest approach or a foot.
 const LISTENED_S: [usize; 2] = [8, 90];
 const FOOT_S: usize = 20;
+/// The seconds on each side of the loudest moment in which so many lines or more may show a closer
+/// approach, and the share of their greatest power under which they do.
+const TIMED_S: usize = 300;
+const FEWEST_TIMED: usize = 3;
+const CLEARLY_WEAKER: f32 = 0.75;
 /// The seconds on each side of the closest approach whose level is given.
 const LEVEL_S: usize = 5;
 /// The most that a model hears around it, in seconds on each side and in samples.
@@ -82,6 +88,19 @@ impl View<'_, '_> {
         let rows = row.saturating_sub(reach).max(within.start)..(row + reach + 1).min(within.end);
         self.watch
             .frames(self.timeline.seconds[rows.start]..self.timeline.seconds[rows.end - 1] + 1)
+    }
+
+    /// Those, reduced.
+    fn excerpt(
+        &self,
+        plan: &Narrowband,
+        row: usize,
+        reach: usize,
+        within: &Range<usize>,
+        with_envelope: bool,
+    ) -> Result<Excerpt> {
+        let parts = self.around(row, reach, within);
+        plan.excerpt(parts.map(|(feed, frames)| (&self.watch.feeds[feed], frames)), with_envelope)
     }
 
     /// The longest of those.
@@ -193,10 +212,7 @@ impl Finder {
         }
         let (bands, plan) = (&self.octaves.bands, &self.narrowband);
         let listen = |row: usize, reach: usize, within: &Range<usize>| -> Result<_> {
-            let parts = view
-                .around(row, reach, within)
-                .map(|(feed, frames)| (&view.watch.feeds[feed], frames));
-            let excerpt = plan.excerpt(parts)?;
+            let excerpt = view.excerpt(plan, row, reach, within, true)?;
             // The envelope weighs every hertz alike.
             let levels = view.timeline.levels.row(row).iter().zip(bands);
             let sum: f64 = levels.map(|(level, band)| f64::from(*level) * band.width()).sum();
@@ -236,6 +252,7 @@ impl Finder {
             [0, 1].map(|side| if is_ambient(side) { feet[side] } else { feet[0].min(feet[1]) });
         let heard = swell.heard(curve, rows.clone(), ambient)?;
         let closest = (swell.top(curve, rows).1.round() as usize).clamp(heard.start, heard.end - 1);
+        let closest = self.by_lines(view, signature, closest, &heard)?;
 
         let rises = self.rises(view, swell);
         let greatest = rises.iter().copied().fold(0.0, f32::max);
@@ -293,6 +310,38 @@ impl Finder {
         let closest =
             (sides.len() == 2).then_some(Place { frame: from.frame.midpoint(to.frame), ..from });
         Ok(Passage { start: places(heard.start)[0], end: places(heard.end - 1)[1], closest, event })
+    }
+
+    /// The closest approach: the `loudest` row, unless the vessel's lines are clearly stronger elsewhere.
+    /// A gust can outdo a faint vessel, but has none of its lines.
+    fn by_lines(
+        &self,
+        view: &View<'_, '_>,
+        signature: &Signature,
+        loudest: usize,
+        heard: &Range<usize>,
+    ) -> Result<usize> {
+        let (plan, lines_hz) = (&self.narrowband, &signature.lines_hz);
+        let rows = loudest.saturating_sub(TIMED_S).max(heard.start)
+            ..(loudest + TIMED_S + 1).min(heard.end);
+        let power = view.excerpt(plan, loudest, TIMED_S, heard, false)?.power;
+        if lines_hz.len() < FEWEST_TIMED || power.len() < 2 {
+            return Ok(loudest);
+        }
+        let mut tonal =
+            tonal_power(&power, plan.lofar.bin_hz(), &lines_hz[..lines_hz.len().min(MOST_LINES)]);
+        smooth(&mut tonal, 1);
+        // Each pause in the sound costs a frame or two.
+        let (top, rows_a_frame) =
+            (tonal.iter().copied().fold(0.0, f32::max), rows.len() as f64 / tonal.len() as f64);
+        if top <= 0.0
+            || tonal[((loudest - rows.start) as f64 / rows_a_frame) as usize] > CLEARLY_WEAKER * top
+        {
+            return Ok(loudest);
+        }
+        let heights = || tonal.iter().map(|power| f64::from(power - top / 2.0).max(0.0));
+        let moment: f64 = heights().zip(0..).map(|(height, at)| height * f64::from(at)).sum();
+        Ok(rows.start + (rows_a_frame * moment / heights().sum::<f64>()) as usize)
     }
 
     /// The level of the channels' mean power in some frames of a feed, if there is a calibration.

@@ -2,7 +2,7 @@
 //! that come and go with the swell. The tones of the recorder or of a distant ship last, but do not
 //! rise with it.
 
-use echosift_signal::{Lines, Peak, Propeller, Reading, quantile};
+use echosift_signal::{FrameFeatures, Frames, Lines, Peak, Propeller, Reading, quantile};
 
 use super::tracks::{DRIFT, Gram, Track};
 use crate::slow::excerpt::{Excerpt, Narrowband};
@@ -32,12 +32,14 @@ pub struct Snapshot {
     /// The envelope's spectra, and the power of the band that it was taken from.
     beats: Option<[Lines; 3]>,
     carrier: f32,
+    /// The same frame by frame, in dB over the background.
+    beat_gram: Frames,
 }
 
 impl Snapshot {
     /// None if the excerpt is too short.
     pub fn new(plan: &Narrowband, excerpt: &Excerpt, carrier_db: f32) -> Option<Self> {
-        let power = &excerpt.power;
+        let Excerpt { power, envelope } = excerpt;
         (power.len() >= FEWEST_ROWS).then_some(())?;
         let mut column = Vec::new();
         let median = |bin: usize| {
@@ -51,7 +53,12 @@ impl Snapshot {
             gram: Gram::new(&plan.lofar, power),
             background: medians.iter().zip(levels_db).map(|(it, db)| it / ratio(db)).collect(),
             bin_hz: plan.lofar.bin_hz(),
-            beats: plan.demon.as_ref().map(|demon| demon.spectra(&excerpt.envelope)),
+            beats: plan.demon.as_ref().map(|demon| demon.spectra(envelope)),
+            beat_gram: plan
+                .demon
+                .as_ref()
+                .map(|it| it.analysis(envelope.len()).compute(envelope))
+                .unwrap_or_default(),
             carrier: ratio(carrier_db),
         })
     }
@@ -69,11 +76,17 @@ impl Snapshot {
         (ratio(top) - 1.0 - 1.5 / (lines.averages.max(1) as f32).sqrt()).max(0.0)
     }
 
-    /// Each beat that is in both halves, the strongest first, with its evidence: twice the weaker half's.
+    /// Each beat that is in both halves and in most frames, the strongest first, with its evidence: twice the weaker half's.
     fn lasting_beats(&self) -> Vec<(Peak, f32)> {
         let Some([whole, halves @ ..]) = &self.beats else { return Vec::new() };
         let (bin_hz, halves) = (halves[0].bin_hz, halves.each_ref().map(|half| half.peaks(BEAT)));
         let lasting = |peak: Peak| {
+            // One call in each half would do for the halves. In noise, the median level is 1.2 dB, give
+            // or take 6.3 dB over the root of the frames.
+            let (bin, frames) = ((peak.hz / whole.bin_hz).round() as usize, self.beat_gram.len());
+            let median =
+                quantile(&mut Vec::from_iter(self.beat_gram.rows().map(|row| row[bin])), 0.5);
+            (median > 1.2 + 2.5 * 6.3 / (frames as f32).sqrt()).then_some(())?;
             let is_near = |other: &&Peak| (other.hz - peak.hz).abs() < bin_hz + DRIFT * peak.hz;
             let [first, second] = halves.each_ref().map(|half| half.iter().find(is_near));
             Some((peak, first?.significance.min(second?.significance).powi(2)))
@@ -148,19 +161,24 @@ impl Signature {
         Ok(Some(signature))
     }
 
-    /// Whether most of its strongest lines and beats are also another's, at some Doppler shift.
+    /// Whether it has another's propeller or, failing a reading, most of its strongest lines and beats.
     pub fn is_like(&self, other: &Self) -> bool {
         const COMPARED: [usize; 2] = [12, 3];
+        if let (Some(ours), Some(theirs)) = (self.propeller, other.propeller) {
+            return ours.blades == theirs.blades
+                && (ours.shaft_hz / theirs.shaft_hz - 1.0).abs() < 2.0 * DRIFT;
+        }
         let pairs =
             [(&self.lines_hz, &other.lines_hz, 0.4), (&self.beats_hz, &other.beats_hz, 0.08)];
-        let shared = |shift: f64| -> usize {
+        let shared = |step: i32| -> usize {
+            let shift = 1.0 + DRIFT * f64::from(step) / 16.0;
             let count =
                 |((ours, theirs, error_hz), most): (&(&Vec<f64>, &Vec<f64>, f64), usize)| {
                     let is_theirs = |hz: &&f64| {
                         theirs
                             .iter()
                             .take(3 * most)
-                            .any(|it| (it * shift - **hz).abs() < error_hz + 5e-4 * it)
+                            .any(|it| (it * shift - **hz).abs() < error_hz + 1e-3 * it)
                     };
                     ours.iter().take(most).filter(is_theirs).count()
                 };
@@ -168,6 +186,9 @@ impl Signature {
         };
         let all: usize =
             pairs.iter().zip(COMPARED).map(|(pair, most)| pair.0.len().min(most)).sum();
-        (-16..=16).any(|step| 2 * shared(1.0 + DRIFT * f64::from(step) / 16.0) >= all)
+        // Dense lines meet by chance too: at the best of as many shifts that no speed could give.
+        let best = |from: i32| (from..=from + 32).map(shared).max().unwrap_or(0);
+        let chance = best(48).min(best(-80));
+        2 * best(-16) >= all + chance
     }
 }

@@ -6,7 +6,7 @@ use std::f32::consts::{LN_2, LN_10};
 use std::ops::Range;
 
 use echosift_hmm::Chain;
-use echosift_signal::{Frames, Lofar, quantile};
+use echosift_signal::{Frames, Lofar, largest, quantile};
 
 use crate::{Result, Span};
 
@@ -88,7 +88,7 @@ impl Gram {
             let moment: f64 =
                 middle().map(|cell| weight(cell) * (cell % self.ratios.width) as f64).sum();
             let hz = moment / middle().map(weight).sum::<f64>() * self.bin_hz;
-            found.push(Track { hz, excess: self.excess_along(&cells), evidence });
+            found.push(Track { hz, excess: self.excess_along(&cells, hz), evidence });
             cells.iter().flat_map(|&cell| self.beside(cell, 3)).for_each(|cell| taken[cell] = true);
         }
         found.sort_by(|a, b| b.excess.total_cmp(&a.excess));
@@ -97,17 +97,22 @@ impl Gram {
 
     /// The [`Track::excess`] of the best path near a frequency, whether or not it is a line.
     pub fn excess_near(&self, hz: f64) -> Result<f32> {
-        Ok(self.excess_along(&self.follow(hz, |cell| self.ratios.values[cell])?.0))
+        Ok(self.excess_along(&self.follow(hz, |cell| self.ratios.values[cell])?.0, hz))
     }
 
-    fn excess_along(&self, cells: &[usize]) -> f32 {
-        (median(cells.iter().map(|&cell| self.ratios.values[cell])) - 1.0).max(0.0)
+    /// A strong line may swing faster than a path can follow. It is then the greatest cell near its
+    /// frequency, less what the greatest of so many cells of noise is.
+    fn excess_along(&self, cells: &[usize], hz: f64) -> f32 {
+        let bins = near(hz, self.bin_hz, self.ratios.width);
+        let greatest =
+            median(self.ratios.rows().map(|row| largest(row[bins.clone()].iter().copied())));
+        let on_path = median(cells.iter().map(|&cell| self.ratios.values[cell]));
+        (on_path.max(greatest - (bins.len() as f32).ln()) - 1.0).max(0.0)
     }
 
     /// The cells of the likeliest path near a frequency, and the log-probability of its moves.
     fn follow(&self, hz: f64, power: impl Fn(usize) -> f32) -> Result<(Vec<usize>, f32)> {
-        let (bins, reach) = (self.ratios.width, 1 + (DRIFT * hz / self.bin_hz) as usize);
-        let states = self.beside(((hz / self.bin_hz).round() as usize).min(bins - 1), reach);
+        let (bins, states) = (self.ratios.width, near(hz, self.bin_hz, self.ratios.width));
         // Among cells at the ceiling, the path keeps to the strongest.
         let emission = |cell: usize| {
             log_likelihood_ratio(power(cell)) + 0.3 * (power(cell) / CEILING).max(1.0).ln()
@@ -141,6 +146,30 @@ impl Gram {
         let bin = cell % self.ratios.width;
         cell - bin.min(reach)..cell + (self.ratios.width - bin).min(reach + 1)
     }
+}
+
+/// The bins, of so many, through which a line of this frequency may move.
+fn near(hz: f64, bin_hz: f64, bins: usize) -> Range<usize> {
+    let (centre, reach) =
+        (((hz / bin_hz).round() as usize).min(bins - 1), 1 + (DRIFT * hz / bin_hz) as usize);
+    centre.saturating_sub(reach)..bins.min(centre + reach + 1)
+}
+
+/// How strong some lines are in each row of LOFAR `power`, whatever the noise does. Each line counts alike.
+pub fn tonal_power(power: &Frames, bin_hz: f64, lines_hz: &[f64]) -> Vec<f32> {
+    let mut sums = vec![0.0; power.len()];
+    for bins in lines_hz.iter().map(|hz| near(*hz, bin_hz, power.width)) {
+        let around =
+            bins.start.saturating_sub(2 * FLANK.end)..power.width.min(bins.end + 2 * FLANK.end);
+        let excess = |row: &[f32]| {
+            let background = median(row[around.clone()].iter().copied()) / LN_2;
+            row[bins.clone()].iter().map(|power| power - background).sum::<f32>()
+        };
+        let own: Vec<f32> = power.rows().map(excess).collect();
+        let scale = quantile(&mut own.clone(), 0.9);
+        echosift_simd::add_scaled(&mut sums, if scale > 0.0 { scale.recip() } else { 0.0 }, &own);
+    }
+    sums
 }
 
 /// Of a cell's power, for a fading line against noise: both are exponential.

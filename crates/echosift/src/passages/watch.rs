@@ -149,7 +149,7 @@ impl<'a> Watch<'a> {
 }
 
 /// A running median and then a running mean, down each of `width` columns.
-fn smooth(levels: &mut [f32], width: usize) {
+pub(super) fn smooth(levels: &mut [f32], width: usize) {
     let count = levels.len() / width;
     // Near an end the window keeps its length.
     let window = |row: usize, length: usize| {

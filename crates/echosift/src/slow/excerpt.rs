@@ -43,10 +43,11 @@ impl Narrowband {
         })
     }
 
-    /// Reduces some frames of each of some feeds, one after another.
+    /// Reduces some frames of each of some feeds, one after another, `with_envelope` or without.
     pub fn excerpt<'a, 'b: 'a>(
         &self,
         parts: impl Iterator<Item = (&'a Feed<'b>, Range<u64>)>,
+        with_envelope: bool,
     ) -> Result<Excerpt> {
         let mut excerpt =
             Excerpt { power: Frames::zeros(0, self.lofar.width()), envelope: Vec::new() };
@@ -63,7 +64,7 @@ impl Narrowband {
                     let reduced = self.resampler.as_ref().map(|it| it.apply(seen));
                     let power = self.lofar.power(reduced.as_deref().unwrap_or(seen));
                     add_from(&mut excerpt.power.values, rows, &power.values);
-                    if let Some(demon) = &self.demon {
+                    if let Some(demon) = self.demon.as_ref().filter(|_| with_envelope) {
                         let own = &seen[..seen.len().min(tile.core.len() + demon.framing().hop())];
                         add_from(&mut excerpt.envelope, points, &demon.envelope(own));
                     }

@@ -448,3 +448,19 @@ fn a_known_array_gives_bearings() {
         assert!(turn.abs() < 2.0, "{turn}");
     }
 }
+
+#[test]
+fn minutes_of_faint_sound_are_one_event_with_the_level_of_all_of_it() {
+    // On 16 channels, no tile holds over 66 s at this rate.
+    let mut audio = Scene::noise(NoiseKind::White, 8000.0, 16, 300.0, 7).unwrap().audio().unwrap();
+    for channel in &mut audio.channels {
+        channel[400_000..1_200_000].iter_mut().for_each(|sample| *sample *= 2.0);
+        channel[1_200_000..2_000_000].iter_mut().for_each(|sample| *sample *= 4.0);
+    }
+    let mut options =
+        DetectOptions { duration: Some(Span { low: 100.0, high: 900.0 }), ..Default::default() };
+    options.calibration.full_scale = Some(170.0);
+    let [event] = &detect(&audio, &options)[..] else { panic!("it is not one event") };
+    assert!((event.start_s - 50.0).abs() < 3.0 && (event.end_s - 250.0).abs() < 3.0, "{event:?}");
+    assert!((event.level_db.unwrap() - 140.0).abs() < 0.3, "{event:?}");
+}

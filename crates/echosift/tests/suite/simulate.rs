@@ -180,3 +180,21 @@ fn absurd_options_are_wrong_usage() {
         assert!(matches!(scene, Err(Error::Usage(_))), "case {case}");
     }
 }
+
+#[test]
+fn traffic_has_its_rise_and_is_the_same_however_it_is_cut() {
+    use echosift::simulate::TrafficOptions;
+
+    let rise = echosift::Span { low: 20.0, high: 20.01 };
+    let options = TrafficOptions { seconds: 200.0, passages: 1, rise, ..Default::default() };
+    let scene = options.scene().unwrap();
+    let (whole, part) = (scene.audio().unwrap(), scene.render(123_457..600_001).unwrap());
+    assert!(whole.channels[0][123_457..600_001] == part.channels[0]);
+
+    let scene = TrafficOptions { calm: true, ..options }.scene().unwrap();
+    let closest =
+        (4000.0 * scene.truth[0].extra("closest_s").unwrap().parse::<f64>().unwrap()) as u64;
+    let top = &scene.render(closest - 16_000..closest + 16_000).unwrap().channels[0];
+    let rise_db = 10.0 * (top.iter().map(|it| it * it).sum::<f32>() / 32_000.0 / 1e-4).log10();
+    assert!((rise_db - 20.0).abs() < 0.3, "{rise_db}");
+}
