@@ -1,6 +1,6 @@
 """`echosift levels` beside pypam and SciPy: python benchmarks/levels.py RECORDING [--no-timing]
 
-It needs lifewatch-pypam. The recording is of one channel; its first whole minutes are compared.
+It needs lifewatch-pypam. The recording is of one channel; its minutes are compared.
 """
 
 import argparse
@@ -32,8 +32,10 @@ def ours(path: Path, bands: str) -> str:
 def theirs(path: Path, bands: str) -> Any:
     """pypam's density in each interval and band."""
     rate = soundfile.info(path).samplerate
-    hydrophone = pyhydrophone.hydrophone.Hydrophone("any", "any", 0, SENSITIVITY, 0, 2, "%Y%m%d_%H%M%S")
-    file = pypam.acoustic_file.AcuFile(path, hydrophone, 1.0, dc_subtract=True)
+    hydrophone = pyhydrophone.hydrophone.Hydrophone(
+        "any", "any", 0, SENSITIVITY, 0, 2, "%Y%m%d_%H%M%S"
+    )
+    file = pypam.acoustic_file.AcuFile(path, hydrophone, 1.0, gridded=False)
     spectra = file.psd(binsize=EVERY_S, nfft=rate, fft_overlap=0.5, db=False)["band_density"]
     if bands == "millidecade":
         limits = pypam.utils.get_hybrid_millidecade_limits([0, rate / 2], rate)
@@ -51,14 +53,22 @@ def welch(path: Path) -> list[NDArray[Any]]:
 
 def compare(path: Path, bands: str) -> None:
     peer, rows = theirs(path, bands), list(csv.DictReader(io.StringIO(ours(path, bands))))
-    # pypam leaves the last interval out.
-    rows = [row for row in rows if float(row["start_s"]) < EVERY_S * len(peer)]
-    start, low, high, level = (np.array([float(row[name]) for row in rows]) for name in ("start_s", "low_hz", "high_hz", "level_db"))
+    # pypam adds a remainder to the last interval.
+    rows = [row for row in rows if float(row["start_s"]) < EVERY_S * (len(peer) - 1)]
+    start, low, high, level = (
+        np.array([float(row[name]) for row in rows])
+        for name in ("start_s", "low_hz", "high_hz", "level_db")
+    )
     lows, highs = peer.lower_frequency.values, peer.upper_frequency.values
     band = np.searchsorted(lows, low - 0.01)
     edges = max(np.abs(lows[band] - low).max(), np.abs(highs[band] - high).max())
-    errors = np.abs(peer.values[(start // EVERY_S).astype(int), band] + 10 * np.log10(high - low) - level)
-    print(f"{bands}: {len(rows)} levels; edges within {edges:.5f} Hz; levels within {errors.max():.3f} dB,", f"and {errors[low > 1].max():.3f} dB above the band at 1 Hz")
+    errors = np.abs(
+        peer.values[(start // EVERY_S).astype(int), band] + 10 * np.log10(high - low) - level
+    )
+    print(
+        f"{bands}: {len(rows)} levels; edges within {edges:.5f} Hz; levels within {errors.max():.3f} dB,",
+        f"and {errors[low > 1].max():.3f} dB above the band at 1 Hz",
+    )
 
 
 def seconds(job: Callable[[], object]) -> float:

@@ -41,7 +41,9 @@ def reading(row: Row) -> Reading:
 
 def agree(first: Reading, second: Reading) -> bool:
     """Whether two readings are the same, if both are given."""
-    return not first or not second or (first[1] == second[1] and abs(first[0] / second[0] - 1) < 0.03)
+    return (
+        not first or not second or (first[1] == second[1] and abs(first[0] / second[0] - 1) < 0.03)
+    )
 
 
 def demon(path: Path) -> Reading:
@@ -52,7 +54,18 @@ def day(scratch: Path, passages: int, seed: int) -> None:
     """A row is right if its closest approach is within a minute of a vessel's that has no other."""
     scene = scratch / f"day-{passages}-{seed}.wav"
     if not scene.exists():
-        run("simulate", "traffic", "-o", scene, "--seconds", 86400, "--passages", passages, "--seed", seed)
+        run(
+            "simulate",
+            "traffic",
+            "-o",
+            scene,
+            "--seconds",
+            86400,
+            "--passages",
+            passages,
+            "--seed",
+            seed,
+        )
     rows, truth = run("passages", scene), read(scene.with_suffix(".truth.csv"))
     left, errors, readings = list(rows), [], []
     for ship in truth:
@@ -67,7 +80,9 @@ def day(scratch: Path, passages: int, seed: int) -> None:
     print(f"Seed {seed}: {len(errors)} of {len(truth)} found, {len(left)} false rows")
     if errors:
         given, wrong = sum(bool(it) for it, _ in readings), sum(not agree(*it) for it in readings)
-        print(f"  closest approach off by {np.median(errors):.1f} s in the median; {given} read, {wrong} wrongly")
+        print(
+            f"  closest approach off by {np.median(errors):.1f} s in the median; {given} read, {wrong} wrongly"
+        )
 
 
 def fleet(scratch: Path, seed: int) -> None:
@@ -92,7 +107,9 @@ def readings(scratch: Path, data: Path) -> None:
         given = [given[0] + bool(found[0]), given[1] + all(found)]
         disagreeing += not all(agree(first, second) for first in found for second in found)
     mixed = sum(len(counts) > 1 for counts in blades.values())
-    print(f"Real ships: {given[0]} read, {given[1]} in both halves too; {disagreeing} disagree; {mixed} vessels have two blade counts")
+    print(
+        f"Real ships: {given[0]} read, {given[1]} in both halves too; {disagreeing} disagree; {mixed} vessels have two blade counts"
+    )
 
 
 def looped(ship: NDArray[Any], rate: int, length: int) -> NDArray[Any]:
@@ -115,15 +132,23 @@ def faded(scratch: Path, data: Path) -> None:
         for row in read(data / "ships/manifest.csv"):
             ship, own_rate = soundfile.read(data / "ships" / row["path"])
             ship = signal.resample_poly(ship - ship.mean(), rate, own_rate)
-            ship *= 10 ** (rise_db / 20) * np.divide(*(signal.sosfilt(high_pass, it).std() for it in (background, ship)))
+            ship *= 10 ** (rise_db / 20) * np.divide(
+                *(signal.sosfilt(high_pass, it).std() for it in (background, ship))
+            )
             if name == "looped":
                 sound = looped(ship, rate, len(background)) / np.hypot(1, times / 40) ** 1.5
             else:
                 before = (len(background) - len(ship)) // 2
-                sound = np.pad(ship * signal.windows.tukey(len(ship), 0.4), (before, len(background) - len(ship) - before))
+                sound = np.pad(
+                    ship * signal.windows.tukey(len(ship), 0.4),
+                    (before, len(background) - len(ship) - before),
+                )
             soundfile.write(scene, background + sound, rate, "FLOAT")
             counts.append(len(run("passages", scene)))
-        print(f"Real ships {name}, {rise_db} dB: {counts.count(1)} of {len(counts)} give one row", counts)
+        print(
+            f"Real ships {name}, {rise_db} dB: {counts.count(1)} of {len(counts)} give one row",
+            counts,
+        )
 
 
 def animals(data: Path) -> None:

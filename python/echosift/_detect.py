@@ -47,7 +47,9 @@ def detect(
     paths = as_paths(source)
     with with_files(options) as given:
         if paths is not None:
-            return _native.run_survey(paths, ("detect", None), keywords({**given, "rate": rate}), threads)
+            return _native.run_survey(
+                paths, ("detect", None), keywords({**given, "rate": rate}), threads
+            )
         samples = as_frames_with_gaps(source)  # type: ignore[arg-type]
         return _native.detect_samples(samples, required_rate(rate), keywords(given), threads)
 

@@ -111,7 +111,14 @@ def _run_shard(
     return _native.save_survey(*job, destination, threads)[1]
 
 
-def merge(output: Path, shards: Iterable[Path] = (), *, force: bool = False, percentiles: Path | None = None, plot: Path | None = None) -> dict[str, Any]:
+def merge(
+    output: Path,
+    shards: Iterable[Path] = (),
+    *,
+    force: bool = False,
+    percentiles: Path | None = None,
+    plot: Path | None = None,
+) -> dict[str, Any]:
     """Make the table ``output`` from all the shards of a survey; by default, those beside it.
 
     ``percentiles`` and ``plot`` are for shards of `levels`.

@@ -38,7 +38,9 @@ def test_levels_are_welchs_within_each_interval_whatever_the_offset(cli, write_w
     window = np.hanning(RATE + 1)[:-1]
     power = 2 * np.mean(np.abs(np.fft.rfft(frames * window)) ** 2, 0) / (RATE * np.sum(window**2))
     second = [row for row in rows if row["start_s"] == "37.25"]
-    assert column(second[1:433], "level_db") == pytest.approx(10 * np.log10(power[2:434]), abs=0.006)
+    assert column(second[1:433], "level_db") == pytest.approx(
+        10 * np.log10(power[2:434]), abs=0.006
+    )
     total = np.sum(10 ** (column(second[1:], "level_db") / 10))
     assert total == pytest.approx(power[2:1000].sum() + power[1000] / 2, rel=1e-3)
 
@@ -76,7 +78,10 @@ def test_files_a_pipe_an_array_and_shards_give_the_same_levels(cli, write_wav):
     cli("merge", "-o", "two.csv", "--percentiles", "two.p.csv", "--plot", "spd.svg")
     assert read("one.csv") == read("two.csv") and read("one.p.csv") == read("two.p.csv")
     assert np.array_equal(column(read("one.csv"), "level_db"), expected)
-    assert (read("one.csv")[-1]["start_s"], read("one.csv")[-1]["start_utc"][11:19]) == ("1180", "12:39:40")
+    assert (read("one.csv")[-1]["start_s"], read("one.csv")[-1]["start_utc"][11:19]) == (
+        "1180",
+        "12:39:40",
+    )
     assert "re 1 µPa²/Hz" in Path("spd.svg").read_text(encoding="utf-8")
 
 
@@ -91,7 +96,9 @@ def test_percentiles_are_those_of_the_rows_and_a_dropout_is_left_out(cli, write_
     for percent in (5, 50, 99):
         expected = np.percentile(levels, percent, method="inverted_cdf")
         assert float(row[f"p{percent}_db"]) == pytest.approx(expected, abs=0.03)
-    assert float(row["mean_db"]) == pytest.approx(10 * np.log10(np.mean(10 ** (levels / 10))), abs=0.01)
+    assert float(row["mean_db"]) == pytest.approx(
+        10 * np.log10(np.mean(10 ** (levels / 10))), abs=0.01
+    )
 
 
 @pytest.mark.parametrize(
@@ -116,7 +123,12 @@ def test_a_curve_gives_each_frequency_its_own_sensitivity(cli, write_wav, curve)
 
 def test_what_cannot_be_measured_is_refused(cli, write_wav):
     write_wav(Path("a.wav"), noise(3), RATE)
-    for wrong in (["--every", 0], ["--bands", "millidecade", "--every", 0.5], ["-o", "a.txt"], ["-o", "a.csv", "--percentiles", "a.csv"]):
+    for wrong in (
+        ["--every", 0],
+        ["--bands", "millidecade", "--every", 0.5],
+        ["-o", "a.txt"],
+        ["-o", "a.csv", "--percentiles", "a.csv"],
+    ):
         cli("levels", "a.wav", *wrong, status=2)
     assert "Nyquist" in cli("levels", "a.wav", "--band", "10:5000", status=1).stderr
     for curve, cause in [("10,-160\n10,-170", "two values"), ("10,-160\n20,170", "not both")]:

@@ -36,7 +36,10 @@ def assert_rows(rows, *ships):
     for row, vessel in zip(rows, ships, strict=True):
         assert row.start_s < row.closest_s < row.end_s
         assert row.closest_s == pytest.approx(vessel["closest"], abs=8)
-        assert (row.shaft_hz, row.blades) == (pytest.approx(vessel["shaft"], rel=0.01), vessel["blades"])
+        assert (row.shaft_hz, row.blades) == (
+            pytest.approx(vessel["shaft"], rel=0.01),
+            vessel["blades"],
+        )
         assert [float(hz) for hz in row.lines_hz.split()] == pytest.approx(vessel["lines"], abs=0.6)
 
 
@@ -89,7 +92,9 @@ def test_simulated_traffic_is_found_and_its_table_trains_a_model(cli):
     cli("simulate", "traffic", "-o", "sea.wav", *size)
     truth, found = echosift.read_events("sea.truth.csv"), echosift.passages("sea.wav")
     assert found.closest_s == pytest.approx(truth.closest_s, abs=20)
-    found = np.lib.recfunctions.append_fields(found[["file", "start_s", "end_s"]], "label", truth.label.astype(str), usemask=False)
+    found = np.lib.recfunctions.append_fields(
+        found[["file", "start_s", "end_s"]], "label", truth.label.astype(str), usemask=False
+    )
     echosift.write_events(found[:4], "named.csv")
     cli("train", "named.csv", "-o", "ships.model")
     rows = cli("passages", "sea.wav", "--model", "ships.model").rows

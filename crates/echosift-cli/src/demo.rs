@@ -113,9 +113,10 @@ impl Demo<'_> {
 
         let (rows, truth) =
             (read_events(self.file("passages.csv"))?, read_events(self.file("traffic.truth.csv"))?);
+        let closest_s = |row: &Event| row.extra("closest_s")?.parse::<f64>().ok();
         let row_of = |ship: &Event| {
-            let closest_s: f64 = ship.extra("closest_s")?.parse().ok()?;
-            rows.iter().find(|row| (row.start_s..row.end_s).contains(&closest_s))
+            let truly = closest_s(ship)?;
+            rows.iter().find(|row| closest_s(row).is_some_and(|at| (at - truly).abs() < 30.0))
         };
         let found = truth.iter().filter_map(row_of).count();
         let named =

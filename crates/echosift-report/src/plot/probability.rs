@@ -156,9 +156,9 @@ fn figure(levels: &Distribution, inputs: &[PathBuf]) -> Figure {
         Palette::default(),
         "Share of the time (% a dB)",
     );
-    drawing.legend(Some(percentile(true)), "5% and 95%");
-    drawing.legend(Some(percentile(false)), "median");
-    drawing.legend(Some(mean), "mean");
+    drawing.legend(Some(percentile(true)), " 5% and 95%");
+    drawing.legend(Some(percentile(false)), " median");
+    drawing.legend(Some(mean), " mean");
     drawing.finish(inputs.into())
 }
 

@@ -32,15 +32,16 @@ const UNREST_DB: f32 = 2.5;
 /// The fewest and most seconds that are listened to on each side of a closest approach or a foot.
 const LISTENED_S: [usize; 2] = [8, 90];
 const FOOT_S: usize = 20;
-/// The seconds on each side of the loudest moment in which so many lines or more may show a closer
+/// The seconds on each side of the loudest moment in which the lines may show a closer
 /// approach, and the share of their greatest power under which they do.
 const TIMED_S: usize = 300;
-const FEWEST_TIMED: usize = 3;
 const CLEARLY_WEAKER: f32 = 0.75;
 /// The seconds on each side of the closest approach whose level is given.
 const LEVEL_S: usize = 5;
 /// The most that a model hears around it, in seconds on each side and in samples.
 const NAMED: (usize, usize) = (30, 1 << 24);
+/// A swell so many dB under a neighbour with its signature is a gust in that one's wake.
+const DWARFED_DB: f32 = 8.0;
 /// The most lines in a row of the table.
 const MOST_LINES: usize = 12;
 const LOWEST_RATE: f64 = 200.0;
@@ -200,24 +201,14 @@ impl Finder {
         swell: &Swell,
         rows: Range<usize>,
     ) -> Result<Option<Signature>> {
-        // A vessel's noise is continuous. What comes in calls or pulses is an animal's.
-        let (rises, unrest) = (self.rises(view, swell), view.timeline.unrest.row(swell.peak));
-        let steady = || {
-            rises.iter().zip(unrest).map(|(rise, db)| if *db < UNREST_DB { *rise } else { -rise })
-        };
-        let balance: f32 =
-            steady().zip(&rises).take(self.followed).filter(|it| *it.1 > 0.0).map(|it| it.0).sum();
-        if balance <= 0.0 || rises.iter().all(|rise| f64::from(*rise) < self.options.rise) {
+        let rises = self.rises(view, swell);
+        if rises.iter().all(|rise| f64::from(*rise) < self.options.rise) {
             return Ok(None);
         }
         let (bands, plan) = (&self.octaves.bands, &self.narrowband);
-        let listen = |row: usize, reach: usize, within: &Range<usize>| -> Result<_> {
-            let excerpt = view.excerpt(plan, row, reach, within, true)?;
-            // The envelope weighs every hertz alike.
-            let levels = view.timeline.levels.row(row).iter().zip(bands);
-            let sum: f64 = levels.map(|(level, band)| f64::from(*level) * band.width()).sum();
-            let carrier_db = sum / bands.iter().map(|band| band.width()).sum::<f64>();
-            Ok(Snapshot::new(plan, &excerpt, carrier_db as f32))
+        let listen = |row: usize, reach: usize, within: &Range<usize>| {
+            view.excerpt(plan, row, reach, within, true)
+                .map(|excerpt| Snapshot::new(plan, &excerpt))
         };
         let (top, closest) = swell.top(&view.curve, rows.clone());
         let reach = (2 * top.len() / 3).clamp(LISTENED_S[0], LISTENED_S[1]);
@@ -235,7 +226,15 @@ impl Finder {
             };
             swell.sides(&view.curve).into_iter().filter_map(foot).collect()
         };
-        Signature::new(plan, band, &snapshot, feet)
+        // What rises in calls or pulses is an animal, unless those are a propeller's.
+        let unrest = view.timeline.unrest.row(swell.peak);
+        let is_steady =
+            |hz: f64| unrest[bands[1..].partition_point(|band| band.low <= hz)] < UNREST_DB;
+        let octaves = rises.iter().zip(unrest).take(self.followed);
+        let balance: f32 =
+            octaves.map(|(rise, unrest)| rise.max(0.0) * (UNREST_DB - unrest).signum()).sum();
+        let signature = Signature::new(plan, band, is_steady, &snapshot, feet)?;
+        Ok(signature.filter(|it| balance > 0.0 || it.propeller.is_some()))
     }
 
     fn passage(
@@ -325,7 +324,7 @@ impl Finder {
         let rows = loudest.saturating_sub(TIMED_S).max(heard.start)
             ..(loudest + TIMED_S + 1).min(heard.end);
         let power = view.excerpt(plan, loudest, TIMED_S, heard, false)?.power;
-        if lines_hz.len() < FEWEST_TIMED || power.len() < 2 {
+        if lines_hz.is_empty() || power.len() < 2 {
             return Ok(loudest);
         }
         let mut tonal =
@@ -385,7 +384,7 @@ fn read(view: &View<'_, '_>, (feed, frames): (usize, Range<u64>)) -> Result<Audi
 }
 
 /// Leaves out each swell that is only a shoulder of its higher neighbour: it has that one's signature,
-/// and the level between them stays well over the ambient one.
+/// and is dwarfed by it or joined to it by a level well over the ambient one.
 fn one_a_vessel(curve: &[f32], mut vessels: Vec<(Swell, Signature)>) -> Vec<(Swell, Signature)> {
     let shoulder = |pair: &[(Swell, Signature)]| {
         let (first, second) = (pair[0].0.peak, pair[1].0.peak);
@@ -393,9 +392,11 @@ fn one_a_vessel(curve: &[f32], mut vessels: Vec<(Swell, Signature)>) -> Vec<(Swe
         let ((minor, own), (major, other)) = (&pair[lower], &pair[1 - lower]);
         let ambient =
             minor.feet.iter().chain(&major.feet).map(|&foot| curve[foot]).fold(f32::MAX, f32::min);
+        let is_dwarfed = curve[major.peak] - curve[minor.peak] >= DWARFED_DB;
         let stays_up =
             || curve[valley(curve, first..=second)] > ambient + (curve[minor.peak] - ambient) / 3.0;
-        (second - first <= REACH_S && stays_up() && own.is_like(other)).then_some(lower)
+        (second - first <= REACH_S && (is_dwarfed || stays_up()) && own.is_like(other))
+            .then_some(lower)
     };
     while let Some(at) =
         vessels.windows(2).enumerate().find_map(|(at, pair)| Some(at + shoulder(pair)?))

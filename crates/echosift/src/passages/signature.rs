@@ -29,7 +29,7 @@ pub struct Snapshot {
     /// The typical power between the lines, bin by bin.
     background: Vec<f32>,
     bin_hz: f64,
-    /// The envelope's spectra, and the power of the band that it was taken from.
+    /// The envelope's spectra, and the typical power where its band overlaps that of the lines.
     beats: Option<[Lines; 3]>,
     carrier: f32,
     /// The same frame by frame, in dB over the background.
@@ -38,7 +38,7 @@ pub struct Snapshot {
 
 impl Snapshot {
     /// None if the excerpt is too short.
-    pub fn new(plan: &Narrowband, excerpt: &Excerpt, carrier_db: f32) -> Option<Self> {
+    pub fn new(plan: &Narrowband, excerpt: &Excerpt) -> Option<Self> {
         let Excerpt { power, envelope } = excerpt;
         (power.len() >= FEWEST_ROWS).then_some(())?;
         let mut column = Vec::new();
@@ -49,9 +49,12 @@ impl Snapshot {
         };
         let medians: Vec<f32> = (0..power.width).map(median).collect();
         let levels_db = plan.lofar.lines_in(medians.clone(), power.len()).levels_db;
+        let background =
+            Vec::from_iter(medians.iter().zip(levels_db).map(|(it, db)| it / ratio(db)));
+        let upper = &background[background.len() / 4..];
+        let carrier_db: f32 = upper.iter().map(|power| 10.0 * power.max(1e-30).log10()).sum();
         Some(Self {
             gram: Gram::new(&plan.lofar, power),
-            background: medians.iter().zip(levels_db).map(|(it, db)| it / ratio(db)).collect(),
             bin_hz: plan.lofar.bin_hz(),
             beats: plan.demon.as_ref().map(|demon| demon.spectra(envelope)),
             beat_gram: plan
@@ -59,7 +62,8 @@ impl Snapshot {
                 .as_ref()
                 .map(|it| it.analysis(envelope.len()).compute(envelope))
                 .unwrap_or_default(),
-            carrier: ratio(carrier_db),
+            carrier: ratio(carrier_db / upper.len() as f32),
+            background,
         })
     }
 
@@ -117,9 +121,11 @@ pub struct Signature {
 
 impl Signature {
     /// The signature within `band` of a swell's `top` against its `feet`, if that is a vessel's.
+    /// A line speaks for one only at a frequency where the sound `is_steady`.
     pub fn new(
         plan: &Narrowband,
         band: Span,
+        is_steady: impl Fn(f64) -> bool,
         top: &Snapshot,
         feet: impl FnOnce() -> Result<Vec<Snapshot>>,
     ) -> Result<Option<Self>> {
@@ -140,7 +146,8 @@ impl Signature {
                 is_broadband &= broadband >= BROADBAND_RISE;
             }
             signature.lines_hz.extend(is_own.then_some(hz));
-            signature.evidence += if is_own && is_broadband { evidence } else { 0.0 };
+            signature.evidence +=
+                if is_own && is_broadband && is_steady(hz) { evidence } else { 0.0 };
             foreign += if is_own { 0.0 } else { evidence };
         }
         let is_own = |peak: &Peak| {

@@ -21,8 +21,11 @@ const MOVE: f64 = 0.06;
 /// ceiling keeps a few loud calls from making a line.
 const LINE: f32 = 3.0;
 const CEILING: f32 = 7.0;
-/// The bins on each side of a path that it must stand over. The hump of a chorus does not.
-const FLANK: Range<usize> = 3..8;
+/// A line must stand over its flanks, which the calls of a chorus are too short to do. They start so
+/// many hertz away, and this share of its frequency more, and are so many hertz wide.
+const FLANK: (f64, f64, f64) = (0.9, 0.003, 1.0);
+/// The hertz on each side of a line from which its background is judged.
+const AROUND_HZ: f64 = 8.0;
 /// The log-likelihood ratio that a line needs, and its median power in each half of the excerpt.
 const EVIDENCE: f32 = 10.0;
 const LASTING: f32 = 1.8;
@@ -74,7 +77,9 @@ impl Gram {
         for seed in seeds.iter().take(MOST_SEEDS) {
             let free = |cell: usize| if taken[cell] { 0.0 } else { ratios[cell] };
             let (cells, moves) = self.follow(seed.hz, free)?;
-            let background = self.flanks(&cells).max(1.0);
+            let gap = ((FLANK.0 + FLANK.1 * seed.hz) / self.bin_hz).round() as usize;
+            let flank = gap..gap + (FLANK.2 / self.bin_hz).round() as usize;
+            let background = self.flanks(&cells, &flank).max(1.0);
             let power = |cell: &usize| free(*cell) / background;
             let evidence = moves + cells.iter().map(power).map(log_likelihood_ratio).sum::<f32>();
             let (first, second) = cells.split_at(rows / 2);
@@ -89,7 +94,10 @@ impl Gram {
                 middle().map(|cell| weight(cell) * (cell % self.ratios.width) as f64).sum();
             let hz = moment / middle().map(weight).sum::<f64>() * self.bin_hz;
             found.push(Track { hz, excess: self.excess_along(&cells, hz), evidence });
-            cells.iter().flat_map(|&cell| self.beside(cell, 3)).for_each(|cell| taken[cell] = true);
+            cells
+                .iter()
+                .flat_map(|&cell| self.beside(cell, gap))
+                .for_each(|cell| taken[cell] = true);
         }
         found.sort_by(|a, b| b.excess.total_cmp(&a.excess));
         Ok(found)
@@ -128,12 +136,12 @@ impl Gram {
     }
 
     /// The mean power on the louder side of a path, judged by its median.
-    fn flanks(&self, cells: &[usize]) -> f32 {
+    fn flanks(&self, cells: &[usize], flank: &Range<usize>) -> f32 {
         let side = |above: bool| {
             let own = cells.iter().flat_map(|&cell| {
-                let near = self.beside(cell, FLANK.end - 1);
+                let near = self.beside(cell, flank.end - 1);
                 near.filter(move |&other| {
-                    (other > cell) == above && FLANK.contains(&other.abs_diff(cell))
+                    (other > cell) == above && flank.contains(&other.abs_diff(cell))
                 })
             });
             median(own.map(|cell| self.ratios.values[cell]).chain([0.0])) / LN_2
@@ -157,10 +165,9 @@ fn near(hz: f64, bin_hz: f64, bins: usize) -> Range<usize> {
 
 /// How strong some lines are in each row of LOFAR `power`, whatever the noise does. Each line counts alike.
 pub fn tonal_power(power: &Frames, bin_hz: f64, lines_hz: &[f64]) -> Vec<f32> {
-    let mut sums = vec![0.0; power.len()];
+    let (mut sums, reach) = (vec![0.0; power.len()], (AROUND_HZ / bin_hz) as usize);
     for bins in lines_hz.iter().map(|hz| near(*hz, bin_hz, power.width)) {
-        let around =
-            bins.start.saturating_sub(2 * FLANK.end)..power.width.min(bins.end + 2 * FLANK.end);
+        let around = bins.start.saturating_sub(reach)..power.width.min(bins.end + reach);
         let excess = |row: &[f32]| {
             let background = median(row[around.clone()].iter().copied()) / LN_2;
             row[bins.clone()].iter().map(|power| power - background).sum::<f32>()
