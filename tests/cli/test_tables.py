@@ -43,7 +43,7 @@ def rows(path, delimiter=","):
             {"file": "a.wav", "label": "up", "high_hz": 200},
         ),
         (
-            "file,start_time,end_time,up,gun\na.wav,0,3,0,0\na.wav,3,6,1,0\n",
+            "up,gun,File,Start Time,End Time,Remarks\n0,0,a.wav,0,3,wind\n1,,a.wav,3,6,\n",
             {"file": "a.wav", "label": "up"},
         ),
         ("filename,start,end,label,score\na.wav,3,6,1,0.9\n", {"label": "1", "score": 0.9}),

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 
 use super::inputs::{END, FILE, START, instant, interval};
-use super::{Row, Table};
+use super::{Row, Table, key};
 use crate::Result;
 
 /// No recording lasts this long, some 30 years. A larger time is a date, or a mistake.
@@ -69,8 +69,8 @@ pub fn read_effort_rows(path: impl AsRef<Path>) -> Result<Vec<EffortRow>> {
     let [utc, zone, outcome, note] =
         ["start_utc", "zone", "outcome", "note"].map(|name| table.column(&[name]));
     let read = |row: Row<'_>| {
-        let says = |column, word| row.text(column).is_some_and(|it| it.eq_ignore_ascii_case(word));
-        let analysed = row.text(outcome).is_none() || says(outcome, "analysed");
+        let says = |column, word| row.text(column).is_some_and(|it| key(it) == word);
+        let analysed = row.text(outcome).is_none() || says(outcome, "analysed") || says(outcome, "analyzed");
         let (start_s, end_s) = match analysed {
             true => interval(row, start, end)?,
             false => (row.number(start)?.unwrap_or(0.0), row.number(end)?.unwrap_or(0.0)),

@@ -1,16 +1,14 @@
 //! OpenSoundscape's tables of clips: `file,start_time,end_time`, and then a column for each class.
 
-use super::columns::{Columns, is_numeric};
+use super::columns::{Columns, is_filled, is_numeric};
 use crate::table::{Row, Table};
 use crate::{Event, Result};
 
-/// What the columns of the classes hold.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Classes {
-    /// 1 where the class is in the clip, and 0 where it is not.
-    Presence,
-    /// A model's score.
-    Scores,
+/// The columns of the classes.
+pub(super) struct Classes {
+    pub columns: Vec<(usize, String)>,
+    /// Whether they hold a model's scores, and not 1 where the class is in the clip and 0 elsewhere.
+    scored: bool,
 }
 
 fn presence(text: &str) -> Option<bool> {
@@ -24,41 +22,45 @@ fn presence(text: &str) -> Option<bool> {
 impl Classes {
     /// `None` for any other table, such as one of calls and their measurements.
     pub fn of(table: &Table, columns: &Columns) -> Option<Self> {
-        let headings = table.headings();
-        if columns.extra.is_empty()
-            || columns.extra.len() + 3 != headings.len()
-            || headings[..3] != ["file", "start_time", "end_time"]
-        {
+        let [file, start, end] = ["file", "start_time", "end_time"].map(|it| table.column(&[it]));
+        let (Some(_), Some(_), Some(_), None, None, [(None, _), (None, _)]) =
+            (file, start, end, columns.label, columns.score, columns.band)
+        else {
             return None;
-        }
-        let times = |row: Row<'_>| [1, 2].map(|at| row.number(at).ok().flatten().unwrap_or(0.0));
+        };
+        let times = |row: Row<'_>| [start, end].map(|at| row.number(at).ok().flatten().unwrap_or(0.0));
         let length = |row: Row<'_>| times(row)[1] - times(row)[0];
         let pairs = || table.rows().zip(table.rows().skip(1));
         // A file's last clip may be shorter, and sampled rows need not follow each other.
         let alike = pairs().filter(|(a, b)| (length(*a) - length(*b)).abs() < 1e-6).count();
-        let tiled = |(a, b): (Row<'_>, Row<'_>)| match a.text(0) == b.text(0) {
+        let tiled = |(a, b): (Row<'_>, Row<'_>)| match a.text(file) == b.text(file) {
             true => (times(a)[0]..=times(a)[1] + 1e-6).contains(&times(b)[0]),
             false => times(b)[0] == 0.0,
         };
-        let classes = || columns.extra.iter().map(|(column, _)| *column);
-        let is_flag =
-            |column| table.rows().all(|row| row.text(column).and_then(presence).is_some());
         let is_grid = table.rows().len() > 1 && pairs().all(tiled);
-        if (is_grid || 2 * alike >= table.rows().len()) && classes().all(is_flag) {
-            return Some(Self::Presence);
-        }
-        (is_grid && classes().all(|column| is_numeric(table, column))).then_some(Self::Scores)
+        let is_flag = |&(column, _): &(usize, String)| {
+            table.rows().all(|row| row.text(column).is_none_or(|it| presence(it).is_some()))
+        };
+        // A column of remarks is no class.
+        let holds_values = |it: &&(usize, String)| {
+            is_filled(table, it.0) && (is_flag(it) || is_numeric(table, it.0))
+        };
+        let columns: Vec<_> = columns.extra.iter().filter(holds_values).cloned().collect();
+        let scored = !columns.iter().all(is_flag);
+        let is_regular = is_grid || !scored && 2 * alike >= table.rows().len();
+        (is_regular && !columns.is_empty()).then_some(Self { columns, scored })
     }
 
     /// An event for each class that the `clip` in `row` has, or has a score for.
-    pub fn events(self, clip: &Event, row: Row<'_>, columns: &Columns) -> Result<Vec<Event>> {
+    pub fn events(&self, clip: &Event, row: Row<'_>) -> Result<Vec<Event>> {
         let mut events = Vec::new();
-        for (column, class) in &columns.extra {
-            let score = if self == Self::Scores { row.number(*column)? } else { None };
+        let is_class = |name: &String| self.columns.iter().any(|(_, class)| class == name);
+        for (column, class) in &self.columns {
+            let score = if self.scored { row.number(*column)? } else { None };
             if score.is_some() || row.text(*column).and_then(presence) == Some(true) {
-                let (file, label) = (clip.file.clone(), Some(class.clone()));
-                let Event { start_s, end_s, .. } = *clip;
-                events.push(Event { file, start_s, end_s, label, score, ..Event::default() });
+                let mut event = Event { label: Some(class.clone()), score, ..clip.clone() };
+                event.extra.retain(|(name, _)| !is_class(name));
+                events.push(event);
             }
         }
         Ok(events)

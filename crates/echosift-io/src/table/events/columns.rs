@@ -218,7 +218,7 @@ impl Columns {
     }
 }
 
-fn is_filled(table: &Table, column: usize) -> bool {
+pub(super) fn is_filled(table: &Table, column: usize) -> bool {
     table.rows().any(|row| row.text(column).is_some())
 }
 

@@ -137,7 +137,12 @@ impl EventTable {
 
     /// The names of its optional columns and extras, for an [`EventWriter`].
     pub fn columns(&self) -> Vec<String> {
-        if self.classes.is_some() { vec!["label".into()] } else { self.columns.optional() }
+        let mut names = self.columns.optional();
+        if let Some(classes) = &self.classes {
+            names.retain(|name| classes.columns.iter().all(|(_, class)| class != name));
+            names.insert(0, "label".into());
+        }
+        names
     }
 
     /// How to write it for Raven as it came, if it is a Raven table.
@@ -159,9 +164,9 @@ impl EventTable {
         let row = |index: usize| self.views.as_ref().map_or(index, |it| it.first[index] as usize);
         let rows = (0..count).map(row).filter(|row| !self.is_placeholder(self.table.row(*row)));
         rows.flat_map(|row| {
-            let (one, several) = match (self.event(row), self.classes) {
+            let (one, several) = match (self.event(row), &self.classes) {
                 (Ok(clip), Some(classes)) => {
-                    match classes.events(&clip, self.table.row(row), &self.columns) {
+                    match classes.events(&clip, self.table.row(row)) {
                         Ok(events) => (None, events),
                         Err(error) => (Some(Err(error)), Vec::new()),
                     }
