@@ -65,10 +65,9 @@ def compare(path: Path, bands: str) -> None:
     errors = np.abs(
         peer.values[(start // EVERY_S).astype(int), band] + 10 * np.log10(high - low) - level
     )
-    print(
-        f"{bands}: {len(rows)} levels; edges within {edges:.5f} Hz; levels within {errors.max():.3f} dB,",
-        f"and {errors[low > 1].max():.3f} dB above the band at 1 Hz",
-    )
+    # pypam leaves a recording's offset in the band at 1 Hz, and one bin out of the topmost band.
+    inner = errors[(low > 1) & (high < highs[-1])]
+    print(f"{bands}: edges within {edges:.5f} Hz; {len(inner)} levels within {inner.max():.3f} dB")
 
 
 def seconds(job: Callable[[], object]) -> float:

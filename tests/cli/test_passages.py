@@ -106,3 +106,13 @@ def test_a_pipe_is_refused_and_a_short_or_silent_file_has_no_rows(cli, write_wav
     assert "pipe" in cli("passages", "-", input=path.read_bytes(), status=2).stderr
     write_wav(Path("b.wav"), np.zeros(60 * RATE), RATE)
     assert cli("passages", "a.wav", "b.wav").rows == []
+
+
+def test_a_passage_between_two_units_of_work_is_one_row():
+    rate, edge = 250, 8 * 3600
+    samples = np.random.default_rng(0).standard_normal((edge + 2000) * rate, np.float32)
+    time = np.arange(2000 * rate) / rate - 1000
+    source = np.random.default_rng(1).standard_normal(len(time)) + np.sin(2 * np.pi * 61 * time)
+    samples[(edge - 1000) * rate : (edge + 1000) * rate] += 8 * source / np.hypot(1, time / 50)
+    [row] = echosift.passages(samples, rate)
+    assert row.start_s < edge - 200 and row.end_s > edge + 200 and row.lines_hz == "61.0"

@@ -40,15 +40,15 @@ const SLOPES: [f64; 4] = [0.3, 0.9, 1.8, 3.0];
 const SHAFT_LINE: f64 = 0.6;
 /// The chance that a tooth is missing whatever its level: a harmonic of the blade line, the shaft
 /// line, one of its harmonics under the blade line, and one above.
-const MISSING: [f64; 4] = [0.15, 0.1, 0.15, 0.35];
+const MISSING: [f64; 4] = [0.2, 0.1, 0.3, 0.45];
 /// The mean and deviation of the shaft lines' log power over the blade line's: -10 and 6 dB.
 const SHAFT_LEVEL: (f64, f64) = (-2.3, 1.3);
 /// The step between the levels that are summed over.
 const LEVEL_STEP: f64 = 0.5;
 /// The odds by which a reading must beat all its rivals together.
 const CLEAR_ODDS: f64 = 20.0;
-/// The odds by which a rival may lead in one half of the sound.
-const HALF_ODDS: f64 = 3.0;
+/// The odds by which a rival may lead in one half of the sound, which must also hold the blade line.
+const HALF_ODDS: f64 = 5.0;
 
 /// What a DEMON spectrum says of a propeller.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -109,11 +109,13 @@ impl Reading {
             let Some(best) = reading.likeliest.filter(|_| reading.propeller.is_some()) else {
                 break;
             };
-            let combs = combs(half, is_own);
-            let leader = combs.first().filter(|comb| comb.log_odds > 0.0);
-            let least = leader.map_or(0.0, |comb| comb.log_odds) - HALF_ODDS.ln();
-            if !combs.iter().any(|comb| comb.is_like(&best) && comb.log_odds >= least) {
-                (reading.propeller, reading.rival) = (None, leader.copied());
+            let (combs, blade_hz) = (combs(half, is_own), best.base_hz * best.count as f64);
+            let own = combs.iter().find(|comb| comb.is_like(&best)).map_or(0.0, |it| it.log_odds);
+            let rival = combs.first().filter(|comb| comb.log_odds > own.max(0.0) + HALF_ODDS.ln());
+            let is_blade_line =
+                |peak: &Peak| (peak.hz - blade_hz).abs() < half.bin_hz + 0.01 * blade_hz;
+            if rival.is_some() || !half.peaks(STRONG).iter().any(is_blade_line) {
+                (reading.propeller, reading.rival) = (None, rival.copied());
             }
         }
         reading
@@ -168,7 +170,7 @@ fn combs(spectrum: &Lines, is_own: &dyn Fn(&Peak) -> bool) -> Vec<Comb> {
         let slope = root_averages * excess / (1.0 + excess).powf(2.0 / 3.0);
         // Stray lines are mostly faint, and swell and knocks crowd them at the bottom.
         let stray =
-            (0.005 + 0.1 / (1.0 + peak.hz * peak.hz)) * (0.5 * (faintest - excess.ln())).exp();
+            (0.005 + 0.1 / (1.0 + peak.hz * peak.hz)) * (0.8 * (faintest - excess.ln())).exp();
         Line {
             hz: peak.hz,
             error_hz: (spectrum.bin_hz * (0.1 + 1.0 / significance)).hypot(0.002 * peak.hz),
@@ -188,11 +190,10 @@ fn combs(spectrum: &Lines, is_own: &dyn Fn(&Peak) -> bool) -> Vec<Comb> {
             let base_hz = blade_line.hz / count as f64;
             (count == 1 || SHAFT_HZ.contains(&base_hz)).then_some(())?;
             // Machinery has combs of its own. Only one that holds the strongest line can be the propeller's.
-            let (teeth, strongest) =
+            let (mut teeth, strongest) =
                 (evidence.teeth(blade_line, count), evidence.lines[0].log_power);
-            teeth
-                .iter()
-                .find(|tooth| tooth.found.is_some_and(|(log_power, _)| log_power == strongest))?;
+            let is_strongest = |tooth: &&mut Tooth| tooth.found.is_some_and(|it| it.0 == strongest);
+            teeth.iter_mut().find(is_strongest)?.missing = 0.0;
             Some(Comb { base_hz, count, log_odds: prior.ln() + evidence.weigh(&teeth) })
         }));
     }

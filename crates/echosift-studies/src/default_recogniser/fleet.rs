@@ -7,7 +7,7 @@ use echosift::Silent;
 use echosift::evaluate::Folds;
 use echosift::io::{Audio, ReadOptions};
 use echosift::recognize::{Clip, Corpus, Dataset};
-use echosift::signal::{Demon, DemonOptions, Reading, Resampler};
+use echosift::signal::Resampler;
 use echosift::simulate::fleet::{Fleet, FleetOptions, Passage};
 use rayon::prelude::*;
 
@@ -20,7 +20,6 @@ type Recorder = fn(&Audio, usize) -> Audio;
 pub fn run(options: &FleetOptions, page: &Page) -> Result<()> {
     let passages = Fleet::new(options)?.passages;
     let sounds: Vec<_> = passages.par_iter().map(Passage::audio).collect();
-    propellers(&passages, &sounds, page)?;
 
     let heard = |recorder: Recorder, shift: usize| {
         let clips =
@@ -100,35 +99,4 @@ fn narrowed(sound: &Audio, recorder: usize) -> Audio {
         }
     }
     Audio::real(sound.rate, vec![samples])
-}
-
-fn propellers(passages: &[Passage], sounds: &[Audio], page: &Page) -> Result<()> {
-    let demon = Demon::new(sounds[0].rate, &DemonOptions::default())?;
-    let read = |(passage, sound): (&Passage, &Audio)| {
-        let spectra = demon.spectra(&demon.envelope(&sound.channels[0]));
-        let reading = Reading::new(&spectra, &|_| true).propeller?;
-        Some(((reading.shaft_hz / passage.shaft_hz - 1.0).abs(), reading.blades == passage.blades))
-    };
-    let mut readings: Vec<_> = passages.par_iter().zip(sounds).filter_map(read).collect();
-    readings.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let close = readings.iter().filter(|reading| reading.0 <= 0.02).count();
-    let counted = readings.iter().filter(|reading| reading.1).count();
-    let mut row =
-        [passages.len(), readings.len(), close, counted].map(|count| count.to_string()).to_vec();
-    row.push(
-        readings
-            .get(readings.len() / 2)
-            .map_or(String::new(), |median| format!("{:.2}%", 100.0 * median.0)),
-    );
-    page.table(
-        "demon",
-        &[
-            "Recordings",
-            "Read",
-            "Shaft rate within 2%",
-            "Blade count right",
-            "Median error of the rate",
-        ],
-        &[row],
-    )
 }
