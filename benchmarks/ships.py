@@ -81,7 +81,8 @@ def day(scratch: Path, passages: int, seed: int) -> None:
     if errors:
         given, wrong = sum(bool(it) for it, _ in readings), sum(not agree(*it) for it in readings)
         print(
-            f"  closest approach off by {np.median(errors):.1f} s in the median; {given} read, {wrong} wrongly"
+            f"  closest approach off by {np.median(errors):.1f} s in the median;",
+            f"{given} read, {wrong} wrongly",
         )
 
 
@@ -95,7 +96,8 @@ def fleet(scratch: Path, seed: int) -> None:
 
 
 def readings(scratch: Path, data: Path) -> None:
-    blades, given, disagreeing = defaultdict(set), [0, 0], 0
+    blades: dict[str, set[int]] = defaultdict(set)
+    given, disagreeing = [0, 0], 0
     for row in read(data / "ships/manifest.csv"):
         samples, rate = soundfile.read(data / "ships" / row["path"])
         found = []
@@ -108,7 +110,8 @@ def readings(scratch: Path, data: Path) -> None:
         disagreeing += not all(agree(first, second) for first in found for second in found)
     mixed = sum(len(counts) > 1 for counts in blades.values())
     print(
-        f"Real ships: {given[0]} read, {given[1]} in both halves too; {disagreeing} disagree; {mixed} vessels have two blade counts"
+        f"Real ships: {given[0]} read, {given[1]} in both halves too;",
+        f"{disagreeing} disagree; {mixed} vessels have two blade counts",
     )
 
 
@@ -123,7 +126,7 @@ def looped(ship: NDArray[Any], rate: int, length: int) -> NDArray[Any]:
 
 
 def faded(scratch: Path, data: Path) -> None:
-    """Each real ship in a real background, which it outweighs above 30 Hz by `rise_db` at the middle."""
+    """Each real ship in a real background, and `rise_db` over it above 30 Hz at the middle."""
     background, rate = soundfile.read(data / BACKGROUND)
     high_pass = signal.butter(4, 30, "highpass", fs=rate, output="sos")
     times, scene = (np.arange(len(background)) - len(background) / 2) / rate, scratch / "faded.wav"

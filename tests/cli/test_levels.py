@@ -105,7 +105,8 @@ def test_percentiles_are_those_of_the_rows_and_a_dropout_is_left_out(cli, write_
     "curve",
     [
         "frequency_hz,sensitivity_db\n100,-160\n900,-176\n",
-        "Hydrophone 7\nFrequency (kHz);Phase;Sensitivity (dB re 1V/uPa)\n0,9;3;-176,0\n0,1;2;-160,0\n",
+        "Hydrophone 7\nFrequency (kHz);Phase;Sensitivity (dB re 1V/uPa)\n"
+        "0,9;3;-176,0\n0,1;2;-160,0\n",
         "freq\tfull_scale_db\n100\t160\n900\t176\n",
     ],
 )

@@ -53,6 +53,10 @@ pub fn swells(curve: &[f32]) -> Vec<Swell> {
         let first = (upper.start.min(peak.saturating_sub(reach))).max(valleys[0]);
         let last = upper.end.max(peak + reach).min(valleys[1]);
         let feet = [valley(curve, first..=peak), valley(curve, peak..=last)];
+        // A side that does not fall runs on as far as it is seen.
+        let ends = [peak - before, peak + after];
+        let feet = [0, 1]
+            .map(|side| if top - curve[feet[side]] < FALL_DB { ends[side] } else { feet[side] });
         Some(Swell { peak, prominence, feet })
     };
     let is_peak = |&row: &usize| {
