@@ -5,6 +5,8 @@ from . import hmm as hmm
 from ._detect import classify as classify
 from ._detect import detect as detect
 from ._detect import states as states
+from ._likeness import cluster as cluster
+from ._likeness import embed as embed
 from ._native import Figure as Figure
 from ._pictures import plot as plot
 from ._pictures import report as report

@@ -36,7 +36,8 @@ def detect(
     The events are those of ``echosift detect``, as a record array. ``replica`` may be an array at
     the recording's rate, ``array`` the hydrophones' positions and ``model`` a `Recognizer`. Among
     several files, one that fails is named in an `EchosiftWarning`, and the rest go on. The masked
-    frames of a masked array are gaps.
+    frames of a masked array are gaps. ``like`` is a table of examples, a clip or a folder of clips,
+    or a list of those.
 
     >>> events = echosift.detect("sea.wav", band=(100, 3500))
     >>> events.dtype.names[:7]
@@ -74,6 +75,7 @@ def classify(
     inputs: Path | Iterable[Path],
     *,
     segment: float | None = None,
+    channels: Iterable[int] = (),
     threads: int | None = None,
     **options: Any,
 ) -> Table:
@@ -89,5 +91,5 @@ def classify(
     if paths is None:
         raise TypeError("inputs must be one or more paths; for arrays use Recognizer.classify")
     with with_files({"model": model}) as files:
-        given = keywords({**options, "segment": segment})
+        given = keywords({**options, "segment": segment, "channels": list(channels)})
         return _native.run_survey(paths, files["model"], given, threads)

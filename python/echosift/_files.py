@@ -93,6 +93,10 @@ def with_tables(tables: Any) -> Iterator[list[Any]]:
 @contextlib.contextmanager
 def with_files(options: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
     """The options, with each object that stands for a file replaced by one."""
+    if options.get("like") is not None:
+        with with_tables(options["like"]) as like, with_files({**options, "like": None}) as rest:
+            yield {**rest, "like": like}
+        return
     given = [name for name in options if name in _WRITERS and options[name] is not None]
     objects = [name for name in given if not is_path(options[name])]
     if not objects:

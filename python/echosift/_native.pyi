@@ -21,10 +21,12 @@ __all__ = [
     "Model",
     "Recording",
     "Vocabulary",
+    "cluster",
     "command",
     "convert",
     "describe",
     "detect_samples",
+    "embed",
     "evaluate",
     "lines",
     "mark_samples",
@@ -93,7 +95,9 @@ class Model:
     def save(self, path: Path, inputs: Sequence[Path], force: bool) -> None: ...
     @staticmethod
     def train(
-        data: Path | Sequence[tuple[_Sound, str, str | None]], keywords: str, threads: int | None
+        data: Sequence[Path] | Sequence[tuple[_Sound, str, str | None]],
+        keywords: str,
+        threads: int | None,
     ) -> tuple[Model, list[Path]]: ...
     @property
     def classes(self) -> list[str]: ...
@@ -141,6 +145,12 @@ def evaluate(data: Path, keywords: str, threads: int | None) -> str: ...
 def read_events(path: Path) -> Table: ...
 def convert(tables: Sequence[Path], output: Path, force: bool, keywords: str) -> int: ...
 def summary(tables: Sequence[Path], output: Path | None, force: bool, keywords: str) -> Table: ...
+def embed(
+    table: Path, samples: tuple[NDArray[Any], float] | None, keywords: str, threads: int | None
+) -> _Floats: ...
+def cluster(
+    tables: Sequence[Path], output: Path | None, force: bool, keywords: str, threads: int | None
+) -> tuple[Table, list[int]]: ...
 def score(keywords: str) -> str: ...
 def detect_samples(
     samples: NDArray[Any], rate: float, keywords: str, threads: int | None

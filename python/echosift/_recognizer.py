@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from collections.abc import Iterable
 from typing import Any, ClassVar
 
@@ -32,6 +33,18 @@ def as_sounds(clips: Iterable[Any], rate: float | None) -> list[Any]:
     if not sounds or isinstance(sounds[0], (int, float, np.number)):
         raise ValueError("clips must be a list of paths or of arrays; put a single clip in a list")
     return [clip if is_path(clip) else (as_frames(clip), required_rate(rate)) for clip in sounds]
+
+
+def _as_data(X: Any) -> list[Path]:
+    """The manifests, folders and event tables in ``X``, or none if it holds clips."""
+    if is_path(X):
+        return [X]
+    tables = (".csv", ".tsv", ".txt", ".jsonl", ".parquet")
+    listed = isinstance(X, (list, tuple)) and all(map(is_path, X))
+    is_data = listed and all(
+        os.path.isdir(it) or os.fspath(it).lower().endswith(tables) for it in X
+    )
+    return list(X) if is_data else []
 
 
 def _one_each(name: str, values: ArrayLike, count: int) -> NDArray[Any]:
@@ -87,8 +100,8 @@ class Recognizer(Estimator):
         """
         given = {name: getattr(self, name) for name in (*_TRAINING, *_READING)}
         options = keywords({**given, **annotations})
-        if is_path(X) and y is None and groups is None:
-            return self._adopt(*_native.Model.train(X, options, self.threads))
+        if y is None and groups is None and (data := _as_data(X)):
+            return self._adopt(*_native.Model.train(data, options, self.threads))
         for name in annotations:
             raise TypeError(f"unexpected keyword argument {name!r}")
         if y is None:
@@ -134,10 +147,16 @@ class Recognizer(Estimator):
         """Whether each clip is unlike every class."""
         return np.array(self._answers(X)[1])
 
-    def classify(self, X: Iterable[Any], segment: float | None = None) -> Table:
+    def classify(
+        self, X: Iterable[Any], segment: float | None = None, channels: Iterable[int] = ()
+    ) -> Table:
         """The table of ``echosift classify``: a row a clip, or one every ``segment`` seconds."""
         model: _native.Model = self._fitted("_model")
-        return model.labels(as_sounds(X, self.rate), self._reading(segment=segment), self.threads)
+        return model.labels(
+            as_sounds(X, self.rate),
+            self._reading(segment=segment, channels=list(channels)),
+            self.threads,
+        )
 
     def score(
         self, X: Iterable[Any], y: ArrayLike, sample_weight: ArrayLike | None = None

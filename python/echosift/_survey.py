@@ -50,6 +50,8 @@ def survey(
     model = options.pop("model", None) if task == "classify" else None
     if task == "classify" and not is_path(model):
         raise TypeError("task='classify' needs the path of a model")
+    if is_path(options.get("like")):
+        options["like"] = [options["like"]]
     paths = [inputs] if is_path(inputs) else list(inputs)  # type: ignore[arg-type]
     job = (paths, model, keywords({**options, "force": force}))
     if client is None:
@@ -64,7 +66,8 @@ def survey(
         *paths,
         output,
         model,
-        *(options.get(it) for it in ("model", "replica", "array", "clips")),
+        *(options.get(it) for it in ("model", "replica", "array", "clips", "audio")),
+        *(options.get("like") or ()),
     ]
     folder = None if all(os.path.isabs(path) for path in named if path) else os.getcwd()
     destinations = [(output, (index, count), restart) for index in range(1, count + 1)]

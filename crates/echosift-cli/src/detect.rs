@@ -13,6 +13,7 @@ pub const PURPOSE: &str = "Find sounds in recordings, with no training";
 #[command(after_help = "Examples:
   echosift detect recording.wav
   echosift detect deployment/ --band 50:350 --duration 0.5:3 -o calls.csv
+  echosift detect deployment/ --like one-call.txt -o found.csv
   echosift detect ping.wav --replica pulse.wav --method cfar")]
 pub struct Args {
     #[command(flatten)]

@@ -2,6 +2,7 @@
 //! `PURPOSE`, an `Args` type and a `run` function; the algorithms are in the `echosift` library.
 
 mod classify;
+mod cluster;
 mod convert;
 mod demo;
 mod detect;
@@ -55,6 +56,8 @@ enum Command {
     Info(info::Args),
     #[command(about = detect::PURPOSE)]
     Detect(Box<detect::Args>),
+    #[command(about = cluster::PURPOSE)]
+    Cluster(cluster::Args),
     #[command(about = train::PURPOSE)]
     Train(train::Args),
     #[command(about = classify::PURPOSE)]
@@ -85,6 +88,7 @@ impl Command {
             Self::Demo(args) => demo::run(args, terminal),
             Self::Info(args) => info::run(args, terminal),
             Self::Detect(args) => detect::run(*args, terminal),
+            Self::Cluster(args) => cluster::run(args, terminal),
             Self::Merge(args) => merge::run(args, terminal),
             Self::Summary(args) => summary::run(args, terminal),
             Self::Convert(args) => convert::run(args, terminal),

@@ -14,11 +14,13 @@ pub const PURPOSE: &str = "Learn to name sounds from labelled recordings";
 #[command(about = PURPOSE, long_about = None)]
 #[command(after_help = "Examples:
   echosift train ships/manifest.csv -o ships.model
-  echosift train calls.selections.txt --audio day1.wav --fully-annotated -o calls.model")]
+  echosift train calls.selections.txt --audio day1.wav --fully-annotated -o calls.model
+  echosift train calls.selections.txt found.reviewed.csv -o better.model")]
 pub struct Args {
     /// A folder of class folders, a CSV manifest with path,label and optionally
-    /// group,fold,start_s,end_s, or an event table
-    data: PathBuf,
+    /// group,fold,start_s,end_s, or an event table. Where several differ on a sound, the last holds
+    #[arg(required = true)]
+    data: Vec<PathBuf>,
 
     /// The model file to write
     #[arg(short, long, value_name = "MODEL")]
@@ -44,10 +46,14 @@ pub struct Args {
 pub fn run(args: Args, terminal: &Terminal) -> anyhow::Result<()> {
     let options = TrainOptions { method: args.method, ..args.options };
     options.validate()?;
-    let dataset = Dataset::open_annotated(&args.data, &args.annotations, &args.read, terminal)?;
+    let dataset = Dataset::open_all(&args.data, &args.annotations, &args.read, terminal)?;
     let output = Output::create(
         args.force.at(&args.output).holding(Model::KIND),
-        dataset.files().into_iter().chain([&*args.data]).chain(args.annotations.effort.as_deref()),
+        dataset
+            .files()
+            .into_iter()
+            .chain(args.data.iter().map(PathBuf::as_path))
+            .chain(args.annotations.effort.as_deref()),
     )?;
     let model = Model::train(&dataset, &options, terminal)?;
     model.save(output)?;
@@ -59,6 +65,10 @@ pub fn run(args: Args, terminal: &Terminal) -> anyhow::Result<()> {
         model.classes().len(),
         args.output.display()
     ));
+    let count = |class: &String| dataset.clips().iter().filter(|clip| clip.label == *class).count();
+    let classes: Vec<_> =
+        model.classes().iter().map(|class| format!("{class} ({})", count(class))).collect();
+    terminal.note(&format!("Classes: {}.", classes.join(", ")));
     model.findings().iter().for_each(|line| terminal.note(line));
     Ok(())
 }

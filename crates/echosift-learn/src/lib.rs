@@ -1,4 +1,4 @@
-//! k-means, nearest neighbours, support vector machines, linear models and calibration.
+//! k-means, Ward's clustering, nearest neighbours, support vector machines, linear models and calibration.
 //!
 //! A set of points is a flat slice, one row of `width` finite values a point. Classes count from 0.
 //! The same input and seed give the same bytes at any thread count.
@@ -11,6 +11,7 @@ mod panels;
 mod ridge;
 mod scaler;
 mod svm;
+mod ward;
 
 pub use calibration::softmax;
 pub use committee::{Boundary, Committee, Findings, Item};
@@ -18,6 +19,7 @@ pub use kmeans::{KMeans, KMeansOptions};
 pub use knn::Knn;
 pub use scaler::Scaler;
 pub use svm::{Kernel, Multiclass, Svm, SvmOptions};
+pub use ward::{Merge, ward};
 
 /// Adding 1.5 x 2^23 rounds a float to a whole number, and leaves that in the low bits.
 const ROUNDER: f32 = 12_582_912.0;

@@ -6,7 +6,7 @@ use echosift::recognize::{AnalysisOptions, TrainOptions};
 use echosift::score::ScoreOptions;
 use echosift::simulate::fleet::FleetOptions;
 use echosift::simulate::{CallsOptions, PulseOptions, TankOptions};
-use echosift::tables::{ConvertOptions, SummaryOptions};
+use echosift::tables::{ClusterOptions, ConvertOptions, SummaryOptions};
 use echosift_report::{PlotOptions, ReportOptions};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
@@ -94,6 +94,7 @@ pub fn describe(job: &str) -> PyResult<Vec<(String, String, String)>> {
     Ok(match job {
         "analysis" => of::<AnalysisOptions>(),
         "calls" => of::<CallsOptions>(),
+        "cluster" => of::<ClusterOptions>(),
         "convert" => of::<ConvertOptions>(),
         "detect" => of::<DetectOptions>(),
         "fleet" => of::<FleetOptions>(),

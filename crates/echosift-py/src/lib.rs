@@ -8,6 +8,7 @@ mod features;
 mod hmm;
 mod job;
 mod keywords;
+mod likeness;
 mod pictures;
 mod recognize;
 mod recordings;
@@ -31,6 +32,8 @@ mod _native {
     use super::job::EchosiftWarning;
     #[pymodule_export]
     use super::keywords::describe;
+    #[pymodule_export]
+    use super::likeness::{cluster, embed};
     #[pymodule_export]
     use super::pictures::{Figure, plot, report};
     #[pymodule_export]

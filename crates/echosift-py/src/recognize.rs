@@ -31,7 +31,7 @@ impl<Samples> Sound<Samples> {
     fn name(&self, index: usize) -> String {
         match self {
             Self::Array(..) => format!("clip {index}"),
-            Self::File(path) => path.to_string_lossy().into(),
+            Self::File(path) => echosift::io::name_of(path),
         }
     }
 }
@@ -39,7 +39,7 @@ impl<Samples> Sound<Samples> {
 /// What to train on: a manifest, folder or event table, or sounds with their labels and groups.
 #[derive(FromPyObject)]
 enum Data<'py> {
-    Path(PathBuf),
+    Paths(Vec<PathBuf>),
     Clips(Vec<(Sound<Bound<'py, PyAny>>, String, Option<String>)>),
 }
 
@@ -90,7 +90,7 @@ impl Model {
             options.validate()?;
             let dataset = match data {
                 Ok(clips) => Dataset::new(clips, &read, progress),
-                Err(path) => Dataset::open_annotated(&path, &annotations, &read, progress),
+                Err(paths) => Dataset::open_all(&paths, &annotations, &read, progress),
             }?;
             let model = recognize::Model::train(&dataset, &options, progress)?;
             Ok((Self(model), dataset.files().into_iter().map(PathBuf::from).collect()))
@@ -174,10 +174,10 @@ fn views<'a>(sounds: &'a [Sound<Array<'_>>]) -> Vec<Sound<View<'a>>> {
 }
 
 impl Data<'_> {
-    /// The clips, or else the path that lists them.
-    fn into_clips(self) -> PyResult<Result<Vec<Clip>, PathBuf>> {
+    /// The clips, or else the paths that list them.
+    fn into_clips(self) -> PyResult<Result<Vec<Clip>, Vec<PathBuf>>> {
         let rows = match self {
-            Self::Path(path) => return Ok(Err(path)),
+            Self::Paths(paths) => return Ok(Err(paths)),
             Self::Clips(rows) => rows,
         };
         let clips = rows.into_iter().enumerate().map(|(index, (sound, label, group))| {

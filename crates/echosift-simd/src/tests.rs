@@ -69,3 +69,21 @@ fn transpose_swaps_rows_and_lanes() {
         assert_eq!(*value, (index % 8 * 8 + index / 8) as f32);
     }
 }
+
+#[test]
+fn a_product_equals_the_plain_sums_for_any_number_of_rows() {
+    let values =
+        |count: usize, step: f32| Vec::from_iter((0..count).map(|at| (step * at as f32).sin()));
+    let (depth, width) = (37, 2 * crate::PANEL);
+    let (weights, biases) = (values(depth * width, 0.7), values(width, 1.3));
+    for rows in 0..10 {
+        let inputs = values(rows * depth, 1.9);
+        let found = crate::product(&inputs, &weights, &biases);
+        assert_eq!(found.len(), rows * width);
+        for (at, found) in found.into_iter().enumerate() {
+            let terms = (0..depth)
+                .map(|k| inputs[at / width * depth + k] * weights[k * width + at % width]);
+            assert!((found - biases[at % width] - terms.sum::<f32>()).abs() < 1e-4);
+        }
+    }
+}

@@ -3,6 +3,7 @@
 
 pub mod detect;
 pub mod evaluate;
+pub mod likeness;
 pub mod recognize;
 pub mod score;
 pub mod simulate;

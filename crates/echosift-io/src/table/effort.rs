@@ -70,7 +70,8 @@ pub fn read_effort_rows(path: impl AsRef<Path>) -> Result<Vec<EffortRow>> {
         ["start_utc", "zone", "outcome", "note"].map(|name| table.column(&[name]));
     let read = |row: Row<'_>| {
         let says = |column, word| row.text(column).is_some_and(|it| key(it) == word);
-        let analysed = row.text(outcome).is_none() || says(outcome, "analysed") || says(outcome, "analyzed");
+        let analysed =
+            row.text(outcome).is_none() || says(outcome, "analysed") || says(outcome, "analyzed");
         let (start_s, end_s) = match analysed {
             true => interval(row, start, end)?,
             false => (row.number(start)?.unwrap_or(0.0), row.number(end)?.unwrap_or(0.0)),

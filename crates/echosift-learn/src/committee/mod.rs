@@ -55,6 +55,9 @@ pub struct Findings {
     /// The share of held-out sounds that were named rightly, if any could be held out. The shares
     /// of the vote were fitted to the same sounds, so it errs on the high side.
     pub accuracy: Option<f32>,
+    /// The clips of the class that has fewest.
+    #[serde(default)]
+    pub fewest: usize,
     /// The classes of one group, for which blocks of time stood in.
     pub blocked: Vec<usize>,
 }
@@ -115,6 +118,9 @@ impl Committee {
         let total: f32 = weights.iter().sum();
         used.iter().zip(&weights).for_each(|(&view, weight)| shares[view] = weight / total);
         let accuracy = (!sounds.is_empty()).then(|| right as f32 / sounds.len() as f32);
+        let clips = members(items.iter().map(|item| (item.class, item.clip)));
+        let clips_of = |class| clips.iter().filter(|rows| items[rows[0]].class == class).count();
+        let fewest = (0..classes).map(clips_of).min().unwrap_or(0);
         let novelty = Novelty::fit(&signs, blocked.is_empty());
         Self {
             width,
@@ -122,7 +128,7 @@ impl Committee {
             weights,
             offsets,
             novelty,
-            findings: Findings { shares, accuracy, blocked },
+            findings: Findings { shares, accuracy, fewest, blocked },
         }
     }
 

@@ -147,6 +147,11 @@ impl Texture {
         views.collect()
     }
 
+    /// The share of their rate at which samples stop short, if they were resampled or filtered.
+    pub fn cliff(samples: &[f32]) -> Option<f64> {
+        bandwidth::cliff(samples)
+    }
+
     /// Describes a clip without an offset, which was first recorded at `recorded_rate`.
     pub fn describe(&self, samples: &[f32], recorded_rate: f64) -> Vec<f32> {
         // At unit power, no square overflows or vanishes.

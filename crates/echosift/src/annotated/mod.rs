@@ -5,18 +5,19 @@
 //! `detect` and `recognize`.
 
 mod background;
+mod sounds;
+mod sources;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use echosift_io::{
-    Channel, Event, Locator, ReadOptions, Recording, Table, Verdict, read_effort, read_events,
-    read_manifest,
-};
+use echosift_io::{Channel, Event, Locator, ReadOptions, Recording, Verdict, read_effort};
 
 use self::background::{Sheet, gather, search};
+use self::sources::{Examples, Rows};
 use crate::error::failure;
+use crate::likeness::Bounds;
 use crate::recognize::{AnnotationOptions, BACKGROUND, Clip, Dataset, Hints, UNKNOWN, quantile};
 use crate::{Error, Progress, Result, Span};
 
@@ -35,109 +36,135 @@ impl Dataset {
         read: &ReadOptions,
         progress: &dyn Progress,
     ) -> Result<Self> {
+        Self::open_all(&[path.into()], options, read, progress)
+    }
+
+    /// The same for several together. Where event tables differ on a sound, the later one holds.
+    pub fn open_all(
+        paths: &[PathBuf],
+        options: &AnnotationOptions,
+        read: &ReadOptions,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
         read.validate().map_err(Error::Usage)?;
-        let has = |names: &[&str]| Table::read(path, &[names]).is_ok();
-        let is_manifest = match path.is_dir() {
-            true => {
-                read_manifest(path).is_ok_and(|all| all.iter().any(|it| it.label != all[0].label))
+        let for_tables = *options != AnnotationOptions::default();
+        let (mut clips, mut tables) = (Vec::new(), Vec::new());
+        for path in paths {
+            match sources::read(path, for_tables, progress)? {
+                Examples::Clips(more) => clips.extend(more),
+                Examples::Rows(rows) => tables.push(rows),
             }
-            false => has(&["path", "group", "fold"]) && !has(&["verdict", "Begin Time (s)"]),
-        };
-        let declared = *options != AnnotationOptions::default();
-        if is_manifest
-            && !declared
-            && path.is_dir()
-            && read_events(path).is_ok_and(|it| !it.is_empty())
-        {
-            let folder = path.display();
-            progress.warn(&format!(
-                "the folders in {folder} are taken for classes; to learn from its event tables, add --audio {folder}"
-            ));
         }
-        let events = match (!is_manifest || declared).then(|| read_events(path)) {
-            Some(Ok(events)) if !events.is_empty() => events,
-            Some(Err(cause)) if declared || has(&["start_s", "Begin Time (s)"]) => {
-                return Err(cause.into());
-            }
-            Some(Err(cause)) if path.is_dir() && cause.path() != path => return Err(cause.into()),
-            _ if declared => {
-                return Err(Error::Usage(
-                    "--audio, --effort and --fully-annotated need a table with events".into(),
-                ));
-            }
-            _ => return Self::from_manifest(path, read, progress),
-        };
-        from_events(&events, path, options, read, progress).map_err(|error| error.in_file(path))
+        Error::require(&[
+            (!paths.is_empty(), "there is nothing to learn from"),
+            (
+                !for_tables || !tables.is_empty(),
+                "--audio, --effort and --fully-annotated need a table with events",
+            ),
+        ])?;
+        match tables.first() {
+            Some(first) => from_events(&tables, clips, options, read, progress)
+                .map_err(|error| error.in_file(&first.path)),
+            None => Self::new(clips, read, progress).map_err(|error| error.in_file(&paths[0])),
+        }
     }
 }
 
+/// The rows that a person has given a class, with their recordings. Each row is marked on its sheet.
+fn marked_rows<'a>(
+    tables: &'a [Rows],
+    sheets: &mut Sheets<'_>,
+    progress: &dyn Progress,
+) -> Result<Vec<(PathBuf, &'a Event, &'a str)>> {
+    let mut rows: Vec<(PathBuf, &Event, &str)> = Vec::new();
+    for Rows { path: table, events } in tables {
+        let labels = labels(events);
+        if let unused @ 1.. = labels.iter().filter(|label| label.is_none()).count() {
+            let (table, all) = (table.display(), events.len());
+            progress.warn(&format!("{table}: {unused} of the {all} rows have not been reviewed or named, and are left out"));
+        }
+        // Corrections come from recordings of which nobody has said that every sound is marked.
+        let is_correction = tables.len() > 1 && events.iter().any(|event| event.verdict.is_some());
+        sheets.find(
+            events.iter().map(|event| &*event.file),
+            table,
+            sheets.options.fully_annotated && !is_correction,
+        )?;
+        let mut own = BTreeMap::<PathBuf, Vec<_>>::new();
+        for (event, label) in events.iter().zip(labels) {
+            let sheet = sheets.of(&event.file, table);
+            if event.start_s >= sheet.seconds {
+                let (start_s, file, seconds) = (event.start_s, sheet.path.display(), sheet.seconds);
+                return Err(Error::Data(format!(
+                    "an event starts at {start_s} s, but {file} lasts {seconds} s"
+                ))
+                .in_file(table));
+            }
+            // A rejected event is background already, and an unreviewed one may be anything.
+            sheet.marked.push(event.start_s..event.end_s);
+            own.entry(sheet.path.clone()).or_default().extend(label.map(|label| (event, label)));
+        }
+        rows.retain(|(path, earlier, _)| {
+            !own.get(path).into_iter().flatten().any(|(later, _)| is_one_sound(earlier, later))
+        });
+        rows.extend(own.into_iter().flat_map(|(path, own)| {
+            own.into_iter().map(move |(event, label)| (path.clone(), event, label))
+        }));
+    }
+    Ok(rows)
+}
+
+/// Whether most of the shorter box lies in the other's time, and their bands meet.
+fn is_one_sound(a: &Event, b: &Event) -> bool {
+    let [a, b] = [a, b].map(Bounds::from);
+    a.shares_time_with(b) && a.low_hz.max(b.low_hz) < a.high_hz.min(b.high_hz)
+}
+
+/// The clips of some event tables, and `others` that were given as clips.
 fn from_events(
-    events: &[Event],
-    table: &Path,
+    tables: &[Rows],
+    others: Vec<Clip>,
     options: &AnnotationOptions,
     read: &ReadOptions,
     progress: &dyn Progress,
 ) -> Result<Dataset> {
-    let labels = labels(events);
-    let unused = labels.iter().filter(|label| label.is_none()).count();
-    if unused > 0 {
-        progress.warn(&format!(
-            "{unused} of the {} rows have not been reviewed or named, and are left out",
-            events.len()
-        ));
-    }
-    let wanted = events
+    let mut sheets = Sheets { options, read, found: BTreeMap::new(), sheets: BTreeMap::new() };
+    let rows = marked_rows(tables, &mut sheets, progress)?;
+    let rows: Vec<_> =
+        rows.iter().map(|(path, event, label)| (path.as_path(), *event, *label)).collect();
+    let wanted: Vec<_> = rows
         .iter()
-        .zip(&labels)
-        .filter(|(_, label)| label.is_some_and(|label| label != BACKGROUND));
-    let wanted: Vec<_> = wanted.map(|(event, _)| event).collect();
+        .filter(|row| row.2 != BACKGROUND || !others.is_empty())
+        .map(|row| row.1)
+        .collect();
     if wanted.is_empty() {
         return Err(Error::Data("no row is an accepted or named sound".into()));
     }
     let hints = hints(&wanted);
-
-    let mut sheets = Sheets { options, read, found: BTreeMap::new(), sheets: BTreeMap::new() };
-    sheets.find(events.iter().map(|event| &*event.file), table)?;
-    for event in events {
-        let sheet = sheets.of(&event.file, table);
-        let time = event.start_s..event.end_s;
-        if time.start >= sheet.seconds {
-            let cause = format!(
-                "an event starts at {} s, but {} lasts {} s",
-                time.start,
-                sheet.path.display(),
-                sheet.seconds
-            );
-            return Err(Error::Data(cause));
-        }
-        // A rejected event is background already, and an unreviewed one may be anything.
-        sheet.marked.push(time);
-    }
     if let Some(effort) = &options.effort {
         let stretches = read_effort(effort)?;
-        sheets.find(stretches.iter().map(|stretch| &*stretch.file), effort)?;
+        sheets.find(stretches.iter().map(|stretch| &*stretch.file), effort, false)?;
         for stretch in stretches {
             sheets.of(&stretch.file, effort).complete.push(stretch.start_s..stretch.end_s);
         }
     }
     search(sheets.sheets.values_mut().collect(), hints, read, progress)?;
     let mut clips = Vec::new();
-    for (event, label) in events.iter().zip(labels) {
-        let (sheet, Some(label)) = (sheets.of(&event.file, table), label) else { continue };
+    for &(path, event, label) in &rows {
+        let sheet = &sheets.sheets[path];
         let time = sheet.as_detected(event.start_s..event.end_s, hints);
         clips.push(clip(sheet, hints.window(time, sheet.seconds), event.channel, label));
     }
     let sheets: Vec<_> = sheets.sheets.into_values().collect();
-    let background = gather(&sheets, hints);
+    let background = gather(&sheets, hints).into_iter();
     clips.extend(
-        background
-            .into_iter()
-            .map(|(sheet, window, channel)| clip(sheet, window, channel, BACKGROUND)),
+        background.map(|(sheet, window, channel)| clip(sheet, window, channel, BACKGROUND)),
     );
-    if clips.iter().all(|clip| clip.label == clips[0].label) {
+    if clips.iter().chain(&others).all(|clip| clip.label == clips[0].label) {
         return Err(Error::Data(format!(
-            "every event is of one class, {}, and there is no background to tell it from. Reject some \
-             events in a review, or say where every sound is marked with --fully-annotated or --effort",
+            "every event is of one class, {}, and there is no background to tell it from. To find more \
+             like them, give this table to `echosift detect --like`. For a model, reject some events in a \
+             review, or say where every sound is marked with --fully-annotated or --effort",
             clips[0].label
         )));
     }
@@ -145,8 +172,15 @@ fn from_events(
     clips.sort_by(|a, b| {
         (&a.name, a.start_s).partial_cmp(&(&b.name, b.start_s)).expect("times are finite")
     });
-    let mut dataset = Dataset::new(clips, read, progress)?;
-    dataset.hints = hints;
+    let only_tables = others.is_empty();
+    let mut dataset = Dataset::new([clips, others].concat(), read, progress)?;
+    // Clips have no boxes, so their sounds may lie anywhere.
+    if only_tables {
+        dataset.hints = hints;
+    }
+    dataset.sounds = sounds::of_classes(&rows, read);
+    let examples = |label: &str| rows.iter().filter(|row| row.2 == label).count();
+    sounds::warn_of_lookalikes(&sheets, &dataset.sounds, examples, read, progress)?;
     Ok(dataset)
 }
 
@@ -156,10 +190,9 @@ fn labels(events: &[Event]) -> Vec<Option<&str>> {
     let named = events.iter().any(|event| event.label.is_some());
     let labels = events.iter().map(|event| match (event.verdict, event.label.as_deref()) {
         (Some(Verdict::Rejected), _) => Some(BACKGROUND),
-        (Some(Verdict::Accepted), label) => {
-            let mut names = [label, event.nearest.as_deref()].into_iter().flatten();
-            names.find(|name| ![BACKGROUND, UNKNOWN].contains(name)).or(Some(UNNAMED))
-        }
+        // `nearest` is a model's guess, which the reviewer has not agreed to.
+        (Some(Verdict::Accepted), Some(UNKNOWN)) => None,
+        (Some(Verdict::Accepted), label) => label.or(Some(UNNAMED)),
         (None, _) if reviewed || event.is_labelled_by_model() => None,
         (None, None) => (!named).then_some(UNNAMED),
         (None, label) => label.filter(|label| *label != UNKNOWN),
@@ -217,8 +250,13 @@ struct Sheets<'a> {
 }
 
 impl Sheets<'_> {
-    /// Enters the recordings that `table` names, each under one spelling.
-    fn find<'a>(&mut self, names: impl Iterator<Item = &'a str>, table: &Path) -> Result<()> {
+    /// Enters the recordings that `table` names, each under one spelling, as `complete` or not.
+    fn find<'a>(
+        &mut self,
+        names: impl Iterator<Item = &'a str>,
+        table: &Path,
+        complete: bool,
+    ) -> Result<()> {
         let names = Vec::from_iter(names.collect::<BTreeSet<_>>());
         let found = Locator::new(table, self.options.audio.as_deref()).find_all(&names);
         for (name, location) in names.into_iter().zip(found) {
@@ -226,14 +264,16 @@ impl Sheets<'_> {
             let path = path.canonicalize().map_err(failure(&path))?;
             let info = Recording::open(&path, self.read)?.info().clone();
             let seconds = info.frames.unwrap_or(0) as f64 / info.rate;
-            let complete = Vec::from_iter(self.options.fully_annotated.then_some(0.0..seconds));
-            self.sheets.entry(path.clone()).or_insert(Sheet {
+            let sheet = self.sheets.entry(path.clone()).or_insert(Sheet {
                 path: path.clone(),
                 seconds,
                 marked: Vec::new(),
                 found: Vec::new(),
-                complete,
+                complete: Vec::new(),
             });
+            if complete {
+                sheet.complete = Vec::from_iter(Some(0.0..seconds));
+            }
             self.found.insert((table.into(), name.into()), path);
         }
         Ok(())

@@ -1,6 +1,7 @@
 //! Detection with a model: each event is labelled and rescored in the tile that found it.
 
 use std::fmt;
+use std::ops::Range;
 use std::sync::Arc;
 
 use echosift_io::{Channel, Event};
@@ -10,6 +11,7 @@ use super::{
     BACKGROUND, DetectOptions, Detector, Format, Marks, Method, Overview, OverviewPlan, Tile,
     Tiling, unchecked,
 };
+use crate::likeness::{Bounds, Embedding};
 use crate::recognize::{Answer, Cutter, Hints, Model, UNKNOWN};
 use crate::{Error, Result, Silent, Span};
 
@@ -24,6 +26,8 @@ const STRENGTH_WEIGHT: f64 = 0.2;
 /// An event is taken for background only at this probability, since a lost sound costs more than a
 /// review. Between even odds and this it is unknown.
 const SURELY_BACKGROUND: f64 = 0.9;
+/// How much less like its class than is usual a sound may be, and be of it by its own shape.
+const LEEWAY: f32 = 0.15;
 
 /// A model in memory, for [`DetectOptions::trained`].
 #[derive(Clone)]
@@ -66,13 +70,22 @@ fn hinted(options: &DetectOptions, hints: Hints, format: Format) -> DetectOption
     }
 }
 
+/// Which of a lenient search's events the options asked for.
+enum Asked {
+    /// Those of at least this score. Up to 0, a score is minus the logarithm of a false alarm rate.
+    Score(f64),
+    /// Those that this search finds too. Above 0, a score is a ranking and tells no rate.
+    FoundBy(Box<dyn Detector>),
+}
+
 /// A detector with a model behind it.
 pub(super) struct Labelled {
     search: Box<dyn Detector>,
     model: Arc<Model>,
     background: Option<usize>,
-    /// The score that the options ask for, if the search was more lenient than that.
-    threshold: Option<f64>,
+    asked: Asked,
+    /// For each class whose sounds the model keeps, how alike those are.
+    usual: Vec<Option<f32>>,
     /// Half a usual clip, in frames.
     margin: usize,
 }
@@ -102,10 +115,16 @@ impl Labelled {
         } else {
             hinted(options, hints, format)
         };
-        let lenient = search.false_alarms_per_hour > options.false_alarms_per_hour;
+        let asked = match options.false_alarms_per_hour {
+            rate if rate == search.false_alarms_per_hour => Asked::Score(f64::MIN),
+            rate @ 1.0.. => Asked::Score(-rate.log10()),
+            _ => Asked::FoundBy(unchecked(&hinted(options, hints, format), format)?),
+        };
+        let usual = |class: &String| model.sounds.get(class)?.usual_score();
         Ok(Some(Self {
             search: unchecked(&search, format)?,
-            threshold: lenient.then(|| -options.false_alarms_per_hour.log10()),
+            asked,
+            usual: model.classes().iter().map(usual).collect(),
             margin: (Self::hints(&model).clip_s * format.rate / 2.0).ceil() as usize,
             background,
             model,
@@ -117,10 +136,14 @@ impl Labelled {
         Hints { clip_s: model.hints().clip_s.min(model.front_end().piece_s), ..model.hints() }
     }
 
-    fn listen(&self, tile: &Tile<'_>, event: &Event) -> Result<Answer> {
+    /// The seconds in which the model hears an event.
+    fn window(&self, tile: &Tile<'_>, event: &Event) -> Range<f64> {
         let seconds = tile.audio.seconds();
-        let window =
-            Self::hints(&self.model).window(event.start_s..event.end_s.min(seconds), seconds);
+        Self::hints(&self.model).window(event.start_s..event.end_s.min(seconds), seconds)
+    }
+
+    fn listen(&self, tile: &Tile<'_>, event: &Event) -> Result<Answer> {
+        let window = self.window(tile, event);
         let frame = |seconds: f64| (seconds * tile.audio.rate).round() as u64;
         let start = frame(window.start).min(tile.audio.frames() as u64 - 1);
         let channel = if let Channel::Number(number) = event.channel { Some(number) } else { None };
@@ -131,15 +154,22 @@ impl Labelled {
         )
     }
 
-    /// The event with its label and new score, unless it is too weak to have been asked for.
-    fn judge(&self, mut event: Event, Answer { probabilities, unknown }: Answer) -> Option<Event> {
+    /// The event with its label and new score, unless it is likely background and was not `asked` for.
+    /// With it comes how much more like its class it is than that class's own sounds usually are.
+    fn judge(
+        &self,
+        tile: &Tile<'_>,
+        mut event: Event,
+        Answer { probabilities, unknown }: Answer,
+        asked: bool,
+    ) -> Option<(Event, Option<f32>)> {
         let chance = self.background.map_or(0.0, |background| probabilities[background]);
         // The wanted classes may outweigh the background together though none does alone.
         let likely = (0..probabilities.len())
             .filter(|&class| (Some(class) == self.background) == (chance > 0.5));
         let nearest = likely.max_by(|&a, &b| probabilities[a].total_cmp(&probabilities[b]))?;
         let strength = event.score.unwrap_or(0.0);
-        if chance > 0.5 && self.threshold.is_some_and(|least| strength < least) {
+        if chance > 0.5 && !asked {
             return None;
         }
         if self.background.is_some() {
@@ -147,11 +177,42 @@ impl Labelled {
             event.score = Some(odds + STRENGTH_WEIGHT * strength.asinh());
         }
         let class = &self.model.classes()[nearest];
-        let is_sure = if chance > 0.5 { chance >= SURELY_BACKGROUND } else { !unknown };
+        let likeness = self.usual[nearest].map(|usual| {
+            let own =
+                Bounds { end_s: event.end_s.min(tile.audio.seconds()), ..Bounds::from(&event) };
+            self.model.sounds[class].score(&Embedding::within(tile.audio, &[own])[0]) - usual
+        });
+        // A call that is far clearer than the examples is new to the views, but not to the embedding.
+        let is_known = !unknown || likeness.is_some_and(|likeness| likeness > -LEEWAY);
+        let is_sure = if chance > 0.5 { chance >= SURELY_BACKGROUND } else { is_known };
         event.label = Some(if is_sure { class.clone() } else { UNKNOWN.into() });
         event.nearest = Some(class.clone());
         event.probability = Some(probabilities[nearest]);
-        Some(event)
+        Some((event, likeness))
+    }
+
+    /// A model hears a window, and so names every box in it after the call that is there. The label
+    /// stays with the box that is most like its class, and with any that is a call in its own right.
+    fn settle(&self, tile: &Tile<'_>, judged: &[(Event, Option<f32>)]) -> Vec<Event> {
+        let settle = |(event, likeness): &(Event, Option<f32>)| {
+            let (window, mut event) = (self.window(tile, event), event.clone());
+            let is_owner = |(other, its_likeness): &(Event, Option<f32>)| {
+                let is_heard = [Channel::All, event.channel].contains(&other.channel)
+                    || event.channel == Channel::All;
+                other.nearest == event.nearest
+                    && its_likeness > likeness
+                    && is_heard
+                    && window.contains(&Bounds::from(other).middle_s())
+            };
+            if likeness.is_some_and(|likeness| likeness < -LEEWAY) && judged.iter().any(is_owner) {
+                event.label = Some(UNKNOWN.into());
+                event.score = event
+                    .score
+                    .map(|score| if self.background.is_some() { score.min(0.0) } else { score });
+            }
+            event
+        };
+        judged.iter().map(settle).collect()
     }
 }
 
@@ -174,10 +235,25 @@ impl Detector for Labelled {
     }
 
     fn detect_in(&self, tile: &Tile<'_>, overview: Option<&Overview>) -> Result<Vec<Event>> {
-        let label = |event: Event| {
-            self.listen(tile, &event).map(|answer| self.judge(event, answer)).transpose()
+        let strict = match &self.asked {
+            Asked::FoundBy(search) => search.detect_in(tile, overview)?,
+            Asked::Score(_) => Vec::new(),
         };
-        self.search.detect_in(tile, overview)?.into_par_iter().filter_map(label).collect()
+        let is_asked = |event: &Event| match self.asked {
+            Asked::Score(least) => event.score.unwrap_or(0.0) >= least,
+            Asked::FoundBy(_) => {
+                strict.iter().any(|it| (it.start_s, it.low_hz) == (event.start_s, event.low_hz))
+            }
+        };
+        let label = |event: Event| {
+            let asked = is_asked(&event);
+            self.listen(tile, &event)
+                .map(|answer| self.judge(tile, event, answer, asked))
+                .transpose()
+        };
+        let judged: Result<Vec<_>> =
+            self.search.detect_in(tile, overview)?.into_par_iter().filter_map(label).collect();
+        Ok(self.settle(tile, &judged?))
     }
 
     fn marks(&self, tile: &Tile<'_>) -> Result<Vec<Marks>> {

@@ -6,7 +6,7 @@ use echosift_io::{Audio, Event};
 use rayon::prelude::*;
 
 use super::cutter::{overlap, without};
-use super::{DetectOptions, Marks, Overview, Part, Search, Source, Tile};
+use super::{DetectOptions, Marks, Overview, Part, Search, Source, Tile, Unnamed};
 use crate::samples::{Samples, append_checked};
 use crate::{Error, Progress, Result};
 
@@ -60,7 +60,10 @@ fn each_tile<T: Send>(
     if frames.is_empty() {
         return Err(Error::Data("there are no samples to analyse".into()));
     }
-    let search = Search::new(options, format)?;
+    let search = Search::new(
+        &options.with_examples(Unnamed::Memory(samples), &Default::default())?,
+        format,
+    )?;
     progress.begin("detecting", frames.end - frames.start);
     let holes = missing_in_any(samples, search.channels());
     if without(frames.clone(), &holes).is_empty() {

@@ -10,6 +10,7 @@ mod cutter;
 mod dropouts;
 mod labelled;
 mod level;
+mod like;
 mod memory;
 mod options;
 mod overview;
@@ -22,6 +23,8 @@ pub(crate) use cutter::{Grid, Part, Source, overlap, touching};
 pub use labelled::SharedModel;
 pub(crate) use labelled::candidates;
 pub use level::Calibration;
+pub use like::Examples;
+pub(crate) use like::{Unnamed, tightened};
 pub use memory::{detect_audio, detect_with_columns, mark_audio};
 pub use options::{DetectOptions, Method};
 pub use overview::{Overview, OverviewPlan};
@@ -37,13 +40,16 @@ pub use crate::samples::{Format, Samples};
 /// The detector that `options` describe, for samples of `format`.
 pub fn detector(options: &DetectOptions, format: Format) -> Result<Box<dyn Detector>> {
     options.validate()?;
-    unchecked(options, format)
+    unchecked(&options.with_examples(Unnamed::Inputs(&[]), &Default::default())?, format)
 }
 
 /// The same for options that are known to be valid.
 fn unchecked(options: &DetectOptions, format: Format) -> Result<Box<dyn Detector>> {
     if let Some(labelled) = labelled::Labelled::new(options, format)? {
         return Ok(Box::new(labelled));
+    }
+    if let Some(examples) = &options.examples {
+        return Ok(Box::new(like::Like::new(examples.clone(), options, format)?));
     }
     // The other methods work on spectra, and pick out their band themselves.
     let by_sample = !matches!(options.method, Method::Auto | Method::Energy);

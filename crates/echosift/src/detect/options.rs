@@ -2,11 +2,13 @@
 
 use std::ops::Range;
 use std::path::PathBuf;
+use std::sync::Arc;
 
+use echosift_io::ReadOptions;
 use echosift_signal::Geometry;
 use serde::{Deserialize, Serialize};
 
-use super::{Calibration, SchemeOptions, SharedModel, SonarOptions, applicable};
+use super::{Calibration, Examples, SchemeOptions, SharedModel, SonarOptions, Unnamed, applicable};
 use crate::{Error, Result, Span};
 
 /// A method of detection.
@@ -45,6 +47,24 @@ pub struct DetectOptions {
     /// Look for sounds of this length, in seconds.
     #[cfg_attr(feature = "clap", arg(long, value_name = "MIN:MAX"))]
     pub duration: Option<Span>,
+
+    /// Look for sounds like these, and rank them by likeness: an event table, a clip, or a folder of
+    /// clips. Rejected rows count against. It may be given several times.
+    #[cfg_attr(feature = "clap", arg(long, value_name = "EXAMPLES"))]
+    pub like: Vec<PathBuf>,
+
+    /// The folder of the examples' recordings, or the only one, if their table does not lead to them.
+    #[cfg_attr(feature = "clap", arg(long, value_name = "FOLDER"))]
+    pub audio: Option<PathBuf>,
+
+    /// With --like, leave out the sounds that score less.
+    #[cfg_attr(feature = "clap", arg(long, value_name = "SCORE", allow_negative_numbers = true))]
+    pub min_likeness: Option<f64>,
+
+    /// The examples of `like`, once they have been listened to.
+    #[cfg_attr(feature = "clap", arg(skip))]
+    #[serde(skip)]
+    pub examples: Option<Arc<Examples>>,
 
     /// How many events an hour of background alone may give.
     #[cfg_attr(feature = "clap", arg(long, value_name = "N", default_value_t = Self::default().false_alarms_per_hour))]
@@ -113,6 +133,10 @@ impl Default for DetectOptions {
             method: Method::Auto,
             band: None,
             duration: None,
+            like: Vec::new(),
+            audio: None,
+            min_likeness: None,
+            examples: None,
             false_alarms_per_hour: 1.0,
             centre_frequency: 0.0,
             sound_speed: 1500.0,
@@ -152,6 +176,19 @@ impl DetectOptions {
                 !self.keep_background || self.model.is_some() || self.trained.is_some(),
                 "--keep-background needs --model",
             ),
+            (self.min_likeness.is_none_or(f64::is_finite), "--min-likeness must be finite"),
+            (
+                !self.like.is_empty() || self.audio.is_none() && self.min_likeness.is_none(),
+                "--audio and --min-likeness need --like",
+            ),
+            (
+                self.like.is_empty()
+                    || self.method == Method::Auto
+                        && !self.sonar.is_active()
+                        && self.model.is_none()
+                        && self.trained.is_none(),
+                "--like works with the default method, and not with --model or a replica",
+            ),
             (!channels.contains(&0), "--channels counts from 1"),
             (channels.len() == self.channels.len(), "--channels names a channel twice"),
             (
@@ -163,6 +200,14 @@ impl DetectOptions {
         self.sonar.validate(self.sound_speed)?;
         self.schemes.validate()?;
         self.calibration.validate()
+    }
+
+    /// These options, with the examples of `like` listened to.
+    pub(crate) fn with_examples(&self, unnamed: Unnamed<'_>, read: &ReadOptions) -> Result<Self> {
+        let is_due = self.examples.is_none() && !self.like.is_empty();
+        let loaded =
+            is_due.then(|| Examples::load(self, unnamed, read).map(Arc::new)).transpose()?;
+        Ok(Self { examples: loaded.or(self.examples.clone()), ..self.clone() })
     }
 
     /// The files that these options name, on which the events depend too.

@@ -35,7 +35,8 @@ pub struct Cutter<'a> {
     piece_s: f64,
     segment_s: Option<f64>,
     segment: u64,
-    channel: Option<usize>,
+    /// Those that are kept, counted from 1; all if there are none.
+    chosen: Vec<usize>,
     /// The frames of the source that are not yet cut. The source may end sooner.
     left: Range<u64>,
     /// The first of those frames.
@@ -61,7 +62,7 @@ impl<'a> Cutter<'a> {
             piece_s,
             segment_s: None,
             segment: 0,
-            channel: None,
+            chosen: Vec::new(),
             left: 0..u64::MAX,
             ahead,
         }
@@ -74,7 +75,11 @@ impl<'a> Cutter<'a> {
 
     /// Keeps only this channel, which counts from 1 and must exist.
     pub fn on_channel(self, channel: Option<usize>) -> Self {
-        Self { channel, ..self }
+        self.on_channels(channel.as_slice())
+    }
+
+    pub(super) fn on_channels(self, chosen: &[usize]) -> Self {
+        Self { chosen: chosen.into(), ..self }
     }
 
     /// Starts a new segment every so many seconds from the start of the source.
@@ -151,8 +156,8 @@ impl<'a> Cutter<'a> {
                 std::mem::replace(ahead, rest)
             })
             .collect();
-        if let Some(channel) = self.channel {
-            channels = vec![channels.swap_remove(channel - 1)];
+        if !self.chosen.is_empty() {
+            channels = self.chosen.iter().map(|number| channels[number - 1].clone()).collect();
         }
         self.left.start += length as u64;
         let (start_s, end_s) = (start as f64 / rate, self.left.start as f64 / rate);

@@ -5,11 +5,12 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use echosift_io::{Audio, Info, ReadOptions, Recording, read_manifest};
+use echosift_io::{Audio, Info, ReadOptions, Recording};
 use rayon::prelude::*;
 
 use super::texture::quantile;
 use super::{AnnotationOptions, Cutter, Hints};
+use crate::likeness::Query;
 use crate::samples::Samples;
 use crate::{Error, Progress, Result};
 
@@ -134,25 +135,14 @@ pub struct Dataset {
     classes: Vec<String>,
     read: ReadOptions,
     pub(crate) hints: Hints,
+    /// See [`Model`](super::Model)'s.
+    pub(crate) sounds: BTreeMap<String, Query>,
 }
 
 impl Dataset {
     /// The clips of a manifest, of a folder of class folders, or of a reviewed event table.
     pub fn open(path: &Path, read: &ReadOptions, progress: &dyn Progress) -> Result<Self> {
         Self::open_annotated(path, &AnnotationOptions::default(), read, progress)
-    }
-
-    pub(crate) fn from_manifest(
-        path: &Path,
-        read: &ReadOptions,
-        progress: &dyn Progress,
-    ) -> Result<Self> {
-        let clips = read_manifest(path)?.into_iter().map(|row| {
-            let clip = Clip::file(row.path, row.label);
-            let group = Some(row.group).filter(|group| *group != clip.name);
-            Clip { start_s: row.start_s, end_s: row.end_s, group, fold: row.fold, ..clip }
-        });
-        Self::new(clips.collect(), read, progress).map_err(|error| error.in_file(path))
     }
 
     /// Checks that every clip can be used. A model must not quietly lack some of its examples, so
@@ -165,10 +155,18 @@ impl Dataset {
             [] => return Err(Error::Data("there are no clips".into())),
             [only] => {
                 return Err(Error::Data(format!(
-                    "every clip is of one class, {only}; at least two are needed"
+                    "every clip is of one class, {only}; at least two are needed. To find more sounds like these, give them to `echosift detect --like`"
                 )));
             }
             _ => {}
+        }
+        let mut spellings = BTreeMap::new();
+        for class in &classes {
+            if let Some(other) = spellings.insert(class.to_lowercase(), class) {
+                progress.warn(&format!(
+                    "{other} and {class} differ only in letter case, and are taken for two classes"
+                ));
+            }
         }
         let headers = read_headers(&clips, read, progress)?;
         let extents: Vec<_> =
@@ -177,7 +175,7 @@ impl Dataset {
             clip_s: quantile(extents.iter().map(Extent::seconds), 0.5),
             ..Hints::default()
         };
-        Ok(Self { clips, extents, classes, read: read.clone(), hints })
+        Ok(Self { clips, extents, classes, read: read.clone(), hints, sounds: BTreeMap::new() })
     }
 
     /// The clips, as given.

@@ -2,6 +2,7 @@
 //! docs/model-file.md describes it.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{Read, Write};
 use std::path::Path;
@@ -11,11 +12,12 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Describer, FrontEnd, Hints, Model, Recognizer, TrainOptions};
+use crate::likeness::Query;
 use crate::{Error, Result};
 
 const SIGNATURE: &str = "echosift-model ";
 /// Raised whenever an older release would misread a new file. Every earlier version must still open.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
 struct Stored<'a> {
@@ -26,6 +28,8 @@ struct Stored<'a> {
     #[serde(default)]
     hints: Hints,
     recognizer: Cow<'a, Recognizer>,
+    #[serde(default)]
+    sounds: Cow<'a, BTreeMap<String, Query>>,
 }
 
 impl Model {
@@ -38,6 +42,7 @@ impl Model {
             front_end: Cow::Borrowed(self.front_end()),
             hints: self.hints,
             recognizer: Cow::Borrowed(&self.recognizer),
+            sounds: Cow::Borrowed(&self.sounds),
         };
         let body = serde_json::to_vec(&stored).expect("a model is plain data");
         [format!("{SIGNATURE}{VERSION} {:016x}\n", xxh3_64(&body)).into_bytes(), body].concat()
@@ -77,6 +82,7 @@ impl Model {
             describer: Describer::new(stored.front_end.into_owned())?,
             hints: stored.hints,
             recognizer: stored.recognizer.into_owned(),
+            sounds: stored.sounds.into_owned(),
         })
     }
 

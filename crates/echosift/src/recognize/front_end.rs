@@ -8,8 +8,9 @@ use echosift_signal::{Frames, Resampler, Texture, TextureOptions, remove_dc};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::activity::{Activity, keep_hearing};
 use super::cepstra::Transform;
-use super::{Cepstra, Cut, Cutter, Dataset, Method, TrainOptions};
+use super::{Cepstra, Cut, Cutter, Dataset, Embedded, Method, TrainOptions};
 use crate::{Error, Progress, Result};
 
 /// The length of a piece in seconds, as in the paper.
@@ -30,6 +31,9 @@ pub struct FrontEnd {
     pub cepstra: Option<Cepstra>,
     /// The texture description, if the method needs it.
     pub texture: Option<TextureOptions>,
+    /// The embedding that follows the texture description, if one does.
+    #[serde(default)]
+    pub embedded: Option<Embedded>,
 }
 
 impl FrontEnd {
@@ -64,7 +68,15 @@ impl FrontEnd {
                 "a frame lasts {frame_s:.3} s, so --piece must be longer than {piece_s} s"
             )));
         }
-        Ok(Self { rate, piece_s, cepstra: Some(cepstra), texture: None })
+        Ok(Self { rate, piece_s, cepstra: Some(cepstra), texture: None, embedded: None })
+    }
+
+    /// The band that is listened to, in shares of the rate.
+    fn band(&self) -> (f64, f64) {
+        (
+            self.texture.map_or(0.0, |texture| texture.low_hz) / self.rate,
+            self.highest_hz() / self.rate,
+        )
     }
 
     /// The highest frequency that the features depend on.
@@ -90,6 +102,8 @@ pub struct Piece {
     pub cepstra: Frames,
     /// Its texture description, if the front end has one. NaN stands for what it cannot show.
     pub texture: Vec<f32>,
+    /// With a texture, how far it is from steady noise, in standard deviations of that.
+    pub activity: f32,
 }
 
 /// A [`FrontEnd`] ready to run, on any number of threads.
@@ -110,6 +124,7 @@ impl fmt::Debug for Describer {
 impl Describer {
     /// Plans the transforms.
     pub fn new(front_end: FrontEnd) -> Result<Self> {
+        front_end.embedded.iter().try_for_each(Embedded::validate)?;
         let cepstra =
             front_end.cepstra.map(|cepstra| cepstra.transform(front_end.rate)).transpose()?;
         let texture =
@@ -122,8 +137,8 @@ impl Describer {
         &self.front_end
     }
 
-    /// A cut's channels, without their means and at the front end's rate. Channels that are dead are
-    /// left out, or all but one if none is alive, and that one is zeros.
+    /// A cut's channels, without their means and at the front end's rate. Channels that are dead or
+    /// hear far less than another are left out. If none is alive there is one of zeros.
     pub fn prepare(&self, cut: &Cut) -> Result<Vec<Vec<f32>>> {
         let resampler = self.resampler(cut.audio.rate)?;
         let alive = cut
@@ -141,19 +156,29 @@ impl Describer {
                 *samples = resampler.apply(samples);
             }
         });
+        keep_hearing(&mut channels, self.front_end.band());
         Ok(channels)
     }
 
     /// The features of one prepared channel of `cut`.
     pub fn describe(&self, cut: &Cut, samples: &[f32]) -> Piece {
         let cepstra = self.cepstra.as_ref().map(|transform| transform.of_piece(samples));
-        let texture =
+        let mut texture =
             self.texture.as_ref().map(|texture| texture.describe(samples, cut.audio.rate));
+        if let (Some(texture), Some(embedded)) = (&mut texture, &self.front_end.embedded) {
+            let rate = self.front_end.rate;
+            let heard_hz = Texture::cliff(samples)
+                .map_or(f64::MAX, |cliff| cliff * rate)
+                .min(cut.audio.rate / 2.0);
+            texture.extend(embedded.describe(samples, rate, heard_hz));
+        }
+        let activity = self.texture.as_ref().map(|_| Activity::of(samples, self.front_end.band()));
         let silent = samples.iter().all(|sample| *sample == 0.0);
         Piece {
             start_s: cut.start_s,
             end_s: cut.end_s,
             silent,
+            activity: activity.map_or(0.0, |activity| activity.deflection()),
             texture: texture.unwrap_or_default(),
             cepstra: cepstra.unwrap_or_default(),
         }

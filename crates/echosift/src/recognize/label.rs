@@ -10,18 +10,23 @@ use crate::{Error, Progress, Result};
 pub use echosift_io::{BACKGROUND, UNKNOWN};
 
 /// How to label recordings.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "clap", derive(clap::Args))]
 #[serde(default)]
 pub struct ClassifyOptions {
     /// Give a label for every so many seconds, not one for each file.
     #[cfg_attr(feature = "clap", arg(long, value_name = "SECONDS"))]
     pub segment: Option<f64>,
+
+    /// Listen only to these channels, counted from 1 [default: those that hear most]
+    #[cfg_attr(feature = "clap", arg(long, value_name = "LIST", value_delimiter = ','))]
+    pub channels: Vec<usize>,
 }
 
 impl ClassifyOptions {
     /// Refuses what is wrong whatever the data.
     pub fn validate(&self) -> Result<()> {
+        Error::require(&[(!self.channels.contains(&0), "--channels counts from 1")])?;
         check("--segment", self.segment, 1e-3..=1e9)
     }
 }
@@ -107,7 +112,13 @@ impl Model {
                 "{name}: it reaches {has} Hz, and the model listens up to {wanted} Hz"
             ));
         }
+        if let Some(number) = options.channels.iter().find(|number| **number > sound.channels()) {
+            let cause = format!("--channels asks for channel {number} of {}", sound.channels());
+            return Err(Error::Data(cause).in_file(name));
+        }
         let sound = sound.in_segments(options.segment);
+        let sound =
+            if options.channels.is_empty() { sound } else { sound.on_channels(&options.channels) };
         let mut labels = Vec::new();
         let add = |start_s, end_s, answer| {
             labels.push(Label::new(name, start_s, end_s, &answer, &self.classes))

@@ -17,12 +17,14 @@
 //! # Ok::<(), echosift::Error>(())
 //! ```
 
+mod activity;
 mod annotations;
 mod cepstra;
 mod classifier;
 mod corpus;
 mod cut;
 mod dataset;
+mod embedded;
 mod export;
 mod file;
 mod front_end;
@@ -44,6 +46,7 @@ pub(crate) use corpus::draw_per_class;
 pub use corpus::{Corpus, Described};
 pub use cut::{Cut, Cutter};
 pub use dataset::{Clip, Dataset, Extent, Source};
+pub use embedded::Embedded;
 pub use export::export_features;
 pub use front_end::{Describer, FrontEnd, Piece};
 pub use hints::Hints;

@@ -1,6 +1,9 @@
 //! A whole trained pipeline. `file` stores it, and `label` runs it on sound.
 
+use std::collections::BTreeMap;
+
 use super::{Corpus, Dataset, Describer, FrontEnd, Hints, Recognizer, TrainOptions};
+use crate::likeness::Query;
 use crate::{Progress, Result};
 
 /// A front end and the recogniser that was trained on it.
@@ -11,6 +14,8 @@ pub struct Model {
     pub(super) describer: Describer,
     pub(super) recognizer: Recognizer,
     pub(super) hints: Hints,
+    /// Some sounds of each class that came from an event table, each within its own time and band.
+    pub(crate) sounds: BTreeMap<String, Query>,
 }
 
 impl Model {
@@ -32,6 +37,7 @@ impl Model {
         Ok(Self {
             classes,
             hints,
+            sounds: dataset.sounds.clone(),
             options: options.clone(),
             describer: corpus.describer,
             recognizer,

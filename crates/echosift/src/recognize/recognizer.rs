@@ -144,9 +144,10 @@ impl Recognizer {
     pub fn answer(&self, scores: &[f32]) -> Answer {
         match self {
             Self::Hmm(_) => Answer { probabilities: softmax(scores), unknown: false },
-            Self::Boaw { classifier, .. }
-            | Self::Moments { classifier, .. }
-            | Self::Texture(Textures { classifier, .. }) => classifier.answer(scores),
+            Self::Boaw { classifier, .. } | Self::Moments { classifier, .. } => {
+                classifier.answer(scores)
+            }
+            Self::Texture(textures) => textures.answer(scores),
         }
     }
 }

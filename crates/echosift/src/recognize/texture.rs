@@ -7,7 +7,8 @@ use echosift_signal::{Frames, Resampler, Texture, TextureOptions};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Classifier, ClassifierKind, Dataset, Example, FrontEnd, Piece, TrainOptions, Training,
+    Answer, Classifier, ClassifierKind, Dataset, Embedded, Example, FrontEnd, Method, Piece,
+    TrainOptions, Training,
 };
 use crate::{Progress, Result};
 
@@ -15,6 +16,10 @@ use crate::{Progress, Result};
 const PIECE_S: f64 = 10.0;
 /// Long recordings are thinned until training has about this many pieces.
 const MOST_PIECES: usize = 8000;
+/// An activity of under so many standard deviations may be plain noise.
+const PLAIN_NOISE: f32 = 3.0;
+/// The fewest clips of each class for which an accuracy is worth printing.
+const FEWEST_TESTED: usize = 5;
 /// With a band, the rate is this many times its top.
 const RATE_OVER_BAND: f64 = 2.1 / Resampler::PASSBAND;
 
@@ -49,7 +54,9 @@ pub(super) fn plan(
     let texture =
         TextureOptions { low_hz, high_hz: high_hz.min(rate / 2.0), clip_s: usual_s.min(piece_s) };
     Texture::new(rate, &texture)?;
-    Ok(FrontEnd { rate, piece_s, cepstra: None, texture: Some(texture) })
+    let embedded =
+        (options.method == Method::Auto).then(|| Embedded::new(texture.low_hz, texture.high_hz));
+    Ok(FrontEnd { rate, piece_s, cepstra: None, texture: Some(texture), embedded })
 }
 
 /// The value that this share of some values lie below.
@@ -68,14 +75,20 @@ pub struct Textures {
     scaler: Option<Scaler>,
     /// What classifies the descriptions.
     pub classifier: Classifier,
+    /// For each class, the activity under which a sound is plain noise and so not of it.
+    #[serde(default)]
+    least_activity: Vec<Option<f32>>,
 }
 
 impl Textures {
     pub(super) fn fit(training: &Training<'_>) -> Result<Self> {
         let options = training.front_end.texture.expect("the method's front end has textures");
         let views = Texture::new(training.front_end.rate, &options)?.views();
+        let width = training.examples[0].piece.texture.len();
+        let embedded =
+            training.front_end.embedded.iter().flat_map(|embedded| embedded.views(width));
         let (names, columns): (_, Vec<Range<usize>>) =
-            views.into_iter().map(|view| (view.name, view.columns)).unzip();
+            views.into_iter().map(|view| (view.name, view.columns)).chain(embedded).unzip();
         let examples = thinned(training.examples);
         let mut rows = table(examples.iter().map(|example| example.piece));
         let plain =
@@ -84,13 +97,29 @@ impl Textures {
         scaler.iter().for_each(|scaler| standardise(scaler, &mut rows));
         let classifier =
             Classifier::fit_views(&rows, &columns, &Training { examples: &examples, ..*training });
-        Ok(Self { views: names, scaler, classifier })
+        let is_committee = matches!(classifier, Classifier::Committee(_));
+        let least_activity = (0..training.classes)
+            .filter(|_| is_committee)
+            .map(|class| least_activity(training.examples, class))
+            .collect();
+        Ok(Self { views: names, scaler, classifier, least_activity })
     }
 
+    /// For each piece, the classifier's scores and then its activity.
     pub(super) fn scores(&self, pieces: &[&Piece]) -> Vec<f32> {
         let mut rows = table(pieces.iter().copied());
         self.scaler.iter().for_each(|scaler| standardise(scaler, &mut rows));
-        self.classifier.scores(&rows)
+        let scores = self.classifier.scores(&rows);
+        let rows = scores.chunks(scores.len() / pieces.len()).zip(pieces);
+        rows.flat_map(|(row, piece)| row.iter().copied().chain([piece.activity])).collect()
+    }
+
+    /// The answer for pooled [`scores`](Self::scores).
+    pub(super) fn answer(&self, scores: &[f32]) -> Answer {
+        let (activity, scores) = scores.split_last().expect("the activity is last");
+        let answer = self.classifier.answer(scores);
+        let least = self.least_activity.get(answer.nearest()).copied().flatten();
+        Answer { unknown: answer.unknown || least.is_some_and(|least| *activity < least), ..answer }
     }
 
     /// What validation inside the training data chose and found, a sentence or a view a line.
@@ -102,6 +131,9 @@ impl Textures {
         shares.sort_by(|a, b| b.0.total_cmp(a.0));
         let mut lines = vec![match findings.accuracy {
             _ if shares.is_empty() => "Nothing in the sound tells the classes apart.".into(),
+            Some(_) if findings.fewest < FEWEST_TESTED => format!(
+                "A class has under {FEWEST_TESTED} examples to test with, too few to say how often the model is right. The vote:"
+            ),
             Some(accuracy) => format!(
                 "With each group left out in turn, {:.0}% came out right (`evaluate` gives an unbiased figure). The vote:",
                 100.0 * accuracy
@@ -121,6 +153,17 @@ impl Textures {
         }
         lines
     }
+}
+
+/// The views keep the recorder's colour out, so plain noise lies in the middle of them and looks like
+/// anything. It is no member of a class whose clips nearly all stand clear of noise.
+fn least_activity(examples: &[Example<'_>], class: usize) -> Option<f32> {
+    let clips = examples.chunk_by(|a, b| a.clip == b.clip).filter(|clip| clip[0].class == class);
+    let mean = |clip: &[Example<'_>]| {
+        clip.iter().map(|it| f64::from(it.piece.activity)).sum::<f64>() / clip.len() as f64
+    };
+    let faintest = quantile(clips.map(mean), 0.1) as f32;
+    (faintest > PLAIN_NOISE).then_some(PLAIN_NOISE.min(faintest / 2.0))
 }
 
 /// The examples, with the longest clips thinned evenly if there are too many.

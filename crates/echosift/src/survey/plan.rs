@@ -8,7 +8,7 @@ use echosift_io::Info;
 use super::catalogue::{File, catalogue, format_of};
 use super::streams::{Stream, streams};
 use super::{Outcome, Settings, Task};
-use crate::detect::{DetectOptions, Format, Search};
+use crate::detect::{DetectOptions, Format, Search, Unnamed};
 use crate::recognize::Model;
 use crate::{Error, Progress, Result};
 
@@ -37,8 +37,15 @@ pub(super) struct Unit<'a> {
 impl Survey {
     /// Finds the recordings among `inputs` (files, folders, or `-`) and reads their headers. It fails
     /// for wrong settings, and not for bad files.
-    pub fn plan(inputs: &[PathBuf], settings: Settings, progress: &dyn Progress) -> Result<Self> {
+    pub fn plan(
+        inputs: &[PathBuf],
+        mut settings: Settings,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
         settings.validate()?;
+        if let Task::Detect { options, .. } = &mut settings.task {
+            **options = options.with_examples(Unnamed::Inputs(inputs), &settings.read)?;
+        }
         let model = match &settings.task {
             Task::Classify { model, .. } => Some(Model::load(model)?),
             Task::Detect { .. } => None,

@@ -139,7 +139,12 @@ impl Survey {
     pub fn save(&self, destination: &Destination, progress: &dyn Progress) -> Result<Summary> {
         let format = destination.format()?;
         let named = self.settings.files();
-        let inputs = self.files.iter().map(|file| &file.path).chain(&named);
+        let inputs = self
+            .files
+            .iter()
+            .map(|file| &file.path)
+            .chain(&named)
+            .chain(self.settings.example_files());
         let inputs: Vec<&Path> = inputs.map(PathBuf::as_path).collect();
         // What would stop the table from being written must show now, and not after the work.
         let (table, columns) = (&destination.table, self.event_columns());

@@ -95,12 +95,24 @@ impl Settings {
         }
     }
 
+    /// The tables and recordings of a search's examples.
+    pub(super) fn example_files(&self) -> &[PathBuf] {
+        match &self.task {
+            Task::Detect { options, .. } => options.examples.as_ref().map_or(&[], |it| &it.files),
+            Task::Classify { .. } => &[],
+        }
+    }
+
     /// Adds to `hash` what the settings name, or hold in memory and do not spell out.
     pub(super) fn hash_contents(&self, hash: &mut Xxh3) -> Result<()> {
         for path in self.files() {
             hash.update(&std::fs::read(&path).map_err(failure(&path))?);
         }
         let Task::Detect { options, .. } = &self.task else { return Ok(()) };
+        options
+            .examples
+            .iter()
+            .for_each(|examples| hash.update(format!("{examples:?}").as_bytes()));
         options.trained.iter().for_each(|model| hash.update(&model.0.to_bytes()));
         if let Some(pulse) = &options.sonar.pulse {
             hash.update(

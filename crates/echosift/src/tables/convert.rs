@@ -1,6 +1,7 @@
 //! Joins event tables and writes them in any format, with their columns and effort.
 
 use std::collections::{HashMap, HashSet};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::{fmt, fs};
 
@@ -99,60 +100,114 @@ pub fn convert(
     options: &ConvertOptions,
     progress: &dyn Progress,
 ) -> Result<Converted> {
-    let target = target.into().holding("a converted table");
-    let path = target.path().to_owned();
-    let by_name = || TableFormat::of(&path).map_err(|error| Error::Usage(error.to_string()));
-    let format = options.format.map_or_else(by_name, Ok)?;
     options.read.validate().map_err(Error::Usage)?;
+    let target = target.into().holding("a converted table");
+    let format = options.format_for(target.path())?;
+    Rewrite::read(tables, options, progress)?.save(target, format, None, progress)
+}
 
-    let mut numbering = Numbering::default();
-    let audio = options.audio.as_deref();
-    let mut all = Collection::read(tables, None, audio, progress, |event| numbering.note(event))?;
-    let output = Output::create(target.clone(), all.inputs())?;
-    let own_sequence = numbering.has_sequence() && each_table(&all).count() == 1;
-    let joins = format == TableFormat::Raven && all.recordings.len() > 1 && !own_sequence;
-    all.open_headers(|_| joins, &options.read, progress)?;
-    rename(&mut all, &path, format);
-    let style = raven_style(&all);
-    let layout = if joins { layout(&all)? } else { Vec::new() };
+impl ConvertOptions {
+    pub(super) fn format_for(&self, path: &Path) -> Result<TableFormat> {
+        let by_name = || TableFormat::of(path).map_err(|error| Error::Usage(error.to_string()));
+        self.format.map_or_else(by_name, Ok)
+    }
+}
 
-    let mut seen = HashSet::new();
-    let mut columns: Vec<String> = each_table(&all).flat_map(EventTable::columns).collect();
-    let renumbers = format == TableFormat::Raven && numbering.selections.len() < numbering.rows;
-    columns.extend(
-        (renumbers && columns.iter().any(|it| it == SELECTION)).then(|| FORMER_SELECTION.into()),
-    );
-    columns.retain(|name| (own_sequence || name != SEQUENCE_OFFSET) && seen.insert(name.clone()));
-    let writer = EventWriter::styled(output, format, &columns, &layout, style.clone());
-    let mut writer = writer.map_err(failure(&path))?;
-    progress.begin("writing", numbering.rows as u64);
-    for (row, event) in all.events().enumerate() {
-        let (mut event, place) = event?;
-        event.file.clone_from(&all.recordings[place].name);
-        if renumbers {
-            let numbers = event.extra.iter_mut().filter(|(name, _)| name == SELECTION);
-            numbers.for_each(|(name, _)| *name = FORMER_SELECTION.into());
+/// A column to add or replace, and its text in each row.
+pub(super) type Added<'a> = Option<(&'a str, &'a dyn Fn(usize) -> String)>;
+
+/// Tables that have been read, to be written again as one.
+pub(super) struct Rewrite {
+    pub all: Collection,
+    numbering: Numbering,
+    read: ReadOptions,
+}
+
+impl Rewrite {
+    pub fn read(
+        tables: &[PathBuf],
+        options: &ConvertOptions,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
+        let (mut numbering, audio) = (Numbering::default(), options.audio.as_deref());
+        let all = Collection::read(tables, None, audio, progress, |event| numbering.note(event))?;
+        Ok(Self { all, numbering, read: options.read.clone() })
+    }
+
+    /// Writes the rows to `output`, whose recordings are named as from the table at `path`.
+    pub fn write<W: Write>(
+        &mut self,
+        output: W,
+        path: &Path,
+        format: TableFormat,
+        added: Added<'_>,
+        progress: &dyn Progress,
+    ) -> Result<W> {
+        let Self { all, numbering, read } = self;
+        let own_sequence = numbering.has_sequence() && each_table(all).count() == 1;
+        let joins = format == TableFormat::Raven && all.recordings.len() > 1 && !own_sequence;
+        all.open_headers(|_| joins, read, progress)?;
+        rename(all, path, format);
+        let layout = if joins { layout(all)? } else { Vec::new() };
+
+        let mut seen = HashSet::new();
+        let mut columns: Vec<String> = each_table(all).flat_map(EventTable::columns).collect();
+        let renumbers = format == TableFormat::Raven && numbering.selections.len() < numbering.rows;
+        columns.extend(
+            (renumbers && columns.iter().any(|it| it == SELECTION))
+                .then(|| FORMER_SELECTION.into()),
+        );
+        columns.extend(added.map(|(name, _)| name.into()));
+        columns
+            .retain(|name| (own_sequence || name != SEQUENCE_OFFSET) && seen.insert(name.clone()));
+        let writer = EventWriter::styled(output, format, &columns, &layout, raven_style(all));
+        let mut writer = writer.map_err(failure(path))?;
+        progress.begin("writing", numbering.rows as u64);
+        for (row, event) in all.events().enumerate() {
+            let (mut event, place) = event?;
+            event.file.clone_from(&all.recordings[place].name);
+            if renumbers {
+                let numbers = event.extra.iter_mut().filter(|(name, _)| name == SELECTION);
+                numbers.for_each(|(name, _)| *name = FORMER_SELECTION.into());
+            }
+            if let Some((column, text)) = added {
+                event.extra.retain(|(name, _)| name != column);
+                event.extra.push((column.into(), text(row)));
+            }
+            writer.write(&event).map_err(failure(path))?;
+            if row % 4096 == 4095 {
+                progress.step(4096)?;
+            }
         }
-        writer.write(&event).map_err(failure(&path))?;
-        if row % 4096 == 4095 {
-            progress.step(4096)?;
-        }
+        writer.finish().map_err(failure(path))
     }
-    let table = writer.finish().map_err(failure(&path))?;
 
-    let beside = target.at(effort_path(&path)).holding("the effort of a converted table");
-    let effort = write_effort(&all, beside.clone(), progress)?;
-    let written = effort.as_ref().map(|effort| effort.path().to_owned());
-    // The effort of an earlier table must not pass for this one's.
-    let is_stale = effort.is_none() && beside.path().is_file();
-    if is_stale {
-        Output::create(beside.clone(), all.inputs())?;
+    /// Saves the rows, with their effort beside them.
+    pub fn save(
+        &mut self,
+        target: Target,
+        format: TableFormat,
+        added: Added<'_>,
+        progress: &dyn Progress,
+    ) -> Result<Converted> {
+        let path = target.path().to_owned();
+        let output = Output::create(target.clone(), self.all.inputs())?;
+        let table = self.write(output, &path, format, added, progress)?;
+
+        let beside = target.at(effort_path(&path)).holding("the effort of a converted table");
+        let effort = write_effort(&self.all, beside.clone(), progress)?;
+        let written = effort.as_ref().map(|effort| effort.path().to_owned());
+        // The effort of an earlier table must not pass for this one's.
+        let is_stale = effort.is_none() && beside.path().is_file();
+        if is_stale {
+            Output::create(beside.clone(), self.all.inputs())?;
+        }
+        Output::finish_all(effort.into_iter().chain([table]))?;
+        if is_stale {
+            fs::remove_file(beside.path()).map_err(failure(beside.path()))?;
+        }
+        Ok(Converted { path, rows: self.numbering.rows, effort: written })
     }
-    Output::finish_all(effort.into_iter().chain([table]))?;
-    if is_stale {
-        fs::remove_file(beside.path()).map_err(failure(beside.path()))?;
-    }
-    Ok(Converted { path, rows: numbering.rows, effort: written })
 }
 
 fn each_table(all: &Collection) -> impl Iterator<Item = &EventTable> {

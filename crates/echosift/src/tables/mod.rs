@@ -1,10 +1,12 @@
-//! The tables that analysts hand in: events joined and in any format, and presence against effort.
+//! The tables that analysts hand in: events joined, in any format or sorted into kinds, and presence against effort.
 
+mod cluster;
 mod collection;
 mod convert;
 mod periods;
 mod summary;
 
+pub use cluster::{ClusterOptions, Clustered, KIND, cluster, embed_rows};
 pub use convert::{ConvertOptions, Converted, convert};
 pub use periods::Period;
 pub use summary::{Presence, SummaryOptions, summary};

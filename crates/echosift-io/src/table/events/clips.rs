@@ -28,7 +28,8 @@ impl Classes {
         else {
             return None;
         };
-        let times = |row: Row<'_>| [start, end].map(|at| row.number(at).ok().flatten().unwrap_or(0.0));
+        let times =
+            |row: Row<'_>| [start, end].map(|at| row.number(at).ok().flatten().unwrap_or(0.0));
         let length = |row: Row<'_>| times(row)[1] - times(row)[0];
         let pairs = || table.rows().zip(table.rows().skip(1));
         // A file's last clip may be shorter, and sampled rows need not follow each other.

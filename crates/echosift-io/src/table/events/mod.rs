@@ -165,12 +165,10 @@ impl EventTable {
         let rows = (0..count).map(row).filter(|row| !self.is_placeholder(self.table.row(*row)));
         rows.flat_map(|row| {
             let (one, several) = match (self.event(row), &self.classes) {
-                (Ok(clip), Some(classes)) => {
-                    match classes.events(&clip, self.table.row(row)) {
-                        Ok(events) => (None, events),
-                        Err(error) => (Some(Err(error)), Vec::new()),
-                    }
-                }
+                (Ok(clip), Some(classes)) => match classes.events(&clip, self.table.row(row)) {
+                    Ok(events) => (None, events),
+                    Err(error) => (Some(Err(error)), Vec::new()),
+                },
                 (event, _) => (Some(event), Vec::new()),
             };
             one.into_iter().chain(several.into_iter().map(Ok))

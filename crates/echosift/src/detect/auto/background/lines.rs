@@ -10,6 +10,8 @@ use crate::detect::auto::parameters::LINE_WANDER;
 
 /// The consecutive spectra in an average.
 const GROUP: usize = 8;
+/// The fractions of its multiples never fall into step with a period.
+const GOLDEN: f64 = 0.618_033_988_749_895;
 
 /// A view of some signals, with their lines evened out at each long window.
 pub fn view(scene: &Scene, signals: Range<usize>) -> View {
@@ -18,7 +20,11 @@ pub fn view(scene: &Scene, signals: Range<usize>) -> View {
         let (frames, bins) = (scene.frames_in(resolution, scene.held), scene.bins(resolution));
         let groups = (frames.len() / GROUP).min((frames.len() / GROUP / 4).clamp(6, 12));
         (resolution.0 > scene.whitened && groups >= 4).then_some(())?;
-        let first = |group: usize| frames.start + group * (frames.len() - GROUP) / (groups - 1);
+        // Evenly spaced groups could all fall on calls that come at even intervals.
+        let place =
+            |group: usize| (group as f64 + (group.pow(2) as f64 * GOLDEN).fract()) / groups as f64;
+        let first =
+            |group: usize| frames.start + (place(group) * (frames.len() - GROUP) as f64) as usize;
         let group = |first: usize| scene.power(&plain, resolution, first..first + GROUP, 0..bins);
         let spectra: Vec<Frames> = (0..groups).map(first).map(group).collect();
         let rows: Vec<&[f32]> = spectra.iter().flat_map(|group| group.rows()).collect();
@@ -56,15 +62,19 @@ pub fn usual_levels(rows: &[&[f32]], share: f64, signals: usize) -> Vec<f32> {
     while levels.len() < bins {
         let (first, wander) = (levels.len(), 1 + (levels.len() as f64 * LINE_WANDER) as usize);
         let near = first.saturating_sub(wander)..bins.min(first + 2 * wander);
-        // The greatest of `n` independent cells of noise has the quantile `-ln(1 - share^(1/n))`.
-        let excess = -(-share.powf(1.3 / near.len() as f64)).ln_1p() - 1.0;
+        // A loud call spoils the whole of an average, so more of those are passed over.
         let [single, averaged] =
-            [(&some, signals), (&means, signals * GROUP)].map(|(rows, count)| {
-                column.clear();
-                column.extend(rows.iter().map(|row| largest(row[near.clone()].iter().copied())));
-                let of_noise = (1.0 + excess / (count as f64).powf(0.6)) as f32;
-                (quantile(&mut column, share) / of_noise, of_noise)
-            });
+            [(&some, signals, share), (&means, signals * GROUP, share.min(0.5))].map(
+                |(rows, count, share)| {
+                    // The greatest of `n` independent cells of noise has the quantile `-ln(1 - share^(1/n))`.
+                    let excess = -(-share.powf(1.3 / near.len() as f64)).ln_1p() - 1.0;
+                    column.clear();
+                    column
+                        .extend(rows.iter().map(|row| largest(row[near.clone()].iter().copied())));
+                    let of_noise = (1.0 + excess / (count as f64).powf(0.6)) as f32;
+                    (quantile(&mut column, share) / of_noise, of_noise)
+                },
+            );
         levels.resize(bins.min(first + wander), (single.0.max(averaged.0), single.1));
     }
     // A line fades by more than noise does, and fills only one of the bins.
