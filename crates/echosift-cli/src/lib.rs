@@ -2,6 +2,7 @@
 //! `PURPOSE`, an `Args` type and a `run` function; the algorithms are in the `echosift` library.
 
 mod classify;
+mod cluster;
 mod convert;
 mod demo;
 mod detect;
@@ -61,6 +62,8 @@ enum Command {
     Passages(passages::Args),
     #[command(about = levels::PURPOSE)]
     Levels(levels::Args),
+    #[command(about = cluster::PURPOSE)]
+    Cluster(cluster::Args),
     #[command(about = train::PURPOSE)]
     Train(train::Args),
     #[command(about = classify::PURPOSE)]
@@ -93,6 +96,7 @@ impl Command {
             Self::Detect(args) => detect::run(*args, terminal),
             Self::Passages(args) => passages::run(args, terminal),
             Self::Levels(args) => levels::run(args, terminal),
+            Self::Cluster(args) => cluster::run(args, terminal),
             Self::Merge(args) => merge::run(args, terminal),
             Self::Summary(args) => summary::run(args, terminal),
             Self::Convert(args) => convert::run(args, terminal),

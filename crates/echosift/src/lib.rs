@@ -4,6 +4,7 @@
 pub mod detect;
 pub mod evaluate;
 pub mod levels;
+pub mod likeness;
 pub mod passages;
 pub mod recognize;
 pub mod score;

@@ -6,7 +6,7 @@ use echosift_io::{Audio, Event};
 use rayon::prelude::*;
 
 use super::cutter::{overlap, without};
-use super::{DetectOptions, Marks, Overview, Part, Search, Source, Tile};
+use super::{DetectOptions, Marks, Overview, Part, Search, Source, Tile, Unnamed};
 use crate::samples::{Samples, append_checked};
 use crate::{Error, Progress, Result};
 
@@ -54,7 +54,11 @@ fn each_tile<T: Send>(
     visit: impl Fn(&Search, &Tile<'_>, Option<&Overview>) -> Result<Vec<T>> + Sync,
 ) -> Result<(Vec<T>, Search)> {
     options.validate()?;
-    let search = Search::new(options, samples.format().checked()?)?;
+    let format = samples.format().checked()?;
+    let search = Search::new(
+        &options.with_examples(Unnamed::Memory(samples), &Default::default())?,
+        format,
+    )?;
     let (frames, holes) = selection(samples, options, search.channels())?;
     progress.begin("detecting", frames.end - frames.start);
     let grid = search.grid(frames, false);

@@ -11,7 +11,7 @@ use super::results::Columns;
 use super::slow::{resumes, seconds_in};
 use super::streams::{Stream, streams};
 use super::{Outcome, Settings, Task};
-use crate::detect::{DetectOptions, Format, Search};
+use crate::detect::{DetectOptions, Format, Search, Unnamed};
 use crate::levels::{self, Meter};
 use crate::passages::{CORE_S, Finder};
 use crate::recognize::Model;
@@ -60,8 +60,15 @@ pub(super) enum Work<'a> {
 impl Survey {
     /// Finds the recordings among `inputs` (files, folders, or `-`) and reads their headers. It fails
     /// for wrong settings, and not for bad files.
-    pub fn plan(inputs: &[PathBuf], settings: Settings, progress: &dyn Progress) -> Result<Self> {
+    pub fn plan(
+        inputs: &[PathBuf],
+        mut settings: Settings,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
         settings.validate()?;
+        if let Task::Detect { options, .. } = &mut settings.task {
+            **options = options.with_examples(Unnamed::Inputs(inputs), &settings.read)?;
+        }
         let model = match &settings.task {
             Task::Classify { model, .. } => Some(Model::load(model)?),
             _ => None,
