@@ -33,7 +33,7 @@ def test_the_demo_finds_and_names_what_it_simulated(cli):
     right, ships = map(int, re.search(r"named (\d+) of (\d+) recordings", text).groups())
     assert found >= 0.9 * sounds > 0
     assert right >= 0.6 * ships > 0
-    assert re.search(r"found 3 of 3 passages in 3 rows, and named [23] rightly", text)
+    assert "found 3 of 3 passages in 3 rows. The nearest class is right for 3," in text
     assert Path("echosift-demo/report.html").stat().st_size > 50_000
 
 

@@ -119,13 +119,15 @@ impl Demo<'_> {
             rows.iter().find(|row| closest_s(row).is_some_and(|at| (at - truly).abs() < 30.0))
         };
         let found = truth.iter().filter_map(row_of).count();
-        let named =
-            truth.iter().filter(|ship| row_of(ship).is_some_and(|row| row.label == ship.label));
+        let right = |ship: &Event| row_of(ship).filter(|row| row.nearest == ship.label);
+        let right: Vec<_> = truth.iter().filter_map(right).collect();
+        let unsure = right.iter().filter(|row| row.label != row.nearest).count();
         self.say(&format!(
-            "It found {found} of {} passages in {} rows, and named {} rightly.",
+            "It found {found} of {} passages in {} rows. The nearest class is right for {}, \
+             of which {unsure} were unlike enough to be called unknown.",
             truth.len(),
             rows.len(),
-            named.count()
+            right.len()
         ))
     }
 
