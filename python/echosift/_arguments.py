@@ -51,7 +51,7 @@ def unmasked(values: ArrayLike) -> NDArray[Any]:
     array = _with_mask(values)
     if np.ma.isMaskedArray(array) and np.ma.is_masked(array):
         raise ValueError(
-            f"{np.ma.count_masked(array)} values are masked, and only detect and states take them "
+            "some values are masked, and only detect and states take them "
             "for gaps; pass the stretches between them, or fill them with .filled()"
         )
     return np.asarray(array)

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from ._arguments import as_frames, is_path
+from ._arguments import Path, as_frames, is_path
 
 Writer = Callable[[Any, str], None]
 
@@ -28,7 +28,7 @@ def _cell(value: Any) -> object:
     return value.isoformat() if hasattr(value, "isoformat") else value
 
 
-def write_table(table: Any, path: str) -> None:
+def write_table(table: Any, path: Path) -> None:
     """Save a record array, a data frame or a list of dicts."""
     if hasattr(table, "to_records"):
         table = table.to_records(index=False)

@@ -52,7 +52,7 @@ def cluster(
 
     Kinds count from 1, the commonest first. With an ``output`` the table is saved too.
 
-    >>> echosift.cluster(echosift.detect("sea.wav"), kinds=3).kind.tolist()
+    >>> sorted(echosift.cluster(echosift.detect("sea.wav"), kinds=3).kind.tolist())
     [1, 2, 3]
     """
     with with_tables(events) as paths:

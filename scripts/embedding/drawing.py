@@ -168,7 +168,7 @@ def record(clean: Tensor) -> Tensor:
 
     # The calls before and after it, and now and then one on top of it.
     for low, high, share, most_db in ((21, 30, 0.3, 6), (-30, -21, 0.3, 6), (-16, 16, 0.15, -5)):
-        moved = (DISTANCES == between(low, high, *one).round()).float()
+        moved = DISTANCES.eq(between(low, high, *one).round()).float()
         level = peak * 10 ** (between(-20, most_db, *one) / 10) * chance(share, *one)
         power = power + level * (moved @ clean[torch.randperm(count)])
     clicks = chance(0.03, count, SIZE, 1) * chance(0.3, *one) * log_between(1, 10, count, SIZE, 1)

@@ -18,7 +18,7 @@ TEMPERATURE = 0.18
 
 
 def network() -> nn.Sequential:
-    """The layers of `likeness/network.rs`, with batch normalisation that is folded in at the end."""
+    """The layers of `likeness/network.rs`, with batch normalisation to fold in at the end."""
     layers: list[nn.Module] = []
     for inputs, outputs, side in ((2, 32, 4), (32, 48, 3), (48, 64, 3)):
         layers += [nn.Conv2d(inputs, outputs, side, 2, 1), nn.BatchNorm2d(outputs), nn.ReLU()]

@@ -75,9 +75,9 @@ pub(super) fn warn_of_lookalikes(
         .collect();
     let embeddings = embed_files(&sounds, read, &Silent)?;
     for (label, query) in classes {
-        let Some(usual) = query.usual_score() else { continue };
+        let Some(least) = query.least_score() else { continue };
         let alike: Vec<_> =
-            sounds.iter().zip(&embeddings).filter(|(_, it)| query.score(it) >= usual).collect();
+            sounds.iter().zip(&embeddings).filter(|(_, it)| query.score(it) >= least).collect();
         if let [((path, first), _), _, _, ..] = alike[..]
             && 5 * alike.len() >= examples(label)
         {

@@ -26,9 +26,6 @@ const STRENGTH_WEIGHT: f64 = 0.2;
 /// An event is taken for background only at this probability, since a lost sound costs more than a
 /// review. Between even odds and this it is unknown.
 const SURELY_BACKGROUND: f64 = 0.9;
-/// How much less like its class than is usual a sound may be, and be of it by its own shape.
-const LEEWAY: f32 = 0.15;
-
 /// A model in memory, for [`DetectOptions::trained`].
 #[derive(Clone)]
 pub struct SharedModel(pub Arc<Model>);
@@ -84,8 +81,8 @@ pub(super) struct Labelled {
     model: Arc<Model>,
     background: Option<usize>,
     asked: Asked,
-    /// For each class whose sounds the model keeps, how alike those are.
-    usual: Vec<Option<f32>>,
+    /// For each class whose sounds the model keeps, the likeness from which a sound is one of them.
+    least: Vec<Option<f32>>,
     /// Half a usual clip, in frames.
     margin: usize,
 }
@@ -120,11 +117,11 @@ impl Labelled {
             rate @ 1.0.. => Asked::Score(-rate.log10()),
             _ => Asked::FoundBy(unchecked(&hinted(options, hints, format), format)?),
         };
-        let usual = |class: &String| model.sounds.get(class)?.usual_score();
+        let least = |class: &String| model.sounds.get(class)?.least_score();
         Ok(Some(Self {
             search: unchecked(&search, format)?,
             asked,
-            usual: model.classes().iter().map(usual).collect(),
+            least: model.classes().iter().map(least).collect(),
             margin: (Self::hints(&model).clip_s * format.rate / 2.0).ceil() as usize,
             background,
             model,
@@ -155,7 +152,7 @@ impl Labelled {
     }
 
     /// The event with its label and new score, unless it is likely background and was not `asked` for.
-    /// With it comes how much more like its class it is than that class's own sounds usually are.
+    /// With it comes how much more like its class's sounds it is than it needs to be.
     fn judge(
         &self,
         tile: &Tile<'_>,
@@ -177,13 +174,13 @@ impl Labelled {
             event.score = Some(odds + STRENGTH_WEIGHT * strength.asinh());
         }
         let class = &self.model.classes()[nearest];
-        let likeness = self.usual[nearest].map(|usual| {
+        let likeness = self.least[nearest].map(|least| {
             let own =
                 Bounds { end_s: event.end_s.min(tile.audio.seconds()), ..Bounds::from(&event) };
-            self.model.sounds[class].score(&Embedding::within(tile.audio, &[own])[0]) - usual
+            self.model.sounds[class].score(&Embedding::within(tile.audio, &[own])[0]) - least
         });
         // A call that is far clearer than the examples is new to the views, but not to the embedding.
-        let is_known = !unknown || likeness.is_some_and(|likeness| likeness > -LEEWAY);
+        let is_known = !unknown || likeness.is_some_and(|likeness| likeness >= 0.0);
         let is_sure = if chance > 0.5 { chance >= SURELY_BACKGROUND } else { is_known };
         event.label = Some(if is_sure { class.clone() } else { UNKNOWN.into() });
         event.nearest = Some(class.clone());
@@ -202,9 +199,10 @@ impl Labelled {
                 other.nearest == event.nearest
                     && its_likeness > likeness
                     && is_heard
-                    && window.contains(&Bounds::from(other).middle_s())
+                    && window.end.min(other.end_s) - window.start.max(other.start_s)
+                        > (other.end_s - other.start_s) / 3.0
             };
-            if likeness.is_some_and(|likeness| likeness < -LEEWAY) && judged.iter().any(is_owner) {
+            if likeness.is_some_and(|likeness| likeness < 0.0) && judged.iter().any(is_owner) {
                 event.label = Some(UNKNOWN.into());
                 event.score = event
                     .score

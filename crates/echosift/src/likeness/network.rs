@@ -91,3 +91,21 @@ fn windows(images: &[f32], side: usize, layer: &Layer) -> Vec<f32> {
     }
     windows
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn it_gives_the_values_that_pytorch_does() {
+        let power = |at: f32| 1.0 + (0.37 * at).sin().powi(2) * (4.0 * (at / 160.0).sin()).exp();
+        let patch: [[f32; SIDE]; SIDE] =
+            std::array::from_fn(|x| std::array::from_fn(|y| power((SIDE * x + y) as f32)));
+        let wanted = [0.1351, 0.21164, 0.07886, -0.01029, 0.09192, -0.23805];
+        for vector in describe(&[&patch, &patch, &patch]) {
+            for (found, wanted) in vector.iter().step_by(11).zip(wanted) {
+                assert!((found - wanted).abs() < 1e-4, "{found} for {wanted}");
+            }
+        }
+    }
+}

@@ -6,6 +6,8 @@ use super::Embedding;
 const MOST_EXAMPLES: usize = 128;
 /// Examples whose likeness is within about this much of the best one's count too.
 const SOFTNESS: f32 = 0.2;
+/// How much less alike than the examples usually are a sound may be, and be one of them.
+const LEEWAY: f32 = 0.15;
 
 /// Examples to rank by.
 #[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
@@ -57,13 +59,14 @@ impl Query {
         wanted - (rival - nearest)
     }
 
-    /// The median score of a wanted example by the others, if there are others.
-    pub(crate) fn usual_score(&self) -> Option<f32> {
+    /// The score from which a sound is one of the wanted: a little under the median that the examples
+    /// get by each other, if there are several.
+    pub(crate) fn least_score(&self) -> Option<f32> {
         let score = |own: usize| {
             let others = self.wanted.iter().enumerate().filter(|(other, _)| *other != own);
             soft_maximum(others.map(|(_, other)| other.likeness(&self.wanted[own])).collect())
         };
         let mut scores: Vec<f32> = (0..self.wanted.len()).map(score).collect();
-        (scores.len() > 1).then(|| echosift_signal::quantile(&mut scores, 0.5))
+        (scores.len() > 1).then(|| echosift_signal::quantile(&mut scores, 0.5) - LEEWAY)
     }
 }

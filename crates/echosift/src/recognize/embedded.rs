@@ -9,6 +9,8 @@ use crate::likeness::{Bounds, OUTPUTS, VERSION, describe, patch};
 use crate::{Error, Result, Span};
 
 const MOST_BANDS: i32 = 5;
+/// A piece whose length times bandwidth is less has no shape.
+const FEWEST_CELLS: f64 = 8.0;
 
 /// Which embedding, and of which bands.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -51,7 +53,7 @@ impl Embedded {
         })
     }
 
-    /// The view of `samples`. A band that reaches over `heard_hz` is missing.
+    /// The view of `samples`. A band that reaches over `heard_hz`, or shows too little, is missing.
     pub(super) fn describe(&self, samples: &[f32], rate: f64, heard_hz: f64) -> Vec<f32> {
         let audio = Audio::real(rate, vec![samples.into()]);
         let whole = |band: &Span| Bounds {
@@ -64,7 +66,11 @@ impl Embedded {
         let patches: Vec<_> = self.bands.iter().map(|band| patch(&audio, whole(band))).collect();
         let vectors = describe(&Vec::from_iter(patches.iter().map(Vec::as_slice)));
         let heard = |(vector, band): ([f32; OUTPUTS], &Span)| {
-            if band.high <= heard_hz { vector } else { [f32::NAN; OUTPUTS] }
+            if band.high <= heard_hz && band.width() * audio.seconds() >= FEWEST_CELLS {
+                vector
+            } else {
+                [f32::NAN; OUTPUTS]
+            }
         };
         vectors.into_iter().zip(&self.bands).flat_map(heard).collect()
     }

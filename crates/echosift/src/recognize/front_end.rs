@@ -8,7 +8,7 @@ use echosift_signal::{Frames, Resampler, Texture, TextureOptions, remove_dc};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::activity::{Activity, keep_hearing};
+use super::activity::{deflection, keep_hearing};
 use super::cepstra::Transform;
 use super::{Cepstra, Cut, Cutter, Dataset, Embedded, Method, TrainOptions};
 use crate::{Error, Progress, Result};
@@ -102,7 +102,7 @@ pub struct Piece {
     pub cepstra: Frames,
     /// Its texture description, if the front end has one. NaN stands for what it cannot show.
     pub texture: Vec<f32>,
-    /// With a texture, how far it is from steady noise, in standard deviations of that.
+    /// With a texture, how far it is from plain noise, in standard deviations of that.
     pub activity: f32,
 }
 
@@ -172,13 +172,13 @@ impl Describer {
                 .min(cut.audio.rate / 2.0);
             texture.extend(embedded.describe(samples, rate, heard_hz));
         }
-        let activity = self.texture.as_ref().map(|_| Activity::of(samples, self.front_end.band()));
+        let activity = self.texture.as_ref().map(|_| deflection(samples, self.front_end.band()));
         let silent = samples.iter().all(|sample| *sample == 0.0);
         Piece {
             start_s: cut.start_s,
             end_s: cut.end_s,
             silent,
-            activity: activity.map_or(0.0, |activity| activity.deflection()),
+            activity: activity.unwrap_or_default(),
             texture: texture.unwrap_or_default(),
             cepstra: cepstra.unwrap_or_default(),
         }

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-VERSION, RATE = 1, 2000
+VERSION, RATE = 2, 2000
 HERE = Path(__file__).parent
 SMALL = "--coefficients 4 --filters 8 --states 2 --jumps 1 --mixtures 2 --words 5"
 PIPELINES = {
@@ -46,7 +46,8 @@ def main(data: Path) -> None:
     answers = json.loads(answers_path.read_text()) if answers_path.exists() else []
     for name, options in PIPELINES.items():
         model = HERE / f"v{VERSION}-{name}.model"
-        if not model.exists():
+        # Version 2 changed only the default method.
+        if not model.exists() and name == "auto":
             subprocess.run(["echosift", "train", data, "-o", model, *options.split()], check=True)
             table = subprocess.check_output(["echosift", "classify", model, probe], text=True)
             nearest, probability = table.splitlines()[1].split(",")[-2:]

@@ -90,7 +90,7 @@ fn background_is_never_taken_from_what_nobody_looked_at() {
     let dataset = open(folder.path(), review, AnnotationOptions::default()).unwrap();
     assert_eq!(
         ["signal", BACKGROUND, "up"].map(|label| middles(&dataset, label)),
-        [[2.5], [8.5], [14.5]]
+        [vec![2.5], vec![8.5], vec![]]
     );
 
     let effort = folder.path().join("effort.csv");

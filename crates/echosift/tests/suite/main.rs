@@ -5,6 +5,7 @@ mod auto;
 mod clips;
 mod default_recogniser;
 mod evaluate;
+mod likeness;
 mod models;
 mod recognize;
 mod schemes;

@@ -222,7 +222,7 @@ fn a_damaged_model_is_refused() {
         assert!(Model::from_bytes(&changed).is_err(), "byte {place}");
     }
     let text = String::from_utf8(bytes).unwrap();
-    let newer = Model::from_bytes(text.replacen(" 1 ", " 99 ", 1).as_bytes());
+    let newer = Model::from_bytes(text.replacen(" 2 ", " 99 ", 1).as_bytes());
     assert!(newer.unwrap_err().to_string().contains("version 99"));
     Model::from_bytes((text.replace('\n', "\r\n") + "\r\n").as_bytes()).unwrap();
 }

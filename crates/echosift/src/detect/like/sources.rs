@@ -41,7 +41,7 @@ pub(super) fn list(
     match read_events(source) {
         Ok(events) if !events.is_empty() => rows(events, source, audio, unnamed),
         Ok(_) if is_table => Err(Error::Data("it has no rows to search by".into()).in_file(source)),
-        Err(error) if is_table || source.is_dir() => Err(error.into()),
+        Err(error) if is_table || error.path() != source => Err(error.into()),
         _ => clips(source, read),
     }
 }
