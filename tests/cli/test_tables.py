@@ -219,3 +219,14 @@ def test_files_that_cannot_be_read_are_in_the_effort(cli, site):
         shutil.copy("site/5783.240301220000.sud", f"site/other.{ending}")
     cli("detect", "site", "-o", "two.csv", status=1)
     assert [row["outcome"] for row in rows("two.csv.effort.csv")].count("failed") == 3
+
+
+def test_a_review_that_was_downloaded_from_the_first_release_opens_whole(cli):
+    """Its page added two columns to each line, and guarded a label that starts like a formula."""
+    head, *lines = (Path(__file__).parent / "stored/format-1.csv").read_text().splitlines()
+    ends = ["\"'=up, far\",accepted", ",rejected", *[","] * (len(lines) - 2)]
+    text = "".join(map("{},{}\n".format, [head, *lines], ["label,verdict", *ends]))
+    Path("a.reviewed.csv").write_text(text)
+    assert echosift.read_events("a.reviewed.csv").label[0] == "=up, far"
+    cli("convert", "a.reviewed.csv", "-o", "b.csv")
+    assert rows("b.csv") == rows("a.reviewed.csv")
