@@ -45,6 +45,8 @@ const MISSING: [f64; 4] = [0.2, 0.1, 0.3, 0.45];
 const SHAFT_LEVEL: (f64, f64) = (-2.3, 1.3);
 /// The step between the levels that are summed over.
 const LEVEL_STEP: f64 = 0.5;
+/// The log power by which a blade line must pass its neighbours, about 2 dB.
+const STANDS_OUT: f64 = 0.4;
 /// The odds by which a reading must beat all its rivals together.
 const CLEAR_ODDS: f64 = 20.0;
 /// The odds by which a rival may lead in one half of the sound, which must also hold the blade line.
@@ -75,6 +77,8 @@ pub struct Comb {
     pub count: usize,
     /// The log of its odds against there being no comb.
     pub log_odds: f64,
+    /// Whether its first strong line stands over the teeth beside it, as a blade line does.
+    stands_out: bool,
 }
 
 impl Comb {
@@ -128,7 +132,7 @@ impl Reading {
         let rivals = || combs.iter().filter(|comb| !comb.is_like(best));
         let against = rivals().map(|comb| comb.log_odds).chain([0.0]);
         let is_clear = CLEAR_ODDS * against.map(|it| (it - best.log_odds).exp()).sum::<f64>() < 1.0;
-        let propeller = best.propeller().filter(|_| is_clear);
+        let propeller = best.propeller().filter(|_| is_clear && best.stands_out);
         let rival = rivals().next().filter(|comb| !is_clear && comb.log_odds > 0.0).copied();
         Self { propeller, likeliest: Some(*best), rival }
     }
@@ -194,7 +198,13 @@ fn combs(spectrum: &Lines, is_own: &dyn Fn(&Peak) -> bool) -> Vec<Comb> {
                 (evidence.teeth(blade_line, count), evidence.lines[0].log_power);
             let is_strongest = |tooth: &&mut Tooth| tooth.found.is_some_and(|it| it.0 == strongest);
             teeth.iter_mut().find(is_strongest)?.missing = 0.0;
-            Some(Comb { base_hz, count, log_odds: prior.ln() + evidence.weigh(&teeth) })
+            let is_beside = |tooth: &&Tooth| {
+                !tooth.is_blade_line && (tooth.harmonic - 1.0).abs() * (count as f64) < 1.5
+            };
+            let mut beside = teeth.iter().filter(is_beside).filter_map(|tooth| tooth.found);
+            let stands_out =
+                beside.all(|(log_power, _)| log_power + STANDS_OUT < blade_line.log_power);
+            Some(Comb { base_hz, count, stands_out, log_odds: prior.ln() + evidence.weigh(&teeth) })
         }));
     }
     combs.sort_by(|a, b| b.log_odds.total_cmp(&a.log_odds));
