@@ -28,7 +28,7 @@ def read(text: str, folder: Path = Path()) -> Rows:
     rows: Rows = list(csv.DictReader(io.StringIO(text)))
     for row in rows:
         row["file"] = str(folder / row["file"])
-        row.update({it: float(row[it]) for it in ("start_s", "end_s", "score") if it in row})
+        row.update({it: float(row[it]) for it in ("start_s", "end_s", "score") if row.get(it)})
     return rows
 
 
@@ -64,7 +64,9 @@ class Set:
         """Calls that were `seen` or are marked "possible" count neither way, like rows on them."""
         spare = seen + [row for row in self.truth if "possible" in row["label"]]
         wanted = [row for row in self.targets if not self.among(row, seen)]
-        truth = saved(wanted + [row | {"label": "possible"} for row in spare], "truth.csv")
+        truth = saved(
+            wanted + [row | {"label": "possible", "verdict": ""} for row in spare], "truth.csv"
+        )
         effort = self.folder / "effort.csv"
         rule = ["--min-overlap", self.about["overlap"], "--dont-care", "possible", "--json"]
         rule += ["--effort", effort] if effort.exists() else []
@@ -82,7 +84,7 @@ class Set:
     def after_verdicts(self, example: dict[str, Any]) -> list[float]:
         """The average precision of the rows not yet judged, without the verdicts and with them."""
         ranked = sorted(self.search([example]), key=lambda row: -row["score"])
-        judged = [row for row in ranked if not self.among(row, [example])][:VERDICTS]
+        judged = [dict(row) for row in ranked if not self.among(row, [example])][:VERDICTS]
         for row in judged:
             row["verdict"] = "accepted" if self.among(row, self.targets) else "rejected"
         rankings = ranked, self.search([example], judged)

@@ -121,7 +121,7 @@ impl Committee {
         let clips = members(items.iter().map(|item| (item.class, item.clip)));
         let clips_of = |class| clips.iter().filter(|rows| items[rows[0]].class == class).count();
         let fewest = (0..classes).map(clips_of).min().unwrap_or(0);
-        let novelty = Novelty::fit(&signs, blocked.is_empty());
+        let novelty = Novelty::fit(&signs, blocked.is_empty(), 1.0 - accuracy.unwrap_or(0.0));
         Self {
             width,
             experts,

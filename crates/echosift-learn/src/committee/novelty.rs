@@ -13,7 +13,7 @@ const FALSE_UNKNOWNS: f32 = 0.07;
 const LEAST_SPREAD: f32 = 0.1;
 /// The limit is at least so many spreads below the median, so clean data give fewer unknowns.
 const LEAST_MARGIN: f32 = 2.0;
-/// The margin when the held-out sounds are too few, or too like the rest, to show the real scatter.
+/// The margin when none may be doubted, or the held-out sounds are too like the rest to show the scatter.
 const UNTESTED_MARGIN: f32 = 5.0;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -26,7 +26,8 @@ pub struct Novelty {
 impl Novelty {
     /// Learns from the fit and remoteness of held-out sounds, each to its best class. They are
     /// `independent` if they come from other groups than the sounds they were measured against.
-    pub fn fit(held_out: &[[f32; 2]], independent: bool) -> Self {
+    /// A share `wrong` of them were misnamed.
+    pub fn fit(held_out: &[[f32; 2]], independent: bool, wrong: f32) -> Self {
         let (_, spreads) = crate::Scaler::moments(held_out.as_flattened(), 2);
         let [fit_spread, remoteness_spread] = [0, 1].map(|sign| spreads[sign].max(LEAST_SPREAD));
         let unlimited = Self { fit_spread, remoteness_spread, limit: 0.0 };
@@ -34,7 +35,8 @@ impl Novelty {
             held_out.iter().map(|&[fit, far]| unlimited.leeway(fit, far)).collect();
         leeways.sort_by(f32::total_cmp);
         // A new sound falls below the k-th lowest of n with a chance of k / (n + 1).
-        let rank = (FALSE_UNKNOWNS * (leeways.len() + 1) as f32) as usize;
+        // Where the classes lie far apart, so does what is new, and no known sound need be doubted.
+        let rank = (FALSE_UNKNOWNS.min(2.0 * wrong) * (leeways.len() + 1) as f32) as usize;
         let margin = if independent && rank > 0 { LEAST_MARGIN } else { UNTESTED_MARGIN };
         let limit = median(leeways.iter().copied()).map_or(-UNTESTED_MARGIN, |median| {
             (median - margin).min(leeways[rank.saturating_sub(1)])
