@@ -6,8 +6,10 @@ from ._detect import classify as classify
 from ._detect import detect as detect
 from ._detect import states as states
 from ._native import Figure as Figure
+from ._native import Review as Review
 from ._pictures import plot as plot
 from ._pictures import report as report
+from ._pictures import review as review
 from ._recognizer import Recognizer as Recognizer
 from ._recognizer import evaluate as evaluate
 from ._recordings import Info as Info

@@ -1,3 +1,4 @@
+import pathlib
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias, final
 
@@ -20,6 +21,7 @@ __all__ = [
     "Markov",
     "Model",
     "Recording",
+    "Review",
     "Vocabulary",
     "command",
     "convert",
@@ -117,6 +119,17 @@ class Vocabulary:
     @property
     def size(self) -> int: ...
     def histograms(self, sounds: Sequence[_Floats], threads: int | None) -> _Floats: ...
+
+@final
+class Review:
+    def __new__(cls, table: Path, keywords: str, threads: int | None) -> Self: ...
+    @property
+    def address(self) -> str: ...
+    @property
+    def reviewed(self) -> pathlib.Path: ...
+    def close(self) -> None: ...
+    def __enter__(self) -> Self: ...
+    def __exit__(self, *_exception: object) -> None: ...
 
 @final
 class Figure:

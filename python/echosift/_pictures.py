@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
+import time
 from collections.abc import Iterable
 from typing import Any
 
 from numpy.typing import ArrayLike
 
 from . import _native
-from ._arguments import Path, as_frames, as_paths, keywords, lists_options, required_rate
+from ._arguments import Path, as_frames, as_paths, is_path, keywords, lists_options, required_rate
 from ._files import with_files
 
 
@@ -52,3 +54,28 @@ def report(
     with with_files({**options, "events": results}) as given:
         rest = {name: given[name] for name in options}
         _native.report(given["events"], output, force, keywords(rest), threads)
+
+
+@lists_options("review")
+def review(
+    table: Path, *, wait: bool = True, threads: int | None = None, **options: Any
+) -> _native.Review:
+    """Serve a table for review in a browser, as ``echosift review`` does.
+
+    It prints the address, and returns once it is interrupted. With ``wait=False`` it returns at
+    once, and serves until the result is closed or dropped. ``reviewed`` is the table of verdicts.
+
+    >>> with echosift.review("sea.truth.csv", wait=False, no_open=True) as running:
+    ...     running.address[:17], running.reviewed.name
+    ('http://127.0.0.1:', 'sea.truth.reviewed.csv')
+    """
+    if not is_path(table):
+        raise TypeError("verdicts are saved beside the table, so save it first with write_events")
+    with with_files(options) as given:
+        running = _native.Review(table, keywords(given), threads)
+    if wait:
+        print(running.address, flush=True)
+        with running, contextlib.suppress(KeyboardInterrupt):
+            while True:
+                time.sleep(1)
+    return running

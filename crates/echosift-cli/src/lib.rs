@@ -13,6 +13,7 @@ mod lines;
 mod merge;
 mod plot;
 mod report;
+mod review;
 mod score;
 mod simulate;
 mod states;
@@ -69,6 +70,8 @@ enum Command {
     Simulate(simulate::Args),
     #[command(about = plot::PURPOSE)]
     Plot(Box<plot::Args>),
+    #[command(about = review::PURPOSE)]
+    Review(review::Args),
     #[command(about = report::PURPOSE)]
     Report(report::Args),
     #[command(about = summary::PURPOSE)]
@@ -89,6 +92,7 @@ impl Command {
             Self::Summary(args) => summary::run(args, terminal),
             Self::Convert(args) => convert::run(args, terminal),
             Self::Plot(args) => plot::run(*args, terminal),
+            Self::Review(args) => review::run(args, terminal),
             Self::Report(args) => report::run(args, terminal),
             Self::Train(args) => train::run(args, terminal),
             Self::Classify(args) => classify::run(args, terminal),

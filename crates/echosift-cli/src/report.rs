@@ -8,7 +8,7 @@ use crate::force::Force;
 use crate::terminal::Terminal;
 
 pub const PURPOSE: &str =
-    "Write a page on which to see, hear and review results. It needs no server and no network";
+    "Write one file to share, on which to see, hear and judge results. It needs no server";
 
 #[derive(clap::Args)]
 #[command(about = PURPOSE, long_about = None)]

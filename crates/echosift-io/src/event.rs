@@ -25,6 +25,8 @@ pub enum Verdict {
     Accepted,
     /// A false alarm.
     Rejected,
+    /// Looked at, and not decided. It never trains a model.
+    Unsure,
 }
 
 /// A sound that covers `start_s <= t < end_s`, in seconds from the start of `file`.

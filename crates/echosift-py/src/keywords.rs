@@ -7,7 +7,7 @@ use echosift::score::ScoreOptions;
 use echosift::simulate::fleet::FleetOptions;
 use echosift::simulate::{CallsOptions, PulseOptions, TankOptions};
 use echosift::tables::{ConvertOptions, SummaryOptions};
-use echosift_report::{PlotOptions, ReportOptions};
+use echosift_report::{PlotOptions, ReportOptions, ReviewOptions};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use serde::Serialize;
@@ -99,6 +99,7 @@ pub fn describe(job: &str) -> PyResult<Vec<(String, String, String)>> {
         "fleet" => of::<FleetOptions>(),
         "plot" => of::<PlotOptions>(),
         "report" => of::<ReportOptions>(),
+        "review" => of::<ReviewOptions>(),
         "pulse" => of::<PulseOptions>(),
         "read" => of::<ReadOptions>(),
         "score" => of::<ScoreOptions>(),

@@ -32,7 +32,7 @@ mod _native {
     #[pymodule_export]
     use super::keywords::describe;
     #[pymodule_export]
-    use super::pictures::{Figure, plot, report};
+    use super::pictures::{Figure, Review, plot, report};
     #[pymodule_export]
     use super::recognize::{Model, Vocabulary, evaluate};
     #[pymodule_export]

@@ -85,3 +85,52 @@ pub fn report(
             .map(drop)
     })
 }
+
+/// A review that is being served.
+#[pyclass(module = "echosift._native")]
+pub struct Review(echosift_report::Review);
+
+#[pymethods]
+impl Review {
+    #[new]
+    fn new(
+        py: Python<'_>,
+        table: PathBuf,
+        keywords: &str,
+        threads: Option<isize>,
+    ) -> PyResult<Self> {
+        let options = options(keywords)?;
+        job::run(py, threads, |progress| echosift_report::Review::start(&table, &options, progress))
+            .map(Self)
+    }
+
+    /// The page's whole address.
+    #[getter]
+    fn address(&self) -> &str {
+        self.0.address()
+    }
+
+    /// The reviewed table, which exists from the first verdict on.
+    #[getter]
+    fn reviewed(&self) -> PathBuf {
+        self.0.reviewed().into()
+    }
+
+    /// Stop serving, and bring the reviewed table up to date.
+    fn close(&mut self, py: Python<'_>) -> PyResult<()> {
+        py.detach(|| self.0.close()).map_err(exception)
+    }
+
+    fn __enter__(this: Py<Self>) -> Py<Self> {
+        this
+    }
+
+    #[pyo3(signature = (*_exception))]
+    fn __exit__(&mut self, py: Python<'_>, _exception: &Bound<'_, PyAny>) -> PyResult<()> {
+        self.close(py)
+    }
+
+    fn __repr__(&self) -> String {
+        format!("<Review at {}>", self.0.address())
+    }
+}

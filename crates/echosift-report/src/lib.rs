@@ -1,7 +1,8 @@
-//! Plots and the HTML review report. This crate knows nothing of how results were computed.
+//! Plots, and the pages on which results are reviewed.
 //!
-//! [`plot`] draws a [`Figure`] of recordings or of samples in memory, and [`report`] writes one
-//! self-contained page from an event table or an evaluation.
+//! [`plot`] draws a [`Figure`] of recordings or of samples in memory. [`report`] writes one
+//! self-contained page from an event table or an evaluation, and [`Review`] serves the same page
+//! with the recordings behind it, and saves each verdict.
 
 mod analysis;
 mod contrast;
@@ -9,9 +10,11 @@ mod gram;
 mod page;
 mod palette;
 mod plot;
+mod review;
 mod scale;
 mod source;
 
-pub use page::{ReportOptions, Written, report};
+pub use page::{PageOptions, ReportOptions, Written, report};
 pub use palette::Palette;
 pub use plot::{Boxes, Contrast, Figure, ImageFormat, Kind, PlotOptions, Size, Sound, plot};
+pub use review::{Review, ReviewOptions};

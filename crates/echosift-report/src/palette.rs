@@ -46,8 +46,8 @@ impl Palette {
         shares.map(|share| (shade(share) + WHOLE).to_bits() as u8).collect()
     }
 
-    /// A PNG of `pixels` that are [`shades`](Self::shades), row by row from the top.
-    pub(crate) fn png_of_shades(self, pixels: &[u8], width: usize, shades: u8) -> Vec<u8> {
+    /// The red, green and blue of each of so many `shades`.
+    pub(crate) fn colours(self, shades: u8) -> Vec<u8> {
         let gradient = match self {
             Self::Magma => colorous::MAGMA,
             Self::Viridis => colorous::VIRIDIS,
@@ -57,8 +57,12 @@ impl Palette {
         let last = f32::from(shades - 1);
         let colour =
             |shade| gradient.eval_continuous((f32::from(shade) / last).into()).into_array();
-        let colours: Vec<u8> = (0..shades).map(colour).chain([NO_DATA]).flatten().collect();
+        (0..shades).flat_map(colour).collect()
+    }
 
+    /// A PNG of `pixels` that are [`shades`](Self::shades), row by row from the top.
+    pub(crate) fn png_of_shades(self, pixels: &[u8], width: usize, shades: u8) -> Vec<u8> {
+        let colours = [self.colours(shades), NO_DATA.into()].concat();
         let mut bytes = Vec::new();
         let mut encoder =
             png::Encoder::new(&mut bytes, width as u32, (pixels.len() / width) as u32);

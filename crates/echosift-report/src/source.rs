@@ -3,7 +3,7 @@
 use std::f32::consts::FRAC_PI_2;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use echosift::detect::{Format, Samples};
 use echosift::io::{Audio, Clock, ReadOptions, Recording};
@@ -21,11 +21,13 @@ pub(crate) fn centre_rule(centre_hz: f64) -> (bool, &'static str) {
 enum Store<'a> {
     File {
         path: PathBuf,
-        options: &'a ReadOptions,
+        options: Box<ReadOptions>,
         /// Readers that are not in use. Opening can cost a pass over the file, as with MP3.
         idle: Mutex<Vec<Recording>>,
     },
     Memory(&'a dyn Samples),
+    /// Recordings end to end, with so many frames mirrored at each end.
+    Joined(Vec<Arc<Source<'static>>>, u64),
 }
 
 /// One recording.
@@ -37,12 +39,13 @@ pub(crate) struct Source<'a> {
 }
 
 impl<'a> Source<'a> {
-    pub fn file(path: &Path, options: &'a ReadOptions) -> Result<Self> {
+    pub fn file(path: &Path, options: &ReadOptions) -> Result<Self> {
         let recording = Recording::open(path, options)?;
         let info = recording.info();
         let format = Format { rate: info.rate, channels: info.channels, complex: info.complex };
         let pipe = || Error::Data("a pipe cannot be read here; save it first".into()).in_file(path);
         let (frames, clock) = (info.frames.ok_or_else(pipe)?, info.clock.clone());
+        let options = options.clone().into();
         let store = Store::File { path: path.into(), options, idle: vec![recording].into() };
         Ok(Self { format, frames, clock, store })
     }
@@ -50,6 +53,14 @@ impl<'a> Source<'a> {
     pub fn memory(samples: &'a dyn Samples) -> Self {
         let (format, frames) = (samples.format(), samples.frames() as u64);
         Self { format, frames, clock: None, store: Store::Memory(samples) }
+    }
+
+    /// `sources` of one format, end to end. So many frames at each end are `mirrored`, which lets a
+    /// spectrum be centred on the first or last sample.
+    pub fn joined(sources: Vec<Arc<Source<'static>>>, mirrored: u64) -> Self {
+        let frames = sources.iter().map(|source| source.frames).sum::<u64>() + 2 * mirrored;
+        let format = sources[0].format;
+        Self { format, frames, clock: None, store: Store::Joined(sources, mirrored) }
     }
 
     pub fn seconds(&self) -> f64 {
@@ -78,6 +89,9 @@ impl<'a> Source<'a> {
         let frames = frames.start.min(self.frames)..frames.end.min(self.frames);
         let (path, options, idle) = match &self.store {
             Store::File { path, options, idle } => (path, options, idle),
+            Store::Joined(sources, mirrored) => {
+                return append_joined(sources, *mirrored, frames, channels, into);
+            }
             Store::Memory(samples) => {
                 for (&channel, values) in channels.iter().zip(&mut into.channels) {
                     let held = values.len();
@@ -112,10 +126,66 @@ impl<'a> Source<'a> {
     }
 }
 
+fn append_joined(
+    sources: &[Arc<Source<'static>>],
+    mirrored: u64,
+    frames: Range<u64>,
+    channels: &[usize],
+    into: &mut Audio,
+) -> Result<()> {
+    let plain = |frames: Range<u64>, into: &mut Audio| -> Result<()> {
+        let mut first = 0;
+        for source in sources {
+            let own = frames.start.saturating_sub(first)..frames.end.saturating_sub(first);
+            if own.start < own.end.min(source.frames) {
+                source.append(own, channels, into)?;
+            }
+            first += source.frames;
+        }
+        Ok(())
+    };
+    // Reversing complex pairs also swaps their parts, which keeps each frequency on its side of zero.
+    let backwards = |frames: Range<u64>, into: &mut Audio| -> Result<()> {
+        let held = into.channels[0].len();
+        plain(frames, into)?;
+        into.channels.iter_mut().for_each(|values| values[held..].reverse());
+        Ok(())
+    };
+    let total: u64 = sources.iter().map(|source| source.frames).sum();
+    let within = |first: u64, length: u64| {
+        [frames.start, frames.end].map(|at| at.saturating_sub(first).min(length))
+    };
+    let [start, end] = within(0, mirrored);
+    backwards(mirrored - end..mirrored - start, into)?;
+    let [start, end] = within(mirrored, total);
+    plain(start..end, into)?;
+    let [start, end] = within(mirrored + total, mirrored);
+    backwards(total - end..total - start, into)
+}
+
 /// Complex baseband as real samples at twice the rate, with the bottom of its band moved to 0 Hz.
 pub(crate) fn to_real(pairs: &[f32]) -> Vec<f32> {
     let doubled = Resampler::new(1.0, 2.0).expect("doubling is allowed").apply_complex(pairs);
     let turns = [0.0, 1.0, 2.0, 3.0].map(|quarter: f32| (quarter * FRAC_PI_2).sin_cos());
     let pairs = doubled.as_chunks::<2>().0.iter().zip(turns.iter().cycle());
     pairs.map(|([re, im], (sin, cos))| re * cos - im * sin).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn joined_recordings_run_on_and_are_mirrored_at_their_ends() {
+        let source = |samples: Vec<f32>| {
+            Arc::new(Source::memory(Box::leak(Box::new(Audio::real(1.0, vec![samples])))))
+        };
+        let joined = Source::joined(vec![source(vec![1.0, 2.0]), source(vec![3.0, 4.0, 5.0])], 3);
+        let all = [3.0, 2.0, 1.0, 1.0, 2.0, 3.0, 4.0, 5.0, 5.0, 4.0, 3.0];
+        for (start, end) in (0..=11).flat_map(|start| (start..=11).map(move |end| (start, end))) {
+            let mut audio = joined.empty(1);
+            joined.append(start as u64..end as u64, &[0], &mut audio).unwrap();
+            assert_eq!(audio.channels[0], all[start..end]);
+        }
+    }
 }

@@ -1,47 +1,77 @@
-// Plays one card's sound at a time, with a line that follows it across the picture.
+// Plays one sound at a time, and tells where in its recording it is.
 
-const player = {
-  audio: new Audio(),
-  /** The listener's own change of speed, on top of the card's. */
-  rate: 1,
-  /** Whether each card plays as the cursor reaches it. */
-  automatic: false,
+import { causeOf, toast } from "./dom.js";
+import { clamp, hertz, short } from "./words.js";
 
-  /** Plays a row's sound, or stops it if it is playing. */
-  toggle(row) {
-    if (this.row === row && !this.audio.paused) this.audio.pause();
-    else this.play(row);
-  },
+/** @typedef {{row: number, recording: number, sound: Sound}} Track A row of -1 is a stretch of the context. */
 
-  play(row) {
-    this.audio.pause();
-    if (!about.cards[row]) return;
-    this.row = row;
-    this.audio.src = `data:audio/wav;base64,${byId(`sound-${row}`).textContent}`;
-    this.audio.preservesPitch = false;
-    this.audio.playbackRate = this.rate;
-    this.audio.play().then(
-      () => this.follow(row),
+export class Player {
+  /** @param {Media} media */
+  constructor(media) {
+    this.media = media;
+    this.audio = new Audio();
+    /** The listener's own change of speed, on top of the sound's. */
+    this.rate = 1;
+    /** What is playing, or about to. @type {Track | null} */
+    this.track = null;
+    /** Each is told the time that is heard, and `null` at the end. @type {((track: Track, time: number | null) => void)[]} */
+    this.followers = [];
+    this.audio.onended = () => this.stop();
+  }
+
+  /** Plays a track, or stops its row if that is playing. @param {Track} track */
+  toggle(track) {
+    if (this.track?.row === track.row) this.stop();
+    else this.play(track);
+  }
+
+  /** @param {Track} track */
+  async play(track) {
+    this.stop();
+    this.track = track;
+    try {
+      const blob = await this.media.sound(track.row, track.recording, track.sound);
+      if (this.track !== track) return;
+      URL.revokeObjectURL(this.audio.src);
+      this.audio.src = URL.createObjectURL(blob);
+      this.audio.preservesPitch = false;
+      this.audio.playbackRate = this.rate;
+      await this.audio.play();
+      this.follow(track);
+    } catch (error) {
       // Moving on before a sound has started aborts it, which is no fault.
-      (error) => error.name === "AbortError" || toast(`This browser could not play the sound: ${error.message}`),
-    );
-  },
+      if (this.track !== track) return;
+      this.stop();
+      toast(`The sound could not be played: ${causeOf(error)}`);
+    }
+  }
 
-  follow(row) {
-    const line = document.querySelector(`[data-row="${row}"] .playhead`);
-    const playing = this.row === row && !this.audio.paused;
-    const { time, sound } = about.cards[row];
-    const now = sound.time[0] + this.audio.currentTime * sound.speed;
-    if (line) line.style.left = playing ? percent(scale(...time).share(now), 2) : "";
-    if (playing) requestAnimationFrame(() => this.follow(row));
-  },
+  stop() {
+    const { track } = this;
+    this.track = null;
+    this.audio.pause();
+    if (track) for (const follower of this.followers) follower(track, null);
+  }
 
-  /** How a sound differs from the recording, in words. */
+  /** @param {Track} track */
+  follow(track) {
+    if (this.track !== track) return;
+    const time = track.sound.time[0] + this.audio.currentTime * track.sound.speed;
+    for (const follower of this.followers) follower(track, time);
+    requestAnimationFrame(() => this.follow(track));
+  }
+
+  /** @param {number} factor */
+  changeSpeed(factor) {
+    this.rate = clamp(this.rate * factor, 1 / 8, 4);
+    this.audio.playbackRate = this.rate;
+  }
+
+  /** How a sound differs from the recording, in words. @param {Sound} sound */
   change({ speed, shift_hz }) {
     const factor = speed * this.rate;
     const pace = factor > 1 ? `${short(factor)}× faster` : factor < 1 && `${short(1 / factor)}× slower`;
     const shift = shift_hz !== 0 && `${hertz(Math.abs(shift_hz))} ${shift_hz > 0 ? "lower" : "higher"}`;
     return [shift, pace].filter(Boolean).join(", ");
-  },
-};
-
+  }
+}

@@ -11,6 +11,9 @@ use crate::Result;
 /// No recording lasts this long, some 30 years. A larger time is a date, or a mistake.
 pub const LONGEST_S: f64 = 1e9;
 
+/// The column in which a table that a browser saved, in any folder, names its effort table.
+pub const EFFORT_TABLE: &str = "effort_table";
+
 /// A stretch of a recording that was annotated or analysed in full.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Effort {
@@ -50,7 +53,8 @@ pub fn effort_path(table: &Path) -> PathBuf {
 pub fn effort_beside(table: &Path) -> Option<PathBuf> {
     let original = table.with_extension("");
     let is_reviewed = original.extension().is_some_and(|it| it == "reviewed");
-    let endings = ["csv", "tsv", "txt", "jsonl", "parquet"].into_iter().filter(|_| is_reviewed);
+    let endings =
+        ["csv", "tsv", "txt", "jsonl", "ndjson", "parquet"].into_iter().filter(|_| is_reviewed);
     let tables = [table.into()].into_iter().chain(endings.map(|it| original.with_extension(it)));
     tables.map(|table| effort_path(&table)).find(|path| path.is_file())
 }

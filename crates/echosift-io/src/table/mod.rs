@@ -17,12 +17,12 @@ use std::path::Path;
 
 pub use cell::{Cell, Column, Kind, microseconds};
 pub use effort::{
-    Effort, EffortRow, LONGEST_S, effort_beside, effort_path, read_effort, read_effort_rows,
-    read_effort_table,
+    EFFORT_TABLE, Effort, EffortRow, LONGEST_S, effort_beside, effort_path, read_effort,
+    read_effort_rows, read_effort_table,
 };
 pub use events::{
-    BACKGROUND, EventTable, EventWriter, RavenStyle, SELECTION, SEQUENCE_OFFSET, UNKNOWN,
-    event_columns, event_table, read_events,
+    BACKGROUND, CHANNELS, EventTable, EventWriter, RavenStyle, SELECTION, SEQUENCE_OFFSET, UNKNOWN,
+    event_columns, event_table, journal_path, read_events,
 };
 pub use inputs::{Example, Hydrophone, read_geometry, read_manifest};
 pub(crate) use numbers::MINUS;

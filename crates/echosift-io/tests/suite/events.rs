@@ -59,7 +59,12 @@ pub fn random_events(count: usize, pieces: &[&str]) -> Vec<Event> {
             label,
             nearest,
             probability: Some(0.5),
-            verdict: [None, Some(Verdict::Accepted), Some(Verdict::Rejected)][index % 3],
+            verdict: [
+                None,
+                Some(Verdict::Accepted),
+                Some(Verdict::Rejected),
+                Some(Verdict::Unsure),
+            ][index % 4],
             extra: note.map(|note| ("@Notes".into(), note)).into_iter().collect(),
         }
     };

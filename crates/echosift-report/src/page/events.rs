@@ -3,136 +3,93 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use echosift::io::{
-    Event, EventWriter, LONGEST_S, TableFormat, Verdict, effort_beside, event_columns, name_of,
-    read_effort_rows, read_events,
-};
+use echosift::io::{EFFORT_TABLE, Event, EventWriter, TableFormat, event_columns, name_of};
 use echosift::{Error, Progress, Result};
-use serde::Serialize;
+use serde_json::json;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::ReportOptions;
-use super::gallery::{Recordings, Wanted};
-use super::html::{EVENTS, Page, pack};
-use super::timeline::Timeline;
+use super::gallery::Wanted;
+use super::html::{EVENTS, Page, pack, pack_bytes};
+use super::rows::{BULK, NOTE, Rows};
 
 /// The most rows of a page. A browser holds them all at once.
 const MOST_ROWS: usize = 2_000_000;
 /// When not all rows can have a card, one card in this many goes to the lower scores.
 const SPREAD_EVERY: usize = 4;
 
-/// What the script needs. Each list has an entry for each row, in the table's order.
-#[derive(Serialize)]
-struct Data<'a> {
-    /// Tells this table from any other, for the browser's store of verdicts.
-    id: String,
-    /// The results' name without its extension.
-    stem: String,
-    /// The table as CSV, heading first, without `label` and `verdict`: the page adds those.
-    lines: Vec<&'a str>,
-    /// The column that ranks the rows, if any does.
-    ranked_by: Option<&'static str>,
-    /// The rows from the highest score down.
-    ranking: &'a [usize],
-    score: Vec<Option<f64>>,
-    low_hz: Vec<Option<f64>>,
-    high_hz: Vec<Option<f64>>,
-    label: Vec<&'a str>,
-    verdict: Vec<Option<Verdict>>,
-    recording: &'a [usize],
-    timeline: Timeline,
-}
-
 pub(super) fn page(
     results: &Path,
     options: &ReportOptions,
     progress: &dyn Progress,
 ) -> Result<Page> {
-    let mut events = read_events(results)?;
-    if events.len() > MOST_ROWS {
+    let mut events = Vec::new();
+    let keep = |event: &Event| events.extend((events.len() < MOST_ROWS).then(|| event.clone()));
+    let rows = Rows::read(results, &options.page, progress, keep)?;
+    if rows.len() > MOST_ROWS {
         let cause = format!(
-            "a report holds at most {MOST_ROWS} rows, and it has {}; split it",
-            events.len()
+            "a report holds at most {MOST_ROWS} rows, and it has {}; open it with `echosift review`",
+            rows.len()
         );
         return Err(Error::Data(cause).in_file(results));
     }
-    if let Some(Event { start_s, .. }) = events.iter().find(|event| event.start_s.abs() > LONGEST_S)
-    {
-        let cause = format!(
-            "a row starts at {start_s:e} s; times must count from the start of the recording"
-        );
-        return Err(Error::Data(cause).in_file(results));
-    }
-    let effort = options.effort.clone().or_else(|| effort_beside(results));
-    let stretches = effort.as_deref().map(read_effort_rows).transpose()?;
-    let analysed = stretches.iter().flatten().filter(|stretch| stretch.analysed);
-    let names =
-        analysed.map(|row| &*row.stretch.file).chain(events.iter().map(|event| &*event.file));
-    let mut recordings = Recordings::find(names, results, options.audio.as_deref())?;
-    let places: Vec<usize> = events.iter().map(|event| recordings.place(&event.file)).collect();
-    let timeline =
-        Timeline::new(&events, &places, stretches, results, &mut recordings, options, progress)?;
-
-    // The reviewed table is saved wherever the browser likes, and must still lead to the sound.
-    for (event, &place) in events.iter_mut().zip(&places) {
-        if let Ok(path) = &recordings.found[place] {
-            event.file = name_of(path);
+    // The reviewed table is saved wherever the browser likes, and must still lead to the sound and
+    // to the effort.
+    let in_full = |path: &Path| std::path::absolute(path).ok().map(|path| name_of(&path));
+    let paths = &rows.recordings.paths;
+    let names: Vec<_> = paths.iter().map(|path| in_full(path.as_ref().ok()?)).collect();
+    for (row, event) in events.iter_mut().enumerate() {
+        if let Some(name) = &names[rows.place(row)] {
+            event.file.clone_from(name);
         }
     }
-    let (ranked_by, score) = scores(&events);
-    let mut ranking: Vec<usize> = (0..events.len()).collect();
-    ranking.sort_by(|&a, &b| score[b].unwrap_or(f64::MIN).total_cmp(&score[a].unwrap_or(f64::MIN)));
+    let efforts: Vec<&Path> = rows.timeline.effort_tables().collect();
+    let effort = efforts.first().filter(|_| efforts.len() == 1).and_then(|path| in_full(path));
+
     let table = csv(&events).map_err(|cause| echosift::io::Error::system(results, cause))?;
-    let label: Vec<&str> =
-        events.iter().map(|event| event.label.as_deref().unwrap_or("")).collect();
-    let verdict: Vec<_> = events.iter().map(|event| event.verdict).collect();
-    let identity = serde_json::to_vec(&(xxh3_64(table.as_bytes()), &label, &verdict));
-    let data = Data {
-        id: format!("{:016x}", xxh3_64(&identity.expect("these are plain data"))),
-        stem: results.file_stem().unwrap_or_default().to_string_lossy().into(),
-        lines: lines(&table),
-        ranked_by,
-        ranking: &ranking,
-        score,
-        low_hz: events.iter().map(|event| event.low_hz).collect(),
-        high_hz: events.iter().map(|event| event.high_hz).collect(),
-        label,
-        verdict,
-        recording: &places,
-        timeline,
-    };
+    let labels: Vec<&str> = events.iter().map(|it| it.label.as_deref().unwrap_or("")).collect();
+    let verdicts: Vec<_> = events.iter().map(|event| event.verdict).collect();
+    let identity = serde_json::to_vec(&(xxh3_64(table.as_bytes()), labels, verdicts));
+    let data = json!({
+        "table": rows.about,
+        // Tells this table from any other, for the browser's store of verdicts.
+        "id": format!("{:016x}", xxh3_64(&identity.expect("these are plain data"))),
+        "stem": results.file_stem().unwrap_or_default().to_string_lossy(),
+        "effort": effort,
+        "lines": lines(&table),
+    });
+    let mut blocks = vec![("data".into(), pack(&data))];
+    let columns = rows.columns().into_iter();
+    blocks.extend(columns.map(|(name, bytes)| (format!("column-{name}"), pack_bytes(bytes))));
 
     // Rows that await a verdict go first, so a report on a reviewed table moves on to new ones.
-    let found = ranking.iter().filter(|&&row| recordings.found[places[row]].is_ok());
+    let ranking = rows.ranking().iter().map(|&row| row as usize);
+    let found = ranking.filter(|&row| paths[rows.place(row)].is_ok());
     let (open, judged): (Vec<usize>, Vec<usize>) =
-        found.partition(|&&row| events[row].verdict.is_none());
-    let rows =
+        found.partition(|&row| events[row].verdict.is_none());
+    let chosen =
         best_and_spread(open.len()).map(|rank| open[rank]).chain(judged).take(options.pictures);
-    let wanted = rows.map(|row| Wanted { row, recording: places[row], event: events[row].clone() });
+    let wanted =
+        chosen.map(|row| Wanted { row, recording: rows.place(row), event: events[row].clone() });
     Ok(Page {
         layout: EVENTS,
-        data: pack(&data),
+        blocks,
         rows: events.len(),
         wanted: wanted.collect(),
-        recordings,
-        inputs: [results.into()].into_iter().chain(effort).collect(),
+        named: (0..events.len())
+            .map(|row| rows.place(row))
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .collect(),
+        inputs: rows.timeline.inputs().map(Into::into).collect(),
+        recordings: rows.recordings,
     })
 }
 
-/// The column that ranks the rows, and its values. A table of labels has only probabilities.
-fn scores(events: &[Event]) -> (Option<&'static str>, Vec<Option<f64>>) {
-    let column = |value: fn(&Event) -> Option<f64>| events.iter().map(value).collect::<Vec<_>>();
-    let columns = [
-        ("score", column(|event| event.score)),
-        ("probability", column(|event| event.probability)),
-    ];
-    let filled = columns.into_iter().find(|(_, values)| values.iter().any(Option::is_some));
-    filled.map_or((None, vec![None; events.len()]), |(name, values)| (Some(name), values))
-}
-
+/// The table as CSV, without the columns that the page adds when it is downloaded.
 fn csv(events: &[Event]) -> std::io::Result<String> {
     let mut columns = event_columns(events);
-    columns.retain(|name| name != "label" && name != "verdict");
+    columns.retain(|name| !["label", "verdict", NOTE, BULK, EFFORT_TABLE].contains(&name.as_str()));
     let mut writer = EventWriter::new(Vec::new(), TableFormat::Csv, &columns, &[])?;
     events.iter().try_for_each(|event| writer.write(event))?;
     String::from_utf8(writer.finish()?).map_err(std::io::Error::other)

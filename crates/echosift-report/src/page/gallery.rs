@@ -1,15 +1,17 @@
-//! Finds the recordings behind a result, and makes cards from them until the page is full.
+//! Makes the cards of a report until its page is full.
 
-use std::collections::{BTreeMap, HashMap};
-use std::path::{Path, PathBuf};
+use std::collections::BTreeMap;
 
-use echosift::io::{Event, Location, Locator};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use echosift::io::Event;
 use echosift::{Progress, Result};
 use rayon::prelude::*;
 
-use super::ReportOptions;
 use super::card::{Card, Size};
-use crate::source::Source;
+use super::lines;
+use super::recordings::Recordings;
+use crate::Kind;
+use crate::scale::Scale;
 
 /// Cards are made this many at a time, so that few are made in vain.
 const BATCH: usize = 128;
@@ -17,57 +19,8 @@ const BATCH: usize = 128;
 const FEW: usize = 300;
 /// Warnings about recordings, past which they are only counted.
 const NAMED_FAULTS: usize = 5;
-
-/// The recordings that a result names, each once.
-pub(super) struct Recordings {
-    /// As the result spells them, in the order in which it first does.
-    pub names: Vec<String>,
-    /// The full path of each, or why there is none.
-    pub found: Vec<Result<PathBuf, String>>,
-    /// The recording that carries on from each, where that is known.
-    pub next: HashMap<usize, usize>,
-    places: HashMap<String, usize>,
-}
-
-impl Recordings {
-    pub fn find<'a>(
-        names: impl Iterator<Item = &'a str>,
-        table: &Path,
-        audio: Option<&Path>,
-    ) -> Result<Self> {
-        let (mut places, mut distinct) = (HashMap::new(), Vec::new());
-        for name in names {
-            if !places.contains_key(name) {
-                places.insert(name.to_owned(), distinct.len());
-                distinct.push(name.to_owned());
-            }
-        }
-        let full = |location| match location {
-            Location::Missing(error) => Ok(Err(error.cause())),
-            other => Ok(std::path::absolute(other.required()?).map_err(|cause| cause.to_string())),
-        };
-        let spelled: Vec<&str> = distinct.iter().map(String::as_str).collect();
-        let found = Locator::new(table, audio).find_all(&spelled).into_iter().map(full);
-        Ok(Self {
-            found: found.collect::<Result<_>>()?,
-            names: distinct,
-            next: HashMap::new(),
-            places,
-        })
-    }
-
-    pub fn place(&self, name: &str) -> usize {
-        self.places[name]
-    }
-
-    pub fn paths(&self) -> impl Iterator<Item = &Path> {
-        self.found.iter().flatten().map(PathBuf::as_path)
-    }
-
-    pub fn open<'a>(&self, place: usize, options: &'a ReportOptions) -> Result<Source<'a>, String> {
-        Source::file(&self.found[place].clone()?, &options.read).map_err(|error| error.to_string())
-    }
-}
+/// About what a card's numbers, and the markup of a block, add to the page.
+const OVERHEAD_BYTES: usize = 120;
 
 /// A row that should get a card.
 pub(super) struct Wanted {
@@ -77,42 +30,56 @@ pub(super) struct Wanted {
     pub event: Event,
 }
 
+/// A picture or sound: its name in the page, and its bytes in base64.
+pub(super) type Block = (String, String);
+
 /// The cards of a page, by row.
 #[derive(Default)]
 pub(super) struct Gallery {
     pub cards: BTreeMap<usize, Card>,
-    /// By recording, why it was not found.
-    pub lost: BTreeMap<usize, String>,
+    pub blocks: Vec<Block>,
     /// By row, why its card could not be made.
     pub refused: BTreeMap<usize, String>,
-    /// By recording, the first of either.
+    /// By recording, why it was not found or else the first of those.
     pub faults: BTreeMap<usize, String>,
 }
 
 impl Gallery {
     /// Makes cards in the order of `wanted`, until they would take more than `room` bytes of text.
+    /// Each of the recordings that are `named` by rows is a fault if it is missing.
     pub fn fill(
         wanted: &[Wanted],
         recordings: &Recordings,
+        named: &[usize],
         mut room: usize,
-        options: &ReportOptions,
         progress: &dyn Progress,
     ) -> Result<Self> {
         let mut gallery = Self::default();
-        let missing = recordings.found.iter().enumerate();
-        gallery.lost.extend(missing.filter_map(|(place, path)| Some((place, path.clone().err()?))));
-        gallery.faults = gallery.lost.clone();
+        gallery
+            .faults
+            .extend(named.iter().filter_map(|&at| Some((at, recordings.paths[at].clone().err()?))));
         let size = if wanted.len() <= FEW { Size::LARGE } else { Size::SMALL };
         progress.begin("drawing", wanted.len() as u64);
         'full: for batch in wanted.chunks(BATCH) {
-            for (wanted, card) in make(batch, recordings, size, options, progress) {
-                match card {
-                    Ok(card) if card.text_bytes() > room => break 'full,
-                    Ok(card) => {
-                        room -= card.text_bytes();
+            // In the order of their recordings, so that each is opened about once.
+            let mut order: Vec<usize> = (0..batch.len()).collect();
+            order.sort_by_key(|at| batch[*at].recording);
+            let make = |at: usize| {
+                progress.advance(1);
+                (at, make(&batch[at], recordings, size))
+            };
+            let made: BTreeMap<_, _> = order.into_par_iter().map(make).collect();
+            for (wanted, made) in batch.iter().zip(made.into_values()) {
+                match made {
+                    Ok((card, blocks)) => {
+                        let bytes = blocks.iter().map(|(_, text)| text.len() + OVERHEAD_BYTES);
+                        let Some(left) = room.checked_sub(bytes.sum()) else { break 'full };
+                        room = left;
                         gallery.cards.insert(wanted.row, card);
+                        gallery.blocks.extend(blocks);
                     }
-                    Err(cause) => {
+                    Err(error) => {
+                        let cause = error.in_file(&recordings.names[wanted.recording]).to_string();
                         gallery.faults.entry(wanted.recording).or_insert_with(|| cause.clone());
                         gallery.refused.insert(wanted.row, cause);
                     }
@@ -129,31 +96,22 @@ impl Gallery {
     }
 }
 
-/// The card of each of `batch`, in order. Each recording is opened once.
-fn make<'a>(
-    batch: &'a [Wanted],
-    recordings: &Recordings,
-    size: Size,
-    options: &ReportOptions,
-    progress: &dyn Progress,
-) -> impl Iterator<Item = (&'a Wanted, Result<Card, String>)> {
-    let mut groups = BTreeMap::<usize, Vec<usize>>::new();
-    for (index, wanted) in batch.iter().enumerate() {
-        groups.entry(wanted.recording).or_default().push(index);
+fn make(wanted: &Wanted, recordings: &Recordings, size: Size) -> Result<(Card, Vec<Block>)> {
+    let Wanted { row, recording: place, ref event } = *wanted;
+    let mut card = Card::new(event, recordings, place, size, None)?;
+    let [start, end] = card.sound.time;
+    let wav = card.sound.wav(&recordings.tape(place, Scale::linear(start, end))?)?;
+    let mut blocks = vec![
+        (format!("picture-{row}"), std::mem::take(&mut card.picture)),
+        (format!("sound-{row}"), BASE64_STANDARD.encode(wav)),
+    ];
+    if lines::is_passage(event) {
+        // A passage that is too short for one of them still gets its card.
+        let drawn = [("lofar", Kind::Lofar), ("demon", Kind::Demon)].map(|(name, kind)| {
+            let svg = lines::picture(event, recordings, place, kind, crate::Size(640, 420)).ok()?;
+            Some((format!("{name}-{row}"), BASE64_STANDARD.encode(svg)))
+        });
+        blocks.extend(drawn.into_iter().flatten());
     }
-    let make_group = |(recording, members): (usize, Vec<usize>)| {
-        let source = recordings.open(recording, options);
-        let next = || recordings.open(*recordings.next.get(&recording)?, options).ok();
-        let card = |index: usize| {
-            let made = source.as_ref().map_err(String::clone).and_then(|source| {
-                let card = Card::new(&batch[index].event, source, next, size, options);
-                card.map_err(|error| error.in_file(&recordings.names[recording]).to_string())
-            });
-            progress.advance(1);
-            (index, made)
-        };
-        members.into_par_iter().map(card).collect::<Vec<_>>()
-    };
-    let cards: BTreeMap<_, _> = groups.into_par_iter().flat_map_iter(make_group).collect();
-    batch.iter().zip(cards.into_values())
+    Ok((card, blocks))
 }

@@ -2,11 +2,11 @@
 
 use std::f64::consts::{PI, SQRT_2};
 
-use echosift::Result;
-use echosift::io::Audio;
 use echosift::signal::{Resampler, remove_dc};
-use serde::Serialize;
+use echosift::{Error, Result};
+use serde::{Deserialize, Serialize};
 
+use super::recordings::Tape;
 use crate::scale::Scale;
 use crate::source::to_real;
 
@@ -16,26 +16,31 @@ const EASY_HZ: (f64, f64) = (250.0, 9000.0);
 const HIGHEST_HZ: f64 = 10_000.0;
 /// The lowest rate that every browser plays.
 const LOWEST_RATE: f64 = 8000.0;
-/// The shortest and longest playing time.
-const PLAYING_S: (f64, f64) = (0.6, 10.0);
+/// The shortest playing time.
+const SHORTEST_S: f64 = 0.6;
+/// The longest playing time, and the most frames of the recording.
+pub(crate) const LONGEST_S: f64 = 300.0;
+const MOST_FRAMES: f64 = (1 << 25) as f64;
 /// The fade at each end, in playing time.
 const FADE_S: f64 = 0.01;
 
 /// A sound for the page.
-#[derive(Serialize)]
-pub(super) struct Sound {
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Sound {
     /// Its ends, in seconds from the start of the recording.
-    time: [f64; 2],
+    pub time: [f64; 2],
+    /// Counted from 1.
+    channel: usize,
     /// Seconds of the recording to a second of playing.
     speed: f64,
     /// The frequency that was moved to 0 Hz, in complex baseband.
     shift_hz: f64,
-    #[serde(skip)]
-    pub wav: Vec<u8>,
+    /// The band that is kept, from `shift_hz`.
+    kept_hz: (f64, f64),
 }
 
 /// How an event is to be heard. Frequencies count from the bottom of the recording's band.
-pub(super) struct Hearing {
+pub(crate) struct Hearing {
     speed: f64,
     shift_hz: f64,
     kept_hz: (f64, f64),
@@ -65,18 +70,38 @@ impl Hearing {
 
     /// The least of the recording that is worth playing.
     pub fn least_s(&self) -> f64 {
-        PLAYING_S.0 * self.speed
+        SHORTEST_S * self.speed
     }
 
-    /// The sound of `time` in `audio`, which starts at `start_s`. If that would play for too long,
-    /// it is the part from just before `onset_s`.
-    pub fn sound(&self, audio: &Audio, start_s: f64, time: Scale, onset_s: f64) -> Result<Sound> {
-        let longest = PLAYING_S.1 * self.speed;
+    /// The sound of `time` on a `channel`, counted from 0, at `rate`. If that would play for more
+    /// than `playing_s`, it is the part from just before `onset_s`.
+    pub fn sound(
+        &self,
+        time: Scale,
+        onset_s: f64,
+        playing_s: f64,
+        channel: usize,
+        rate: f64,
+    ) -> Sound {
+        let longest = (playing_s * self.speed).min(MOST_FRAMES / rate);
         let from = (onset_s - 0.1 * longest).min(time.high - longest).max(time.low);
+        let Self { speed, shift_hz, kept_hz } = *self;
         let time = [from, time.high.min(from + longest)];
-        let frame =
-            |seconds: f64| (((seconds - start_s) * audio.rate) as usize).min(audio.frames() - 1);
-        let excerpt = audio.excerpt(frame(time[0])..frame(time[1]) + 1);
+        Sound { time, channel: channel + 1, speed, shift_hz, kept_hz }
+    }
+}
+
+impl Sound {
+    /// The sound as a WAV file.
+    pub fn wav(&self, tape: &Tape) -> Result<Vec<u8>> {
+        let (time, format) = (Scale::linear(self.time[0], self.time[1]), tape.format());
+        let longest = (LONGEST_S * self.speed).min(MOST_FRAMES / format.rate);
+        Error::require(&[
+            ((1e-7..=4096.0).contains(&self.speed), "a sound cannot be played at that speed"),
+            ((0.0..=1.001 * longest).contains(&time.width()), "that is too long to play"),
+            ((1..=format.channels).contains(&self.channel), "there is no such channel"),
+        ])?;
+        let (mut audio, _) = tape.read(time, &[self.channel - 1])?;
 
         let real_rate = audio.rate * audio.values_per_frame() as f64;
         let needed = (2.0 * self.kept_hz.1 / Resampler::PASSBAND)
@@ -86,18 +111,14 @@ impl Hearing {
         let octave = real_rate * (needed / real_rate).log2().ceil().exp2();
         let rate = if 0.75 * octave >= needed { 0.75 * octave } else { octave };
         let resampler = Resampler::new(real_rate, rate)?;
-        let prepare = |mut samples: Vec<f32>| {
-            if audio.complex {
-                samples = to_real(&samples);
-            }
-            remove_dc(&mut samples);
-            let mut samples = resampler.apply(&samples);
-            high_pass(&mut samples, (self.kept_hz.0 / rate).min(0.25));
-            (samples.iter().fold(0.0, |peak: f32, sample| peak.max(sample.abs())), samples)
-        };
-        // Adding channels would cancel some frequencies, so the loudest stands for all.
-        let loudest = excerpt.channels.into_iter().map(prepare).max_by(|a, b| a.0.total_cmp(&b.0));
-        let (peak, samples) = loudest.unwrap_or_default();
+        let mut samples = audio.channels.remove(0);
+        if audio.complex {
+            samples = to_real(&samples);
+        }
+        remove_dc(&mut samples);
+        let mut samples = resampler.apply(&samples);
+        high_pass(&mut samples, (self.kept_hz.0 / rate).min(0.25));
+        let peak = samples.iter().fold(0.0, |peak: f32, sample| peak.max(sample.abs()));
 
         let played_rate = rate * self.speed;
         let gain = 0.7 / peak.max(f32::MIN_POSITIVE);
@@ -105,8 +126,7 @@ impl Hearing {
             (at.min(samples.len() - 1 - at) as f32 / (FADE_S * played_rate) as f32).min(1.0)
         };
         let codes = samples.iter().enumerate().map(|(at, sample)| mu_law(sample * gain * fade(at)));
-        let wav = mu_law_wav(codes.collect(), played_rate.round() as u32);
-        Ok(Sound { time, speed: self.speed, shift_hz: self.shift_hz, wav })
+        Ok(mu_law_wav(codes.collect(), played_rate.round() as u32))
     }
 }
 

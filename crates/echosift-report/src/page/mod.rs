@@ -1,15 +1,19 @@
-//! The report: one HTML file that needs no server and no network.
+//! The report, one HTML file that needs no server and no network, and all that the review shares.
 //!
-//! [`events`] and [`evaluation`] each turn a result into the data of a page. The [`gallery`] adds
-//! a [`card`] for as many rows as fit, and [`html`] packs both with the sources under `web/`.
+//! [`rows`] turns a table into the columns that a page filters and counts, and [`recordings`] reads
+//! the sound behind them. [`events`] and [`evaluation`] each choose the rows of a report, the
+//! [`gallery`] adds a [`card`] for as many as fit, and [`html`] packs all with the sources in `web/`.
 
-mod card;
+pub(crate) mod card;
+mod channels;
 mod evaluation;
 mod events;
 mod gallery;
-mod html;
-mod listen;
-mod timeline;
+pub(crate) mod html;
+pub(crate) mod lines;
+pub(crate) mod listen;
+pub(crate) mod recordings;
+pub(crate) mod rows;
 
 use std::fmt;
 use std::fs::File;
@@ -23,11 +27,12 @@ use serde::{Deserialize, Serialize};
 use crate::Palette;
 use crate::source::centre_rule;
 
-/// How to make a report.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, clap::Args)]
+/// How to find and show the recordings behind a result.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, clap::Args)]
 #[command(about = None, long_about = None)]
+#[command(mut_arg("time_zone", |it| it.help(ZONE_HELP).help_heading(None)))]
 #[serde(default)]
-pub struct ReportOptions {
+pub struct PageOptions {
     /// The folder of the recordings, or the only one, if the results do not lead to them.
     #[arg(long, value_name = "FOLDER")]
     pub audio: Option<PathBuf>,
@@ -40,14 +45,6 @@ pub struct ReportOptions {
     #[arg(long, value_name = "TEXT")]
     pub title: Option<String>,
 
-    /// The most rows that get a picture and sound.
-    #[arg(long, value_name = "N", default_value_t = Self::default().pictures)]
-    pub pictures: usize,
-
-    /// Add no more pictures and sounds once the page is this large.
-    #[arg(long, value_name = "MB", default_value_t = Self::default().megabytes)]
-    pub megabytes: f64,
-
     /// The colours of the spectrograms.
     #[arg(long, value_enum, default_value_t, alias = "colors")]
     pub colours: Palette,
@@ -56,38 +53,64 @@ pub struct ReportOptions {
     #[arg(long, value_name = "HZ", default_value_t)]
     pub centre_frequency: f64,
 
-    /// How to read the recordings.
+    /// The zone of the recorder's clock, for tables that have no times in UTC.
+    #[arg(long, value_name = "ZONE", allow_hyphen_values = true)]
+    pub recorder_zone: Option<String>,
+
+    /// How to read the recordings. Its `time_zone` is that of the page's times, as in a summary.
     #[command(flatten)]
     #[serde(flatten)]
     pub read: ReadOptions,
 }
 
+const ZONE_HELP: &str = "The zone of the times shown: -05:00 or America/Halifax [default: UTC]";
+
+impl PageOptions {
+    /// Fails on options that are wrong whatever the results.
+    pub fn validate(&self) -> Result<()> {
+        Error::require(&[centre_rule(self.centre_frequency)])?;
+        self.read.validate().map_err(Error::Usage)
+    }
+
+    pub(crate) fn title_for(&self, results: &Path) -> String {
+        let name = || results.file_name().unwrap_or_default().to_string_lossy().into();
+        self.title.clone().unwrap_or_else(name)
+    }
+}
+
+/// How to make a report.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, clap::Args)]
+#[command(about = None, long_about = None)]
+#[serde(default)]
+pub struct ReportOptions {
+    /// The most rows that get a picture and sound.
+    #[arg(long, value_name = "N", default_value_t = Self::default().pictures)]
+    pub pictures: usize,
+
+    /// Add no more pictures and sounds once the page is this large.
+    #[arg(long, value_name = "MB", default_value_t = Self::default().megabytes)]
+    pub megabytes: f64,
+
+    /// How to find and show the recordings.
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub page: PageOptions,
+}
+
 impl Default for ReportOptions {
     fn default() -> Self {
-        Self {
-            audio: None,
-            effort: None,
-            title: None,
-            pictures: 2000,
-            megabytes: 32.0,
-            colours: Palette::default(),
-            centre_frequency: 0.0,
-            read: ReadOptions::default(),
-        }
+        Self { pictures: 2000, megabytes: 32.0, page: PageOptions::default() }
     }
 }
 
 impl ReportOptions {
     /// Fails on options that are wrong whatever the results.
     pub fn validate(&self) -> Result<()> {
-        Error::require(&[
-            (
-                self.megabytes > 0.0 && self.megabytes <= 500.0,
-                "--megabytes must be above 0, and at most 500",
-            ),
-            centre_rule(self.centre_frequency),
-        ])?;
-        self.read.validate().map_err(Error::Usage)
+        Error::require(&[(
+            self.megabytes > 0.0 && self.megabytes <= 500.0,
+            "--megabytes must be above 0, and at most 500",
+        )])?;
+        self.page.validate()
     }
 }
 
@@ -134,18 +157,17 @@ pub fn report(
         true => evaluation::page(results, options)?,
         false => events::page(results, options, progress)?,
     };
-    let name = results.file_name().unwrap_or_default().to_string_lossy();
-    html::write(page, options.title.as_deref().unwrap_or(&name), output, options, progress)
+    html::write(page, &options.page.title_for(results), output, options, progress)
 }
 
 /// Tells by the content, since `evaluate --json` can be sent to a file of any name.
-fn is_evaluation(results: &Path) -> Result<bool> {
+pub(crate) fn is_evaluation(results: &Path) -> Result<bool> {
     if results.is_dir() {
         return Ok(false);
     }
     if results == Path::new("-") || (results.exists() && !results.is_file()) {
         return Err(
-            Error::Data("a report needs results that are saved in a file".into()).in_file(results)
+            Error::Data("a page needs results that are saved in a file".into()).in_file(results)
         );
     }
     let mut head = Vec::new();

@@ -71,12 +71,11 @@ impl Axis {
         Self::in_units(format!("{name} ({symbol})"), scale, unit, count)
     }
 
-    /// Seconds since `epoch`, spelled as dates and times.
-    pub fn clock(scale: Scale, epoch: Timestamp, zone_assumed: bool, count: f64) -> Self {
+    /// Seconds since `epoch`, spelled as dates and times in UTC, which is called `zone`.
+    pub fn clock(scale: Scale, epoch: Timestamp, zone: &str, count: f64) -> Self {
         const DAY: f64 = 86_400.0;
         const STEPS: [u32; 16] =
             [1, 2, 5, 10, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10_800, 21_600, 43_200];
-        let zone = if zone_assumed { "UTC assumed" } else { "UTC" };
         let words = |seconds: f64, pattern: &str| {
             let time =
                 epoch.checked_add(SignedDuration::from_millis((seconds * 1e3).round() as i64));
@@ -132,7 +131,7 @@ mod tests {
     #[test]
     fn a_clock_names_each_midnight_and_says_when_its_zone_is_assumed() {
         let epoch = "2024-02-28T19:30:00Z".parse().unwrap();
-        let axis = Axis::clock(Scale::linear(0.0, 30.0 * 3600.0), epoch, true, 3.0);
+        let axis = Axis::clock(Scale::linear(0.0, 30.0 * 3600.0), epoch, "UTC assumed", 3.0);
         assert_eq!(words(&axis), "Time from 2024-02-28 (UTC assumed): 29 Feb 12:00 1 Mar");
         assert_eq!(axis.ticks[0].0, 4.5 * 3600.0);
     }

@@ -17,6 +17,8 @@ pub(super) const TRACE: &str = "#27548f";
 pub(super) const PIXELS_A_POINT: f64 = 2.0;
 /// The colours of a figure's pictures.
 pub(super) const SHADES: u8 = 128;
+/// The usual size of letters, in points.
+const SIZE: f64 = 12.0;
 /// About the width of a letter of the usual size.
 pub(super) const LETTER: f64 = 7.0;
 
@@ -36,6 +38,11 @@ impl Area {
 
     pub fn bottom(self) -> f64 {
         self.top + self.height
+    }
+
+    pub fn overlaps(self, other: Self) -> bool {
+        let across = self.left < other.right() && other.left < self.right();
+        across && self.top < other.bottom() && other.top < self.bottom()
     }
 
     /// Where a value lies along the bottom, kept near enough to be drawn.
@@ -94,12 +101,21 @@ pub(super) struct Drawing {
     title: String,
     /// Where the legend starts. It grows leftwards, and the title gets what is left.
     legend_left: f64,
+    /// Where there are [labels](Self::label).
+    taken: Vec<Area>,
     body: String,
 }
 
 impl Drawing {
     pub fn new(width: f64, height: f64, title: &str) -> Self {
-        Self { width, height, title: title.into(), legend_left: width - 12.0, body: String::new() }
+        Self {
+            width,
+            height,
+            title: title.into(),
+            legend_left: width - 12.0,
+            taken: Vec::new(),
+            body: String::new(),
+        }
     }
 
     /// The room for panels, with `right` kept free for a colour bar or labels.
@@ -124,20 +140,61 @@ impl Drawing {
         self.add(format_args!(r#"<text x="{x:.1}" y="{y:.1}" {attributes}>{text}</text>"#));
     }
 
+    /// Text of a font `size`, unless it would touch an earlier label or the figure's edge. `anchor`
+    /// is the share of its width that lies left of `x`: 0, a half or 1.
+    pub fn label(
+        &mut self,
+        (x, y): (f64, f64),
+        anchor: f64,
+        size: f64,
+        attributes: &str,
+        text: &str,
+    ) {
+        let width = text_width(text, size);
+        let place = Area {
+            left: x - anchor * width - 2.0,
+            top: y - 0.85 * size,
+            width: width + 4.0,
+            height: size,
+        };
+        if place.right() > self.width + 2.0 || self.taken.iter().any(|other| other.overlaps(place))
+        {
+            return;
+        }
+        self.taken.push(place);
+        let anchor = ["start", "middle", "end"][(2.0 * anchor) as usize];
+        self.text(
+            x,
+            y,
+            &format!(r#"text-anchor="{anchor}" font-size="{size}" {attributes}"#),
+            text,
+        );
+    }
+
     /// Text that reads on any picture.
     pub fn tag(&mut self, x: f64, y: f64, colour: &str, text: &str) {
         let halo = r##"font-size="10" stroke="#000" stroke-opacity="0.7" stroke-width="2.5" stroke-linejoin="round""##;
         self.text(x, y, &format!(r#"{halo} paint-order="stroke" fill="{colour}""#), text);
     }
 
-    /// Text that runs upwards, about its middle.
-    pub fn upright(&mut self, x: f64, y: f64, text: &str) {
-        self.text(
-            x,
-            y,
-            &format!(r#"text-anchor="middle" transform="rotate(-90 {x:.1} {y:.1})""#),
-            text,
-        );
+    /// Text that runs upwards at `x`, beside `area`. It takes two lines, and then smaller letters,
+    /// rather than reach the next panel's or leave the figure.
+    pub fn upright(&mut self, x: f64, area: Area, text: &str) {
+        let (y, room) = (area.top + area.height / 2.0, area.height + 12.0);
+        let spaces =
+            text.match_indices(' ').map(|(at, _)| at).filter(|_| text_width(text, SIZE) > room);
+        let lines = match spaces.min_by_key(|at| at.abs_diff(text.len() / 2)) {
+            Some(at) => vec![&text[..at], &text[at + 1..]],
+            None => vec![text],
+        };
+        let widest = lines.iter().map(|line| text_width(line, SIZE)).fold(0.0, f64::max);
+        let largest = if lines.len() > 1 { 11.0 } else { SIZE };
+        let size = (SIZE * room / widest).clamp(7.0, largest);
+        for (index, line) in lines.iter().enumerate() {
+            let x = x + size * (index as f64 - 0.5 * (lines.len() - 1) as f64);
+            let turn = format!(r#"transform="rotate(-90 {x:.1} {y:.1})""#);
+            self.text(x, y, &format!(r#"text-anchor="middle" font-size="{size:.1}" {turn}"#), line);
+        }
     }
 
     pub fn line(&mut self, points: impl IntoIterator<Item = (f64, f64)>, attributes: &str) {
@@ -181,7 +238,7 @@ impl Drawing {
             let x = area.x(axis.scale, *value);
             self.rule((x, area.bottom()), (x, area.bottom() + 4.0));
             if lowest {
-                self.text(x, area.bottom() + 18.0, r#"text-anchor="middle""#, words);
+                self.label((x, area.bottom() + 18.0), 0.5, SIZE, "", words);
             }
         }
         if lowest {
@@ -199,12 +256,12 @@ impl Drawing {
         for (value, words) in ticks {
             let y = area.y(scale, *value);
             self.rule((area.left - 4.0, y), (area.left, y));
-            self.text(area.left - 7.0, y + 4.0, r#"text-anchor="end""#, words);
+            self.label((area.left - 7.0, y + 4.0), 1.0, SIZE, "", words);
         }
     }
 
     pub fn left_title(&mut self, area: Area, title: &str) {
-        self.upright(17.0, area.top + area.height / 2.0, title);
+        self.upright(17.0, area, title);
     }
 
     /// The key to a picture's colours, at the right of `beside`.
@@ -218,9 +275,9 @@ impl Drawing {
         for (value, words) in &axis.ticks {
             let y = bar.y(axis.scale, *value);
             self.rule((bar.right(), y), (bar.right() + 3.0, y));
-            self.text(bar.right() + 6.0, y + 4.0, "", words);
+            self.label((bar.right() + 6.0, y + 4.0), 0.0, SIZE, "", words);
         }
-        self.upright(bar.right() + 54.0, bar.top + bar.height / 2.0, title);
+        self.upright(bar.right() + 56.0, bar, title);
     }
 
     /// Adds words to the top right, with a sample of the `pen` that they explain.
@@ -245,8 +302,8 @@ impl Drawing {
         let ends = shown.iter().skip(1).map(|(x, _)| *x).chain([area.right()]);
         for (&(x, name), end) in shown.iter().zip(ends) {
             self.line([(x, area.top), (x, area.bottom())], r##"stroke="#9aa3ad""##);
-            if end - x > 0.85 * LETTER * name.chars().count() as f64 {
-                self.text(x + 1.0, area.top - 9.0, r#"font-size="10""#, name);
+            if end - x > text_width(name, 10.0) {
+                self.label((x + 1.0, area.top - 13.0), 0.0, 10.0, "", name);
             }
         }
     }
@@ -254,11 +311,16 @@ impl Drawing {
     /// The figure, which will refuse to be saved over `inputs`.
     pub fn finish(mut self, inputs: Vec<PathBuf>) -> Figure {
         let (left, title) = (self.room(0.0).left, std::mem::take(&mut self.title));
-        let most = ((self.legend_left - left) / (1.15 * LETTER)) as usize;
-        let mut shown: String = title.chars().take(most).collect();
-        if shown.len() < title.len() && shown.pop().is_some() {
-            shown.push('…');
-        }
+        // Recorders' names differ at their ends, so it is the middle that goes.
+        let (letters, room) = (Vec::from_iter(title.chars()), self.legend_left - left);
+        let cut = |kept: usize| {
+            let (head, tail) =
+                (&letters[..kept / 3], &letters[letters.len() - (kept - kept / 3)..]);
+            head.iter().chain(&['…']).chain(tail).collect::<String>()
+        };
+        let mut versions =
+            [title.clone()].into_iter().chain((1..letters.len().min(500)).rev().map(cut));
+        let shown = versions.find(|text| text_width(text, 13.0) <= room).unwrap_or_default();
         self.text(left, 20.0, r#"font-size="13""#, &shown);
         let Self { width, height, body, .. } = self;
         let svg = format!(
@@ -269,6 +331,17 @@ impl Drawing {
         );
         Figure { svg, inputs }
     }
+}
+
+/// About how wide `text` is in DejaVu Sans.
+fn text_width(text: &str, size: f64) -> f64 {
+    let ems = |letter: char| match letter {
+        ' ' | '.' | ',' | ':' | '-' | '(' | ')' | '/' | 'f' | 'i' | 'j' | 'l' | 'r' | 't' => 0.35,
+        'm' | 'w' | 'M' | 'W' | '−' | '…' | '\u{2e80}'.. => 0.95,
+        'A'..='Z' => 0.72,
+        _ => 0.63,
+    };
+    size * text.chars().map(ems).sum::<f64>()
 }
 
 fn place(Area { left, top, width, height }: Area) -> String {

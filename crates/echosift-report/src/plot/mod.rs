@@ -3,7 +3,9 @@
 //! A [`scene`] lays recordings along one axis of time, and [`marks`] puts events on it. Each kind
 //! of plot has a module that measures the scene and hands the result to a [`drawing`].
 
+mod applicable;
 mod axis;
+mod cycles;
 mod drawing;
 mod echo;
 mod figure;
@@ -63,6 +65,7 @@ pub fn plot(
     };
     let draw = || {
         let kind = options.kind_for(inputs.len());
+        applicable::check(options, kind)?;
         let scene = Scene::new(&inputs, kind, options, progress)?;
         let marks = || Marks::gather(&scene, boxes, options.detects(), progress);
         match kind {

@@ -17,7 +17,7 @@ use crate::scale::Scale;
 use crate::source::Source;
 
 /// Sound that starts within this many seconds of the last one's end carries on from it.
-const SEAM_S: f64 = 2.0;
+pub(super) const SEAM_S: f64 = 2.0;
 /// Gaps are left out when they would fill this share of the axis, between so few stretches.
 const MOSTLY_GAPS: f64 = 0.75;
 const FEW_STRETCHES: usize = 12;
@@ -79,6 +79,8 @@ impl<'a> Input<'a> {
 enum Layout {
     /// Seconds of one recording, or of several end to end.
     Seconds,
+    /// Seconds of dated stretches end to end, each under the time of its start.
+    Stretches,
     /// Seconds since this instant.
     Clock(Timestamp),
 }
@@ -186,11 +188,15 @@ impl<'a> Scene<'a> {
 
     /// The axis of time, with about `ticks` ticks.
     pub fn time_axis(&self, ticks: f64) -> Axis {
+        let mut clocks = self.inputs.iter().filter_map(|input| input.source.clock.as_ref());
+        let zone = if clocks.any(|clock| clock.zone_assumed) { "UTC assumed" } else { "UTC" };
         match self.layout {
-            Layout::Clock(epoch) => {
-                let clocks = self.inputs.iter().filter_map(|input| input.source.clock.as_ref());
-                Axis::clock(self.time, epoch, { clocks }.any(|clock| clock.zone_assumed), ticks)
-            }
+            Layout::Clock(epoch) => Axis::clock(self.time, epoch, zone, ticks),
+            Layout::Stretches => Axis::seconds(
+                &format!("Starts above are {zone}; time without the gaps"),
+                self.time,
+                ticks,
+            ),
             Layout::Seconds if self.seams.len() > 1 => {
                 Axis::seconds("Time, recordings end to end", self.time, ticks)
             }
@@ -254,7 +260,7 @@ fn by_clock<'a>(inputs: &'a [Input<'a>], progress: &dyn Progress) -> Laid<'a> {
         overlaps |= part.start_s < end_s - SEAM_S;
         if parts.is_empty() || part.start_s > end_s + SEAM_S {
             gaps_s += part.start_s - end_s;
-            seams.push((part.start_s - gaps_s, start.strftime("%Y-%m-%d %H:%M UTC").to_string()));
+            seams.push((part.start_s - gaps_s, start.strftime("%Y-%m-%d %H:%M").to_string()));
         }
         end_s = end_s.max(part.end_s());
         closed.push((place, Part { start_s: part.start_s - gaps_s, ..part.clone() }));
@@ -266,7 +272,7 @@ fn by_clock<'a>(inputs: &'a [Input<'a>], progress: &dyn Progress) -> Laid<'a> {
         );
     }
     match seams.len() <= FEW_STRETCHES && gaps_s > MOSTLY_GAPS * end_s {
-        true => (closed, seams, Layout::Seconds),
+        true => (closed, seams, Layout::Stretches),
         false => (parts, Vec::new(), Layout::Clock(epoch)),
     }
 }

@@ -6,6 +6,7 @@ use echosift::io::Event;
 use echosift::{Error, Progress, Result};
 
 use super::axis::Axis;
+use super::cycles::Cycles;
 use super::drawing::{Area, Drawing, LETTER, Pen, SHADES};
 use super::marks::{Marks, is_on};
 use super::scene::Scene;
@@ -48,7 +49,14 @@ pub(super) fn draw(
     let band = band(scene)?;
     let mut grid = Grid::new(scene.time, columns, band, rows, options.detection.centre_frequency);
     grid.frame_s = options.frame_length.unwrap_or(grid.frame_s);
-    let mut grams = grams(&scene.parts(), &panels, &grid, progress)?;
+    let mut grams = match Cycles::find(scene.parts(), &grid).filter(|_| kind == Kind::Ltsa) {
+        Some(cycles) => {
+            let minutes = (cycles.seconds / 6.0).round() / 10.0;
+            drawing.legend(None, &format!("a column each {minutes} min cycle"));
+            cycles.grams(&panels, &grid, progress)?
+        }
+        None => grams(&scene.parts(), &panels, &grid, progress)?,
+    };
     let (limits, unit) = shade(scene, &mut grams, kind);
 
     let time_axis = scene.time_axis(room.ticks().0);
@@ -156,12 +164,7 @@ fn boxes(
         let width = 0.82 * LETTER * label.chars().count() as f64;
         let left = left.min(area.right() - width).max(area.left + 2.0);
         let place = Area { left, top: (top - 13.0).max(area.top + 2.0), width, height: 11.0 };
-        let overlaps = |other: &Area| {
-            other.left < place.right()
-                && place.left < other.right()
-                && (other.top - place.top).abs() < place.height
-        };
-        if !taken.iter().any(overlaps) {
+        if !taken.iter().any(|other| other.overlaps(place)) {
             drawing.tag(place.left, place.bottom() - 1.0, pen.colour, &label);
             taken.push(place);
         }

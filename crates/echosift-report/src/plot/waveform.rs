@@ -18,10 +18,14 @@ use crate::scale::Scale;
 /// The most channels that are drawn, and the most that get an axis of amplitude each.
 const MOST_LANES: usize = 64;
 const MOST_TALL_LANES: usize = 8;
+/// The least height of a lane that has room for that axis and its name, in points.
+const LEAST_TALL: f64 = 60.0;
 /// Past this many samples the path is drawn from the detector's events, which need less memory.
 const MOST_MARKED_SAMPLES: u64 = 1 << 24;
 /// About how many samples, over all lanes, are read at a time.
 const BLOCK_SAMPLES: usize = 1 << 20;
+/// The share of a lane's height that its path takes, above the samples.
+const PATH_SHARE: f64 = 0.27;
 const PATH: Pen = Pen { name: "state path", colour: "#e8590c", dashed: false };
 
 /// The least and greatest sample in a column.
@@ -39,9 +43,10 @@ pub(super) fn draw(scene: &Scene<'_>, boxes: &Boxes, progress: &dyn Progress) ->
             "only the first {MOST_LANES} channels are drawn; choose others with --channels"
         ));
     }
-    let tall = lanes.len() <= MOST_TALL_LANES;
-    let mut drawing = scene.drawing((100 + lanes.len() * if tall { 105 } else { 22 }).max(380));
+    let few = lanes.len() <= MOST_TALL_LANES;
+    let mut drawing = scene.drawing((100 + lanes.len() * if few { 105 } else { 22 }).max(380));
     let room = drawing.room(60.0);
+    let tall = few && room.height / lanes.len() as f64 >= LEAST_TALL;
     let format = scene.inputs[0].source.format;
     let columns = room.cells().0.min((scene.time.width() * format.rate).round() as usize).max(1);
 
@@ -62,7 +67,10 @@ pub(super) fn draw(scene: &Scene<'_>, boxes: &Boxes, progress: &dyn Progress) ->
     for (index, (&area, &lane)) in areas.iter().zip(lanes).enumerate() {
         let (low, high) = extremes[index].iter().copied().fold(NONE, widen);
         let (low, high) = if low < high { (f64::from(low), f64::from(high)) } else { (-1.0, 1.0) };
-        let amplitude = Scale::linear(low - 0.15 * (high - low), high + 0.15 * (high - low));
+        let amplitude = Scale::linear(low - 0.08 * (high - low), high + 0.08 * (high - low));
+        let strip =
+            Area { height: paths.as_ref().map_or(0.0, |_| PATH_SHARE * area.height), ..area };
+        let below = Area { top: strip.bottom(), height: area.height - strip.height, ..area };
         drawing.within(area, |drawing| {
             for event in marks.annotations.iter().filter(|event| is_on(event.channel, &[lane])) {
                 let [left, right] =
@@ -70,22 +78,22 @@ pub(super) fn draw(scene: &Scene<'_>, boxes: &Boxes, progress: &dyn Progress) ->
                 let fill = format!(r#"fill="{}" fill-opacity="0.22""#, Pen::ANNOTATED.colour);
                 drawing.rectangle(Area { left, width: (right - left).max(0.5), ..area }, &fill);
             }
-            trace(drawing, area, &extremes[index], amplitude);
+            trace(drawing, below, &extremes[index], amplitude);
         });
         if let Some(paths) = &paths {
-            steps(&mut drawing, area, &paths[index], tall);
+            steps(&mut drawing, strip, &paths[index], tall);
         }
         if tall {
             let unit = 10_f64.powi((amplitude.width().log10().floor() as i32 + 2).min(0) / 3 * 3);
-            let axis = Axis::in_units(String::new(), amplitude, unit, area.ticks().1.max(4.0));
-            drawing.left_ticks(area, amplitude, &axis.ticks);
+            let axis = Axis::in_units(String::new(), amplitude, unit, below.ticks().1.max(3.0));
+            drawing.left_ticks(below, amplitude, &axis.ticks);
             let factor = if unit < 1.0 { format!("× {unit:e}") } else { String::new() };
             let words = [scene.channel_words(&[lane]), factor].join(" ");
-            drawing.text(area.left + 2.0, area.top - 2.0, r#"font-size="10""#, words.trim());
+            drawing.label((area.left + 2.0, area.top - 2.0), 0.0, 10.0, "", words.trim());
             drawing.frame(area);
             drawing.bottom_axis(area, &time_axis, index + 1 == lanes.len());
         } else {
-            drawing.left_ticks(area, Scale::linear(-1.0, 1.0), &[(0.0, (lane + 1).to_string())]);
+            drawing.left_ticks(below, Scale::linear(-1.0, 1.0), &[(0.0, (lane + 1).to_string())]);
         }
     }
     if !tall {
@@ -247,9 +255,9 @@ fn trace(drawing: &mut Drawing, area: Area, extremes: &[Extremes], amplitude: Sc
     }
 }
 
-/// The path as steps between the bottom of a lane and its top, with the states' names if `named`.
+/// The path as steps between the bottom of `area` and its top, with the states' names if `named`.
 fn steps(drawing: &mut Drawing, area: Area, states: &[State], named: bool) {
-    let y = |state: State| area.y(Scale::linear(-0.15, 2.15), f64::from(state as u8));
+    let y = |state: State| area.y(Scale::linear(-0.2, 2.5), f64::from(state as u8));
     let x = |column: usize| area.left + column as f64 / states.len() as f64 * area.width;
     let (mut points, mut column) = (Vec::new(), 0);
     for run in states.chunk_by(PartialEq::eq) {
@@ -257,12 +265,14 @@ fn steps(drawing: &mut Drawing, area: Area, states: &[State], named: bool) {
         column += run.len();
     }
     drawing.line(points, &format!(r#"{} stroke-width="1.1""#, PATH.stroke()));
-    for state in [State::Noise, State::Unclear, State::Signal] {
+    for state in [State::Signal, State::Noise, State::Unclear] {
         if named && (state != State::Unclear || states.contains(&state)) {
-            drawing.text(
-                area.right() + 5.0,
-                y(state) + 3.5,
-                &format!(r#"font-size="10" fill="{}""#, PATH.colour),
+            let attributes = format!(r#"fill="{}""#, PATH.colour);
+            drawing.label(
+                (area.right() + 5.0, y(state) + 3.5),
+                0.0,
+                10.0,
+                &attributes,
                 state.name(),
             );
         }

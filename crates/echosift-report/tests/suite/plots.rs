@@ -208,8 +208,7 @@ fn a_folder_is_placed_by_its_clocks_on_any_number_of_threads() {
     save(folder.path(), "a_20240302_000100.wav", &audio);
     fs::write(folder.path().join("a_20240302_000200.wav"), "RIFF").unwrap();
     let table = folder.path().join("events.csv");
-    let rows =
-        "file,start_s,end_s\n/else/a_20240302_000100.flac,30,40\nb.wav,1,2\n";
+    let rows = "file,start_s,end_s\n/else/a_20240302_000100.flac,30,40\nb.wav,1,2\n";
     fs::write(&table, rows).unwrap();
     let options = PlotOptions { events: Some(table), ..PlotOptions::default() };
     let (inputs, warnings) = ([folder.path().to_owned()], Warnings::default());

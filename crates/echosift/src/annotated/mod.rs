@@ -156,6 +156,7 @@ fn labels(events: &[Event]) -> Vec<Option<&str>> {
     let named = events.iter().any(|event| event.label.is_some());
     let labels = events.iter().map(|event| match (event.verdict, event.label.as_deref()) {
         (Some(Verdict::Rejected), _) => Some(BACKGROUND),
+        (Some(Verdict::Unsure), _) => None,
         (Some(Verdict::Accepted), label) => {
             let mut names = [label, event.nearest.as_deref()].into_iter().flatten();
             names.find(|name| ![BACKGROUND, UNKNOWN].contains(name)).or(Some(UNNAMED))

@@ -53,6 +53,7 @@ impl Search {
     pub fn columns(&self) -> Vec<&'static str> {
         let mut columns = self.detector.columns();
         columns.extend(self.options.calibration.full_scale_db().map(|_| "level_db"));
+        columns.extend((self.options.channels.len() > 1).then_some(echosift_io::CHANNELS));
         columns
     }
 
@@ -166,6 +167,10 @@ impl Search {
             *value = (*value * 100.0).round() / 100.0;
         }
         event.channel = self.recorded(event.channel);
+        if self.options.channels.len() > 1 {
+            let numbers: Vec<_> = self.channels.iter().map(|at| (at + 1).to_string()).collect();
+            event.extra.push((echosift_io::CHANNELS.into(), numbers.join(" ")));
+        }
         Found { frames: tile.first_frame + start as u64..tile.first_frame + end as u64, event }
     }
 }

@@ -82,6 +82,7 @@ impl ScoreOptions {
         let label = row.label.as_deref().unwrap_or_default().to_lowercase();
         match row.verdict {
             Some(Verdict::Rejected) => Role::Rejected,
+            Some(Verdict::Unsure) => Role::DontCare,
             None if reviewed => Role::DontCare,
             _ if self.dont_care.iter().any(|text| label.contains(&text.to_lowercase())) => {
                 Role::DontCare

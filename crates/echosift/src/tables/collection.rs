@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use echosift_io::{
-    EffortRow, Event, EventTable, Info, Locator, NameParts, ReadOptions, Recording, effort_beside,
+    EffortRow, Event, EventTable, Info, Location, Locator, NameParts, ReadOptions, Recording,
     name_of, read_effort_rows,
 };
 use jiff::Timestamp;
@@ -16,7 +16,7 @@ use crate::{Error, Progress, Result};
 
 /// One recording, and what the tables say of it.
 #[derive(Default)]
-pub(super) struct Listed {
+pub struct Listed {
     /// As a table spells it, or a longer name if another recording has that.
     pub name: String,
     /// Its file, if that was found.
@@ -24,16 +24,17 @@ pub(super) struct Listed {
     /// Its header, if that was needed and could be read.
     pub info: Option<Box<Info>>,
     /// The place of the first source that names it.
-    pub source: usize,
+    pub(super) source: usize,
     /// Its rows of effort that were analysed.
     pub effort: Vec<EffortRow>,
     /// The start of its last event.
-    latest_s: Option<f64>,
+    pub latest_s: Option<f64>,
     /// The start of one of its events, in the file and by the clock.
     pub dated: Option<(f64, Timestamp)>,
 }
 
 impl Listed {
+    /// Its length, if its header was read.
     pub fn seconds(&self) -> Option<f64> {
         self.info.as_ref().and_then(|info| Some(info.frames? as f64 / info.rate))
     }
@@ -82,7 +83,7 @@ impl Collection {
             if paths.len() > 1 {
                 tables = tables.into_iter().map(EventTable::named).collect();
             }
-            let beside = |it: &EventTable| Some((effort_beside(it.path())?, it.prefix().into()));
+            let beside = |it: &EventTable| Some((it.effort()?, it.prefix().into()));
             let mut efforts: Vec<_> = match effort {
                 Some(effort) => vec![(effort.into(), String::new())],
                 None => tables.iter().filter_map(beside).collect(),
@@ -115,7 +116,14 @@ impl Collection {
         let of_effort = names.number(spellings.iter().map(String::as_str))?;
         let of_events = names.number(mentions.iter().map(|(name, ..)| name.as_str()))?;
 
-        let found = Locator::new(&source.path, audio).find_all(&names.known);
+        let locator = Locator::new(&source.path, audio);
+        let mut found = locator.find_all(&names.known);
+        // A table that has left its effort's folder may spell a name in full.
+        for ((name, ..), &number) in mentions.iter().zip(&of_events) {
+            if matches!(found[number], Location::Missing(_)) && name != names.known[number] {
+                found[number] = locator.find(name);
+            }
+        }
         let mut found: Vec<_> = found.into_iter().map(Some).collect();
         let mut places = vec![0; found.len()];
         for &number in of_effort.iter().chain(&of_events) {

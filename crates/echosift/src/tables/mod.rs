@@ -4,10 +4,13 @@ mod collection;
 mod convert;
 mod periods;
 mod summary;
+mod timeline;
 
+pub use collection::Listed;
 pub use convert::{ConvertOptions, Converted, convert};
 pub use periods::Period;
 pub use summary::{Presence, SummaryOptions, summary};
+pub use timeline::Timeline;
 
 use std::path::Path;
 

@@ -36,6 +36,7 @@ pub(super) fn read(root: &Path) -> Result<Vec<EventTable>> {
         if !entry.file_type().is_file() || !may_hold_events(entry.path()) {
             continue;
         }
+        super::refuse_stale(entry.path())?;
         let [start, end] = columns::telling();
         if let Some(table) = super::parse(entry.path(), [&start, &end], true)? {
             let within = entry.path().strip_prefix(root).ok().and_then(Path::parent);

@@ -7,7 +7,9 @@ mod folder;
 mod raven;
 mod write;
 
-use std::path::Path;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use self::clips::Classes;
 use self::columns::{Columns, End};
@@ -17,13 +19,33 @@ pub use self::write::{EventWriter, RavenStyle, event_columns, event_table};
 use super::cell::kept;
 use super::inputs::{channel_number, instant, interval};
 use super::reader::{Content, key};
-use super::{Kind, Row, Table, TableFormat};
+use super::{EFFORT_TABLE, Kind, Row, Table, TableFormat, effort_beside};
 use crate::{Channel, Error, Event, NameParts, Result, Verdict, name_of};
 
 /// The label of a sound that is unlike all that a model knows.
 pub const UNKNOWN: &str = "unknown";
 /// The label of what is no sound of interest.
 pub const BACKGROUND: &str = "background";
+
+/// The column that lists the channels which `all` stands for, where only some were analysed.
+pub const CHANNELS: &str = "channels";
+
+/// Where a review keeps the changes that its `table` does not hold yet.
+pub fn journal_path(table: &Path) -> PathBuf {
+    let mut name = table.as_os_str().to_owned();
+    name.push(".journal");
+    name.into()
+}
+
+/// Fails if a review has changes that `table` lacks, since they would be missed in silence.
+fn refuse_stale(table: &Path) -> Result<()> {
+    let cause = "its review has newer verdicts, which `echosift review` writes into it. If that is \
+                 running, try again in a moment; if it was killed, start it once more";
+    match fs::metadata(journal_path(table)) {
+        Ok(journal) if journal.len() > 0 => Err(Error::content(table, cause)),
+        _ => Ok(()),
+    }
+}
 
 /// Reads an event table, whose format it tells by the content, or a folder of them.
 ///
@@ -66,6 +88,8 @@ pub struct EventTable {
     recording: String,
     /// The table's folder within a folder of tables, with a slash, if its recordings are there.
     prefix: String,
+    /// How many events there are up to the end of each selection.
+    ends: OnceLock<Vec<u32>>,
 }
 
 impl EventTable {
@@ -78,8 +102,14 @@ impl EventTable {
                 false => Ok(tables),
             };
         }
+        refuse_stale(path)?;
+        Ok(vec![Self::read_as_it_is(path)?])
+    }
+
+    /// Reads one table, even if its [journal](journal_path) has changes that it lacks.
+    pub fn read_as_it_is(path: &Path) -> Result<Self> {
         let [start, end] = columns::telling();
-        parse(path, [&start, &end], false)?.into_iter().map(Self::new).collect()
+        Self::new(parse(path, [&start, &end], false)?.expect("it is not optional"))
     }
 
     fn new(table: Table) -> Result<Self> {
@@ -92,6 +122,7 @@ impl EventTable {
             classes: Classes::of(&table, &columns),
             recording: String::new(),
             prefix: String::new(),
+            ends: OnceLock::new(),
             table,
             columns,
         })
@@ -153,23 +184,58 @@ impl EventTable {
         })
     }
 
+    /// Its effort table: the one beside it, or else the one that its rows name.
+    pub fn effort(&self) -> Option<PathBuf> {
+        let named = || self.table.rows().next()?.path(self.table.column(&[EFFORT_TABLE])?);
+        effort_beside(self.path()).or_else(|| named().map(PathBuf::from).filter(|it| it.is_file()))
+    }
+
     /// The events, in the order of the rows.
     pub fn events(&self) -> impl Iterator<Item = Result<Event>> {
-        let count = self.views.as_ref().map_or(self.table.rows().len(), |views| views.first.len());
-        let row = |index: usize| self.views.as_ref().map_or(index, |it| it.first[index] as usize);
-        let rows = (0..count).map(row).filter(|row| !self.is_placeholder(self.table.row(*row)));
-        rows.flat_map(|row| {
-            let (one, several) = match (self.event(row), self.classes) {
-                (Ok(clip), Some(classes)) => {
-                    match classes.events(&clip, self.table.row(row), &self.columns) {
-                        Ok(events) => (None, events),
-                        Err(error) => (Some(Err(error)), Vec::new()),
-                    }
-                }
-                (event, _) => (Some(event), Vec::new()),
+        (0..self.selections()).flat_map(|selection| self.events_of(selection))
+    }
+
+    /// One of the [`events`](Self::events), without making those before it.
+    pub fn get(&self, index: usize) -> Option<Result<Event>> {
+        let ends = self.ends.get_or_init(|| {
+            let count = |selection| match self.classes {
+                Some(_) => self.events_of(selection).count(),
+                None => self.row_of(selection).iter().count(),
             };
-            one.into_iter().chain(several.into_iter().map(Ok))
-        })
+            let add = |total: &mut u32, selection| {
+                *total += count(selection) as u32;
+                Some(*total)
+            };
+            (0..self.selections()).scan(0, add).collect()
+        });
+        let selection = ends.partition_point(|end| *end as usize <= index);
+        let first = ends[..selection].last().map_or(0, |end| *end as usize);
+        (selection < ends.len()).then(|| self.events_of(selection).nth(index - first))?
+    }
+
+    /// How many rows there are, with a selection's views counted once.
+    fn selections(&self) -> usize {
+        self.views.as_ref().map_or(self.table.rows().len(), |views| views.first.len())
+    }
+
+    /// The row of a selection, unless it stands for no event.
+    fn row_of(&self, selection: usize) -> Option<usize> {
+        let row = self.views.as_ref().map_or(selection, |views| views.first[selection] as usize);
+        (!self.is_placeholder(self.table.row(row))).then_some(row)
+    }
+
+    fn events_of(&self, selection: usize) -> impl Iterator<Item = Result<Event>> {
+        let made = self.row_of(selection).map(|row| match (self.event(row), self.classes) {
+            (Ok(clip), Some(classes)) => {
+                match classes.events(&clip, self.table.row(row), &self.columns) {
+                    Ok(events) => (None, events),
+                    Err(error) => (Some(Err(error)), Vec::new()),
+                }
+            }
+            (event, _) => (Some(event), Vec::new()),
+        });
+        let (one, several) = made.unwrap_or_default();
+        one.into_iter().chain(several.into_iter().map(Ok))
     }
 
     /// BirdNET gives a recording with no detections one row, so that its table is not empty.
@@ -240,7 +306,11 @@ impl EventTable {
             label: self.name(row, columns.label),
             nearest: row.name(columns.nearest),
             probability: probability?,
-            verdict: row.parsed(columns.verdict, verdict, "is neither accepted nor rejected")?,
+            verdict: row.parsed(
+                columns.verdict,
+                verdict,
+                "is neither accepted, rejected nor unsure",
+            )?,
             extra,
         };
         if let Some(name) = self.name(row, columns.added_label)
@@ -304,6 +374,7 @@ fn verdict(text: &str) -> Option<Verdict> {
     match key(text).as_str() {
         "accepted" | "accept" => Some(Verdict::Accepted),
         "rejected" | "reject" => Some(Verdict::Rejected),
+        "unsure" => Some(Verdict::Unsure),
         _ => None,
     }
 }

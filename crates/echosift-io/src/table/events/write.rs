@@ -37,6 +37,7 @@ const FIELDS: [Field; 18] = [
     ("verdict", Kind::Text, |event| match event.verdict {
         Some(Verdict::Accepted) => "accepted".into(),
         Some(Verdict::Rejected) => "rejected".into(),
+        Some(Verdict::Unsure) => "unsure".into(),
         None => Cell::Empty,
     }),
 ];

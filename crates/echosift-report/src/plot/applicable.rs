@@ -1,0 +1,74 @@
+//! Which options belong to which kind of plot. One that the plot would ignore is a usage error.
+
+use echosift::detect::{Calibration, DetectOptions, SonarOptions};
+use echosift::{Error, Result};
+use serde_json::{Value, json};
+
+use super::Kind::{Demon, Echo, Lofar, Ltsa, Spectrogram, Waveform};
+use super::{Contrast, Kind, PlotOptions};
+use crate::Palette;
+
+/// The detector's options that also choose what is shown.
+const SHOWN: [&str; 5] = ["band", "channels", "start", "end", "centre_frequency"];
+
+/// The saved names of the fields in which `given` differs from its default.
+fn changed<T: Default + serde::Serialize>(given: &T) -> Vec<String> {
+    let usual = json!(T::default());
+    // A path that is not text cannot be saved, and then nothing is checked.
+    let Ok(Value::Object(given)) = serde_json::to_value(given) else { return Vec::new() };
+    given.into_iter().filter(|(name, value)| usual[name] != *value).map(|(name, _)| name).collect()
+}
+
+/// Fails on the first option that was given, and that a plot of this `kind` does not read.
+pub(super) fn check(options: &PlotOptions, kind: Kind) -> Result<()> {
+    let spell = |kind: &Kind| json!(kind).to_string().replace('"', "");
+    let refuse = |name: &str, cause: &str| {
+        Err(Error::Usage(format!("--{} {cause}", name.replace('_', "-"))))
+    };
+    let (levels, marked): (&[Kind], &[Kind]) =
+        (&[Spectrogram, Ltsa], &[Spectrogram, Ltsa, Waveform, Echo]);
+    let coloured: &[Kind] = &[Spectrogram, Ltsa, Lofar, Demon, Echo];
+    let calibration = changed(&options.detection.calibration).into_iter().next();
+    let owners = [
+        ("log_frequency", options.log_frequency, levels),
+        ("contrast", options.contrast != Contrast::Auto, levels),
+        (calibration.as_deref().unwrap_or_default(), calibration.is_some(), levels),
+        ("frame_length", options.frame_length.is_some(), &[Spectrogram, Ltsa, Lofar, Demon]),
+        ("colour_range", options.colour_range.is_some(), coloured),
+        ("colours", options.colours != Palette::default(), coloured),
+        ("events", options.events.is_some(), marked),
+        ("truth", options.truth.is_some(), marked),
+        (if options.detect { "detect" } else { "method" }, options.detects(), marked),
+    ];
+    if let Some((name, _, kinds)) =
+        owners.iter().find(|(_, given, kinds)| *given && !kinds.contains(&kind))
+    {
+        let kinds: Vec<String> = kinds.iter().map(spell).collect();
+        let cause = format!(
+            "does not apply to --kind {}; it needs --kind {}",
+            spell(&kind),
+            kinds.join(" or ")
+        );
+        return refuse(name, &cause);
+    }
+    if let Some(name) = calibration.filter(|_| options.contrast == Contrast::Relative) {
+        return refuse(
+            &name,
+            "does not apply to --contrast relative, whose levels are over the background",
+        );
+    }
+    if options.detects() {
+        return Ok(());
+    }
+    let mut rest =
+        DetectOptions { calibration: Calibration::default(), ..options.detection.clone() };
+    if kind == Echo {
+        (rest.sonar, rest.sound_speed) =
+            (SonarOptions::default(), DetectOptions::default().sound_speed);
+    }
+    let is_shown = |name: &str| SHOWN.contains(&name) && (name, kind) != ("band", Waveform);
+    match changed(&rest).iter().find(|name| !is_shown(name)) {
+        Some(name) => refuse(name, "is for the detector, which runs only with --detect"),
+        None => Ok(()),
+    }
+}
