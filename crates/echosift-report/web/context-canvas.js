@@ -7,6 +7,8 @@ import { frequencyUnit, short } from "./words.js";
 const MARGIN = { left: 46, right: 6, top: 2, bottom: 18, gap: 4 };
 /** The outline of a box, by its verdict. */
 const OUTLINES = ["#6ff3ff", "#45f0a8", "#ff9270", "#ffd84d"];
+/** A box is at least so many pixels wide, or it would hide its click. */
+const NARROWEST = 7;
 const NO_SOUND = 255;
 
 /** A box as it is drawn, in the time of the view. @typedef {Shape & {row: number, channel: number, verdict: number, label: string}} Box */
@@ -76,7 +78,9 @@ export class ContextCanvas {
     if (box.channel && box.channel !== this.stretch?.channels[panel]) return null;
     const top = box.high === null ? this.top(panel) + 1 : this.y(panel, box.high);
     const bottom = box.low === null ? this.top(panel) + this.panelHeight() - 1 : this.y(panel, box.low);
-    return { left: this.x(box.start), right: this.x(box.end), top, bottom };
+    const [left, right] = [this.x(box.start), this.x(box.end)];
+    const standOff = Math.max(NARROWEST - (right - left), 0) / 2;
+    return { left: left - standOff, right: right + standOff, top, bottom };
   }
 
   /** The level at a place, in dB. @param {Place} place */

@@ -177,11 +177,8 @@ export class Context {
       {},
       element("b", {}, `#${whole(rows.rank[this.row] + 1)} ${rows.labelOf(this.row)} `),
       element("span", { class: VERDICTS[rows.verdict[this.row]] }, verdictWords(rows, this.row)),
-      element(
-        "span",
-        { class: "quiet" },
-        ` ${line(duration(end - start), high !== null && hertz(low ?? 0, high), rows.fileNames[rows.recording[this.row]])}`,
-      ),
+      element("span", { class: "quiet" }, line(duration(end - start), high !== null && hertz(low ?? 0, high))),
+      element("span", { class: "quiet file" }, element("bdi", {}, rows.fileNames[rows.recording[this.row]])),
     );
     this.draw();
   }

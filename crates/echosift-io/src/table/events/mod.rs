@@ -168,7 +168,12 @@ impl EventTable {
 
     /// The names of its optional columns and extras, for an [`EventWriter`].
     pub fn columns(&self) -> Vec<String> {
-        if self.classes.is_some() { vec!["label".into()] } else { self.columns.optional() }
+        let mut names = self.columns.optional();
+        if let Some(classes) = &self.classes {
+            names.retain(|name| classes.columns.iter().all(|(_, class)| class != name));
+            names.insert(0, "label".into());
+        }
+        names
     }
 
     /// How to write it for Raven as it came, if it is a Raven table.
@@ -225,13 +230,11 @@ impl EventTable {
     }
 
     fn events_of(&self, selection: usize) -> impl Iterator<Item = Result<Event>> {
-        let made = self.row_of(selection).map(|row| match (self.event(row), self.classes) {
-            (Ok(clip), Some(classes)) => {
-                match classes.events(&clip, self.table.row(row), &self.columns) {
-                    Ok(events) => (None, events),
-                    Err(error) => (Some(Err(error)), Vec::new()),
-                }
-            }
+        let made = self.row_of(selection).map(|row| match (self.event(row), &self.classes) {
+            (Ok(clip), Some(classes)) => match classes.events(&clip, self.table.row(row)) {
+                Ok(events) => (None, events),
+                Err(error) => (Some(Err(error)), Vec::new()),
+            },
             (event, _) => (Some(event), Vec::new()),
         });
         let (one, several) = made.unwrap_or_default();
