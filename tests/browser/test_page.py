@@ -218,6 +218,8 @@ def test_a_passage_says_what_it_cuts_and_offers_its_lines(tables, either, record
     record("a_20240301_000320.wav", 200, [(0, 200, 150, 150)], 8000)
     row = ["a_20240301_000000.wav", 60, 360, 10, 3000, 9, 190, "150 300.5", 2.5, 4]
     tables.write("t.csv", [row], [*tables.columns, "closest_s", "lines_hz", "shaft_hz", "blades"])
+    effort = [[f"a_20240301_{time}.wav", 0, 200] for time in ("000000", "000320")]
+    tables.write("t.csv.effort.csv", effort, tables.columns[:3])
     page = either("t.csv")
     page.shows(".facts", "closest at 190 slines 150, 300.5 Hzshaft 2.5 Hz4 blades")
     page.shows(".cut", "plays only")

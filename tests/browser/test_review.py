@@ -12,7 +12,9 @@ REVIEWED = "calls.reviewed.csv"
 
 def view(page):
     """The first and last second of the context, and its lowest and highest frequency."""
-    return [float(page.get_attribute("#canvas", f"data-{it}")) for it in ("from", "to", "low", "high")]
+    return [
+        float(page.get_attribute("#canvas", f"data-{it}")) for it in ("from", "to", "low", "high")
+    ]
 
 
 def place(page, seconds, hz):
@@ -131,7 +133,9 @@ def test_the_context_scrolls_zooms_reads_out_and_plays(calls, serve, visit, reco
         page.wait_for_timeout(300)
         before = page.locator("#canvas").evaluate(picture)
         change()
-        page.wait_for_function("it => document.querySelector('#canvas').toDataURL() !== it", arg=before)
+        page.wait_for_function(
+            "it => document.querySelector('#canvas').toDataURL() !== it", arg=before
+        )
     page.shows("#play-view", "Stop")
 
 
@@ -156,7 +160,9 @@ def test_boxes_are_fixed_split_deleted_and_drawn(calls, serve, visit, tables):
     page.mouse.click(*place(page, 12.5, 150))
     page.click("#split")
     rows = saved(7)
-    assert box(rows[2]) + box(rows[12]) == pytest.approx([12, 12.5, 90, 250, 12.5, 14, 90, 250], rel=0.01)
+    assert box(rows[2]) + box(rows[12]) == pytest.approx(
+        [12, 12.5, 90, 250, 12.5, 14, 90, 250], rel=0.01
+    )
     assert rows[12]["remark"] == "note, 2"
 
     # A neighbour is judged and deleted without the cursor losing its place.
@@ -185,7 +191,9 @@ def test_boxes_are_fixed_split_deleted_and_drawn(calls, serve, visit, tables):
 @pytest.fixture
 def two_kinds(tables, record):
     """120 calls with boxes alike. Even rows rise, and odd ones fall."""
-    sweeps = [(2 * row + 1, 2 * row + 1.8, *[(100, 250), (250, 100)][row % 2]) for row in range(120)]
+    sweeps = [
+        (2 * row + 1, 2 * row + 1.8, *[(100, 250), (250, 100)][row % 2]) for row in range(120)
+    ]
     record("a.wav", 242, sweeps)
     rows = [["a.wav", start, end, 90, 260, 200 - start / 2] for start, end, *_ in sweeps]
     tables.write("t.csv", rows)

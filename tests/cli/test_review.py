@@ -106,8 +106,12 @@ def test_the_reviewed_table_has_the_originals_format_columns_and_effort(site, se
 def test_ravens_own_table_and_audacitys_labels(site, serve):
     site("t.csv")
     audio = ["--audio", "site/sound/a_20240301_120000.wav"]
-    heading = "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\tHigh Freq (Hz)"
-    Path("r.txt").write_text(f"{heading}\tAnnotation\n7\tSpectrogram 1\t1\t5.0\t6.0\t80.0\t90.0\t\n")
+    heading = (
+        "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\tHigh Freq (Hz)"
+    )
+    Path("r.txt").write_text(
+        f"{heading}\tAnnotation\n7\tSpectrogram 1\t1\t5.0\t6.0\t80.0\t90.0\t\n"
+    )
     Path("a.labels.txt").write_text("5\t6\tmoan\n")
     for table in ("r.txt", "a.labels.txt"):
         server = serve(table, *audio)
@@ -135,7 +139,9 @@ def test_a_table_that_the_first_release_downloaded_carries_on(site, serve):
     assert list(echosift.read_events("site/t.reviewed.csv")["verdict"]) == ["accepted", "rejected"]
 
 
-def test_nothing_is_saved_over_another_programs_work_or_into_a_folder_that_has_gone(site, serve, cli):
+def test_nothing_is_saved_over_another_programs_work_or_into_a_folder_that_has_gone(
+    site, serve, cli
+):
     table, reviewed = site("t.csv"), Path("site/t.reviewed.csv")
     server = serve(table)
     assert "another `echosift review`" in cli("review", table, "--no-open", status=1).stderr
@@ -151,7 +157,7 @@ def test_nothing_is_saved_over_another_programs_work_or_into_a_folder_that_has_g
     server.stop()
     assert serve("moved/t.csv").ask("card", {"row": 2, "large": False})["picture"]
     rows = echosift.read_events("moved/t.reviewed.csv")
-    assert (list(rows["verdict"]), rows["label"][0]) == (["accepted", "rejected", ""], "upcall")
+    assert (list(rows["verdict"]), rows["label"][0]) == (["accepted", "rejected", None], "upcall")
 
 
 # The table is written with each change up to 5,000 rows, and in pauses past that.
@@ -167,7 +173,9 @@ def test_twenty_kills_lose_nothing_that_was_answered_as_saved(site, serve, cli, 
     def rows_on_disk():
         rows = echosift.read_events(next(iter(Path("site").glob("t.reviewed.csv")), "site/t.csv"))
         notes = rows["note"] if "note" in rows.dtype.names else [""] * len(rows)
-        return [[start, note] for start, note in zip(rows["start_s"].tolist(), notes, strict=True)]
+        return [
+            [start, note or ""] for start, note in zip(rows["start_s"].tolist(), notes, strict=True)
+        ]
 
     for kills in range(21):
         server = serve("site/t.csv")

@@ -73,7 +73,7 @@ export function spectrogram({ card, picture, fault }, box, axes) {
 
 /** Moves the line on a row's spectrogram. @param {{row: number}} track @param {number | null} time */
 export function movePlayhead({ row }, time) {
-  const picture = document.querySelector(`[data-row="${row}"] .picture`);
+  const picture = document.querySelector(`[data-row="${row}"] .picture[data-from]`);
   if (!(picture instanceof HTMLElement)) return;
   const share = scale([Number(picture.dataset.from), Number(picture.dataset.to)]).share(time ?? 0);
   /** @type {HTMLElement} */ (picture.lastChild).style.left = time === null ? "" : percent(clamp(share, -1, 2), 2);

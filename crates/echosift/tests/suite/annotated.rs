@@ -86,7 +86,7 @@ fn background_is_never_taken_from_what_nobody_looked_at() {
     assert!(refusal.to_string().contains("--fully-annotated"), "{refusal}");
 
     let review = "file,start_s,end_s,label,nearest,verdict\nsea.wav,2,3,,,accepted\nsea.wav,8,9,up,up,rejected\n\
-        sea.wav,14,15,unknown,up,accepted\nsea.wav,20,21,background,background,\n";
+        sea.wav,14,15,unknown,up,accepted\nsea.wav,20,21,background,background,\nsea.wav,20,21,up,,unsure\n";
     let dataset = open(folder.path(), review, AnnotationOptions::default()).unwrap();
     assert_eq!(
         ["signal", BACKGROUND, "up"].map(|label| middles(&dataset, label)),

@@ -132,6 +132,9 @@ fn a_review_is_truth_only_where_somebody_looked() {
     let events = [&reviewed[..], &[event(40.0, 41.0, 1.0)]].concat();
     let result = run(&events, &reviewed, &ScoreOptions::default()).unwrap();
     assert_eq!((result.hits, result.false_alarms, result.ignored), (1, 1, 2));
+    let unsure = [Event { verdict: Some(Verdict::Unsure), ..reviewed[0].clone() }];
+    let result = run(&reviewed[..1], &unsure, &ScoreOptions::default()).unwrap();
+    assert_eq!((result.hits, result.false_alarms, result.ignored), (0, 0, 1));
     let after_review = run(&reviewed[..2], &[row("a.wav", 10.0, 11.0)], &ScoreOptions::default());
     assert_eq!(after_review.unwrap().precision, Some(1.0));
 }
