@@ -283,7 +283,7 @@ impl Drawing {
     /// Adds words to the top right, with a sample of the `pen` that they explain.
     pub fn legend(&mut self, pen: Option<Pen>, words: &str) {
         self.text(self.legend_left, 20.0, r#"text-anchor="end""#, words);
-        self.legend_left -= 0.95 * LETTER * words.chars().count() as f64 + 4.0;
+        self.legend_left -= text_width(words, SIZE) + 6.0;
         if let Some(pen) = pen {
             let sample = [(self.legend_left - 18.0, 16.0), (self.legend_left, 16.0)];
             self.line(sample, &format!(r#"{} stroke-width="2""#, pen.stroke()));
@@ -299,12 +299,9 @@ impl Drawing {
         if seams.len() < 2 || shown.len() as f64 > area.width / 10.0 {
             return;
         }
-        let ends = shown.iter().skip(1).map(|(x, _)| *x).chain([area.right()]);
-        for (&(x, name), end) in shown.iter().zip(ends) {
+        for (x, name) in shown {
             self.line([(x, area.top), (x, area.bottom())], r##"stroke="#9aa3ad""##);
-            if end - x > text_width(name, 10.0) {
-                self.label((x + 1.0, area.top - 13.0), 0.0, 10.0, "", name);
-            }
+            self.label((x + 1.0, area.top - 10.0), 0.0, 10.0, "", name);
         }
     }
 

@@ -85,7 +85,7 @@ pub(super) fn draw(scene: &Scene<'_>, boxes: &Boxes, progress: &dyn Progress) ->
         }
         if tall {
             let unit = 10_f64.powi((amplitude.width().log10().floor() as i32 + 2).min(0) / 3 * 3);
-            let axis = Axis::in_units(String::new(), amplitude, unit, below.ticks().1.max(3.0));
+            let axis = Axis::in_units(String::new(), amplitude, unit, below.ticks().1.max(5.0));
             drawing.left_ticks(below, amplitude, &axis.ticks);
             let factor = if unit < 1.0 { format!("× {unit:e}") } else { String::new() };
             let words = [scene.channel_words(&[lane]), factor].join(" ");
