@@ -84,6 +84,10 @@ def measure(page: Page, ranks: bool) -> None:
     show("From a key to its verdict saved and shown", verdicts)
     if not ranks:
         return
+    # As many examples as a ranking takes.
+    for key in "ar":
+        for _ in range(128):
+            page.keyboard.press(key)
     started = time.perf_counter()
     page.select_option("#order", "learn")
     page.wait_for_selector("#rerank", timeout=0)

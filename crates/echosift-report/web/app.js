@@ -21,8 +21,12 @@ import { ACCEPTED, OPEN, REJECTED, Rows, UNSURE, VERDICTS } from "./rows.js";
 import { Selection } from "./selection.js";
 import { plural, short, whole } from "./words.js";
 
-/** Up to this many rows, the charts follow each verdict. Past it they wait for a pause of so many milliseconds. */
-const [QUICK_ROWS, PAUSE] = [20_000, 700];
+/** Up to this many rows, the charts follow each verdict. Past it they would hold up the next, and wait for a pause. */
+const QUICK_ROWS = 20_000;
+/** That pause, in milliseconds a row. */
+const PAUSE = 0.005;
+/** The most accepted rows, and rejected ones, that a ranking learns from. */
+const EXAMPLES = 128;
 /** A table of about this many rows, with no verdict yet, opens on its kinds even if they have to be found. */
 const SORTED_AT_ONCE = [100, 20_000];
 
@@ -48,7 +52,7 @@ export class App {
       this.list();
     });
     this.quickLabels = new QuickLabels(backend, rows, (label, byMouse) => this.act("accepted", label, byMouse));
-    this.likeness = backend.server && new Likeness(backend.server);
+    this.likeness = backend.server && new Likeness(backend.server, rows.count);
     /** @type {Context | undefined} */
     this.context = backend.server && new Context(this, backend.server);
     /** @type {Kinds} */
@@ -154,7 +158,7 @@ export class App {
   drawChartsSoon() {
     clearTimeout(this.chartTimer);
     if (this.rows.count <= QUICK_ROWS) this.drawCharts();
-    else this.chartTimer = setTimeout(() => this.drawCharts(), PAUSE);
+    else this.chartTimer = setTimeout(() => this.drawCharts(), PAUSE * this.rows.count);
   }
 
   drawCharts(marks = this.filters.marks()) {
@@ -171,7 +175,12 @@ export class App {
     const { rows, likeness } = this;
     if (order === "like") return likeness?.rank([this.example], []);
     if (order !== "learn") return undefined;
-    const [like, unlike] = [ACCEPTED, REJECTED].map((verdict) => rows.where((row) => rows.verdict[row] === verdict));
+    // A verdict on one row is surer than one on many, so those only fill up the examples.
+    const [like, unlike] = [ACCEPTED, REJECTED].map((verdict) => {
+      const all = rows.where((row) => rows.verdict[row] === verdict);
+      const [alone, bulk] = [0, 1].map((isBulk) => all.filter((row) => rows.bulk[row] === isBulk));
+      return [...spreadOver(alone, EXAMPLES), ...spreadOver(bulk, Math.max(EXAMPLES - alone.length, 0))];
+    });
     return like.length
       ? likeness?.rank(like, unlike)
       : void toast("Accept a few calls, and the rest will be ranked by them");

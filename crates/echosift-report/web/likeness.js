@@ -1,14 +1,15 @@
 // What the server can tell from the sounds themselves: which rows are alike, and which kinds there are.
 
-import { byId } from "./dom.js";
-import { percent } from "./words.js";
+import { byId, note } from "./dom.js";
+import { percent, whole } from "./words.js";
 
 /** How often the server is asked how far it is, in milliseconds. */
 const POLL = 150;
 
 export class Likeness {
-  /** @param {Server} server */
-  constructor(server) {
+  /** @param {Server} server @param {number} count The rows of the table. */
+  constructor(server, count) {
+    this.count = count;
     this.server = server;
     /** @type {Promise<void> | null} */
     this.embedding = null;
@@ -18,10 +19,14 @@ export class Likeness {
   ready() {
     this.embedding ??= (async () => {
       try {
-        for (let status = await this.server.embed(); !status.ready; status = await this.server.embed()) {
-          if (status.fault) throw new Error(status.fault);
+        let status = await this.server.embed();
+        for (; status.embedded === null; status = await this.server.embed()) {
           byId("working").textContent = `Comparing the sounds… ${percent(status.done / (status.total || 1))}`;
           await new Promise((resolve) => setTimeout(resolve, POLL));
+        }
+        if (status.embedded < this.count) {
+          const which = status.embedded < status.total ? "whose sound could be read" : "with the highest scores";
+          note(`Kinds and likeness cover the ${whole(status.embedded)} rows ${which}. The others come after them.`);
         }
       } catch (error) {
         this.embedding = null;

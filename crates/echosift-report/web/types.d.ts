@@ -127,7 +127,7 @@ interface Server {
   colours: number[];
   context(view: View): Promise<Stretch>;
   /** Starts to compare the rows' sounds, and says how far that is. */
-  embed(): Promise<{ done: number; total: number; ready: boolean; fault: string | null }>;
+  embed(): Promise<{ done: number; total: number; embedded: number | null }>;
   rank(like: number[], unlike: number[]): Promise<Uint32Array>;
   kinds(count: number | null): Promise<Uint32Array>;
 }

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use bytemuck::cast_slice;
 use echosift::io::{Channel, Event, LONGEST_S, Locator, Verdict, microseconds, read_effort_rows};
-use echosift::tables::{Listed, SummaryOptions, Timeline};
+use echosift::tables::{KIND, Listed, SummaryOptions, Timeline};
 use echosift::{Error, Progress, Result};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
@@ -82,7 +82,7 @@ impl Columns {
         });
         self.label.push(label(&event.label));
         self.nearest.push(label(&event.nearest));
-        self.kind.push(event.extra("kind").and_then(|text| text.parse().ok()).unwrap_or(0));
+        self.kind.push(event.extra(KIND).and_then(|text| text.parse().ok()).unwrap_or(0));
         self.verdict.push(match event.verdict {
             None => 0,
             Some(Verdict::Accepted) => 1,

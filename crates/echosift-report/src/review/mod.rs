@@ -93,13 +93,12 @@ impl Review {
         let address = format!("http://{}/{token}/", listener.local_addr().map_err(failure)?);
 
         let book = Book::open(table, &options.page, progress)?;
-        let pool = ThreadPoolBuilder::new().num_threads(rayon::current_num_threads()).build();
         let session = Arc::new(Session {
             title: options.page.title_for(table),
             keys: Keys::beside(&book.path),
             book,
             likeness: Likeness::default(),
-            pool: pool.map_err(|cause| Error::Data(cause.to_string()))?,
+            pool: pool(rayon::current_num_threads())?,
         });
         let ((stop_server, server_stopped), (stop_writer, writer_stopped)) =
             (oneshot::channel(), channel());
@@ -127,6 +126,7 @@ impl Review {
     pub fn close(&mut self) -> Result<()> {
         let Some((threads, stop_server, stop_writer)) = self.running.take() else { return Ok(()) };
         drop((stop_server, stop_writer));
+        self.session.likeness.stop();
         // One that panicked has said so, and the table must be written all the same.
         threads.into_iter().for_each(|thread| drop(thread.join()));
         self.session.book.close()
@@ -138,6 +138,11 @@ impl Drop for Review {
         // The journal keeps what could not be written.
         let _ = self.close();
     }
+}
+
+fn pool(threads: usize) -> Result<ThreadPool> {
+    let pool = ThreadPoolBuilder::new().num_threads(threads).build();
+    pool.map_err(|cause| Error::Data(format!("no threads could be started: {cause}")))
 }
 
 fn serve(

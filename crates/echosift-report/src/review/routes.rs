@@ -71,13 +71,12 @@ where
 }
 
 fn about(session: &Arc<Session>, _: IgnoredAny) -> Result<Json<Value>> {
-    let Session { book, title, keys, .. } = &**session;
+    let Session { book, title, .. } = &**session;
     Ok(Json(json!({
         "title": title,
         "table": book.rows.about,
         "saved_as": book.path.file_name().unwrap_or_default().to_string_lossy(),
         "notes": book.notes,
-        "keys": keys.get(),
         "colours": book.rows.recordings.options.colours.colours(255),
     })))
 }
@@ -163,7 +162,7 @@ fn lines(session: &Arc<Session>, (row, kind): (u32, crate::Kind)) -> Result<Json
 
 /// Starts to embed the rows, unless that has been done, and says how far it is.
 fn embed(session: &Arc<Session>, _: IgnoredAny) -> Result<Json<super::likeness::Status>> {
-    Ok(Json(super::likeness::embed(session)))
+    super::likeness::start(session).map(Json)
 }
 
 /// The rows from the most like the first list of rows, and unlike the second, to the least.
