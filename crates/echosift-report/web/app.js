@@ -64,6 +64,8 @@ export class App {
     /** Counts the lists asked for, so that a slow one does not replace a later one. */
     this.listings = 0;
     this.chartTimer = 0;
+    /** Whether the cursor waits for a new list. A key would then judge the same card again. */
+    this.isWaiting = false;
     this.deck.onpoint = () => this.context?.follow(this.deck.row);
     this.gallery.onready = (row) => (this.kinds.isShown ? this.kinds.redraw(row) : this.deck.redraw(row));
     this.wire();
@@ -175,6 +177,7 @@ export class App {
     const { rows, likeness } = this;
     if (order === "like") return likeness?.rank([this.example], []);
     if (order !== "learn") return undefined;
+    await this.judge.last;
     // A verdict on one row is surer than one on many, so those only fill up the examples.
     const [like, unlike] = [ACCEPTED, REJECTED].map((verdict) => {
       const all = rows.where((row) => rows.verdict[row] === verdict);
@@ -304,7 +307,7 @@ export class App {
   /** Gives a row a verdict, and moves on if it is the cursor's. @param {number | undefined} row @param {Verdict} verdict @param {string} [label] */
   async decide(row, verdict, label, byMouse = false) {
     const { rows, deck } = this;
-    if (row === undefined || rows.deleted[row]) return;
+    if (row === undefined || rows.deleted[row] || this.isWaiting) return;
     this.lastLabel = label ?? ((verdict === "accepted" && rows.labelOf(row)) || this.lastLabel);
     const given = verdict === "open" ? rows.labels[rows.firstLabel[row]] : label;
     const saving = this.judge.make([{ rows: [row], verdict, label: given, bulk: false }]);
@@ -313,12 +316,15 @@ export class App {
     const endsPage = isLast || (deck.cursor + 1) % deck.pageSize === 0;
     const skips = fieldById("presence").value && verdict === "accepted";
     const reranks = fieldById("order").value === "learn" && endsPage && !fieldById("presence").value;
-    if (movesOn && !skips && !reranks) deck.moveTo(deck.cursor + 1, byMouse);
-    if (!(await saving)) return this.goTo(row);
-    if (movesOn && reranks) await this.setOrder("learn");
+    const waits = movesOn && (skips || reranks);
+    if (waits) this.isWaiting = true;
+    else if (movesOn) deck.moveTo(deck.cursor + 1, byMouse);
+    if (!(await saving)) this.goTo(row);
+    else if (movesOn && reranks) await this.setOrder("learn");
     else if (movesOn && fieldById("presence").value) await this.skipOn(row, byMouse);
     else if (movesOn && isLast)
       toast(`That was the last one here.${this.backend.file ? " Download the table to keep your work." : ""}`);
+    if (waits) this.isWaiting = false;
   }
 
   /** In presence work, lists what is left to do after a verdict on `row`, and goes to the next of it. @param {number} row @param {boolean} byMouse */

@@ -83,7 +83,9 @@ export class Kinds {
     for (const row of rows.where((row) => rows.kind[row])) {
       if (!kinds.get(rows.kind[row])?.push(row)) kinds.set(rows.kind[row], [row]);
     }
-    const shown = [...kinds].sort(([a], [b]) => a - b).slice(0, MOST_KINDS);
+    /** @param {number[]} own */
+    const middleRank = (own) => rows.rank[own[own.length >> 1]];
+    const shown = [...kinds].sort(([, a], [, b]) => middleRank(a) - middleRank(b)).slice(0, MOST_KINDS);
     const pictured = this.app.backend.file?.pictured;
     // From the best score to the worst, so that a verdict on all has seen more than the clearest.
     const examples = shown.map(([, own]) =>
@@ -91,7 +93,7 @@ export class Kinds {
     );
     const without = rows.where((row) => !rows.kind[row]).length;
     byId("kinds-summary").textContent = line(
-      plural(kinds.size, "kind"),
+      plural(kinds.size, "kind") + (rows.table.ranked_by ? ", those that score highest first" : ""),
       kinds.size > MOST_KINDS && `the first ${MOST_KINDS} are shown`,
       without && `${plural(without, "row")} of no kind`,
     );

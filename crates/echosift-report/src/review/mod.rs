@@ -72,8 +72,13 @@ struct Session {
 pub struct Review {
     address: String,
     session: Arc<Session>,
-    /// The server and the writer, which end when their senders are dropped.
-    running: Option<([JoinHandle<()>; 2], oneshot::Sender<()>, Sender<()>)>,
+    running: Option<Running>,
+}
+
+/// The server and the writer, which end when their senders are dropped.
+struct Running {
+    threads: [JoinHandle<()>; 2],
+    senders: (oneshot::Sender<()>, Sender<()>),
 }
 
 impl Review {
@@ -109,7 +114,8 @@ impl Review {
         if !options.no_open && open::that_detached(&address).is_err() {
             progress.warn("no browser could be opened; open the address yourself");
         }
-        Ok(Self { address, session, running: Some(([server, writer], stop_server, stop_writer)) })
+        let running = Running { threads: [server, writer], senders: (stop_server, stop_writer) };
+        Ok(Self { address, session, running: Some(running) })
     }
 
     /// The page's whole address. Whoever has it, and can reach this computer's loopback, can review.
@@ -124,8 +130,8 @@ impl Review {
 
     /// Stops serving, and brings the reviewed table up to date.
     pub fn close(&mut self) -> Result<()> {
-        let Some((threads, stop_server, stop_writer)) = self.running.take() else { return Ok(()) };
-        drop((stop_server, stop_writer));
+        let Some(Running { threads, senders }) = self.running.take() else { return Ok(()) };
+        drop(senders);
         self.session.likeness.stop();
         // One that panicked has said so, and the table must be written all the same.
         threads.into_iter().for_each(|thread| drop(thread.join()));
