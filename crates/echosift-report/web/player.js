@@ -17,6 +17,10 @@ export class Player {
     /** Each is told the time that is heard, and `null` at the end. @type {((track: Track, time: number | null) => void)[]} */
     this.followers = [];
     this.audio.onended = () => this.stop();
+    this.audio.onerror = () => {
+      this.stop();
+      toast(`The sound could not be played: ${this.audio.error?.message}`);
+    };
   }
 
   /** Plays a track, or stops its row if that is playing. @param {Track} track */
