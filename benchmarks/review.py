@@ -35,9 +35,10 @@ SCREEN_IS_DRAWN = """[...document.querySelectorAll(".card")]
 
 def write_survey(folder: Path, files: int) -> Path:
     random = np.random.default_rng(0)
-    samples, starts = 0.02 * random.standard_normal(RATE * SECONDS), 3 * np.arange(CALLS_A_FILE) + 1
+    samples, starts = 0.02 * random.standard_normal(RATE * SECONDS), range(1, 3 * CALLS_A_FILE, 3)
     for start in starts:
-        turns = np.cumsum(np.linspace(*random.uniform(90, 250, 2), RATE)) / RATE
+        first_hz, last_hz = random.uniform(90, 250, 2)
+        turns = np.cumsum(np.linspace(first_hz, last_hz, RATE)) / RATE
         samples[start * RATE : (start + 1) * RATE] += 0.05 * np.sin(2 * np.pi * turns)
     soundfile.write(folder / "one.flac", samples, RATE)
     (folder / "sound").mkdir()
@@ -49,7 +50,7 @@ def write_survey(folder: Path, files: int) -> Path:
             name = f"sound/buoy_{begins:%Y%m%d_%H%M%S}.flac"
             os.link(folder / "one.flac", folder / name)
             effort.write(f"{name},0,{SECONDS},{begins:%FT%TZ},stated,analysed\n")
-            for start, score in zip(starts.tolist(), random.exponential(9, 100), strict=True):
+            for start, score in zip(starts, random.exponential(9, len(starts)), strict=True):
                 utc = f"{begins + timedelta(seconds=start):%FT%T.%fZ}"
                 box = f"{start}.0125,{start + 1}.0125,85.1234,255.123"
                 table.write(f"{name},1,{box},{score:.6g},{utc},150.421,10.15\n")
