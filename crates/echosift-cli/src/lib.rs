@@ -10,8 +10,10 @@ mod evaluate;
 mod features;
 mod force;
 mod info;
+mod levels;
 mod lines;
 mod merge;
+mod passages;
 mod plot;
 mod report;
 mod review;
@@ -57,6 +59,10 @@ enum Command {
     Info(info::Args),
     #[command(about = detect::PURPOSE)]
     Detect(Box<detect::Args>),
+    #[command(about = passages::PURPOSE)]
+    Passages(passages::Args),
+    #[command(about = levels::PURPOSE)]
+    Levels(levels::Args),
     #[command(about = cluster::PURPOSE)]
     Cluster(cluster::Args),
     #[command(about = train::PURPOSE)]
@@ -91,6 +97,8 @@ impl Command {
             Self::Demo(args) => demo::run(args, terminal),
             Self::Info(args) => info::run(args, terminal),
             Self::Detect(args) => detect::run(*args, terminal),
+            Self::Passages(args) => passages::run(args, terminal),
+            Self::Levels(args) => levels::run(args, terminal),
             Self::Cluster(args) => cluster::run(args, terminal),
             Self::Merge(args) => merge::run(args, terminal),
             Self::Summary(args) => summary::run(args, terminal),

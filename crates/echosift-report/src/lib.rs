@@ -16,5 +16,7 @@ mod source;
 
 pub use page::{PageOptions, ReportOptions, Written, report};
 pub use palette::Palette;
-pub use plot::{Boxes, Contrast, Figure, ImageFormat, Kind, PlotOptions, Size, Sound, plot};
+pub use plot::{
+    Boxes, Contrast, Figure, ImageFormat, Kind, PlotOptions, Size, Sound, Statistics, plot,
+};
 pub use review::{Review, ReviewOptions};

@@ -3,7 +3,9 @@
 
 pub mod detect;
 pub mod evaluate;
+pub mod levels;
 pub mod likeness;
+pub mod passages;
 pub mod recognize;
 pub mod score;
 pub mod simulate;
@@ -11,6 +13,7 @@ pub mod survey;
 pub mod tables;
 
 mod annotated;
+mod calibration;
 mod error;
 mod intervals;
 mod namesakes;
@@ -18,8 +21,10 @@ mod pages;
 mod progress;
 mod random;
 mod samples;
+mod slow;
 mod span;
 
+pub use calibration::{Calibration, Response};
 pub use echosift_hmm as hmm;
 pub use echosift_io as io;
 pub use echosift_learn as learn;
@@ -27,4 +32,5 @@ pub use echosift_signal as signal;
 pub use error::{Error, Result};
 pub use progress::{Progress, Silent};
 pub use random::{Generator, generator, subseed};
+pub use slow::Scope;
 pub use span::Span;
