@@ -2,9 +2,11 @@
 
 import csv
 import io
+import json
 import shutil
 import signal
 import subprocess
+import urllib.request
 import wave
 
 import numpy as np
@@ -33,6 +35,47 @@ def cli(tmp_path, monkeypatch):
     """Runs the command in an empty folder, and checks its exit status."""
     monkeypatch.chdir(tmp_path)
     return run_command
+
+
+class Server(subprocess.Popen):
+    """`echosift review`, and what its page would ask of it."""
+
+    def __init__(self, *arguments, **options):
+        command = ["echosift", "review", *map(str, arguments), "--no-open"]
+        super().__init__(command, stdout=subprocess.PIPE, text=True, **options)
+        self.address = self.stdout.readline().strip()
+        assert self.address.startswith("http://127.0.0.1:")
+
+    def ask(self, name, question=None, **headers):
+        headers = {"Content-Type": "application/json", **headers}
+        body = json.dumps(question).encode()
+        request = urllib.request.Request(f"{self.address}api/{name}", body, headers)
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with direct.open(request, timeout=30) as answer:
+            is_json = answer.headers["Content-Type"] == "application/json"
+            return json.load(answer) if is_json else answer.read()
+
+    def edit(self, *edits):
+        return self.ask("changes", {"since": 10**9, "edits": edits})
+
+    def stop(self):
+        self.terminate()
+        assert self.wait(30) == 0
+
+
+@pytest.fixture
+def serve(cli):
+    """Starts reviews in the test's folder, and ends those that are left."""
+    servers = []
+
+    def serve(*arguments, **options):
+        servers.append(Server(*arguments, **options))
+        return servers[-1]
+
+    yield serve
+    for server in servers:
+        server.kill()
+        server.communicate()
 
 
 @pytest.fixture(scope="session")

@@ -1,10 +1,12 @@
 """Runs every test, in Rust and in Python: ``python scripts/test.py [--lint]``.
 
-It keeps its own environment in .venv. The browser tests need Chromium on the PATH.
+It keeps its own environment in .venv. The browser tests need Chromium on the PATH, and
+the lints need npm.
 """
 
 import argparse
 import os
+import shutil
 import subprocess
 import sys
 import venv
@@ -20,6 +22,8 @@ LINTS = [
     "python -m ruff format --check",
     "python -m ruff check",
     "python -m mypy",
+    "npm ci --no-audit --no-fund --ignore-scripts",
+    "npm run lint",
 ]
 # The whole workspace has the features that maturin asks for, so the two share one build.
 TESTS = [
@@ -32,7 +36,7 @@ TESTS = [
 def run(line: str) -> None:
     print(f"$ {line}", flush=True)
     program, *arguments = line.split()
-    path = str(PROGRAMS / program) if program == "python" else program
+    path = str(PROGRAMS / program) if program == "python" else shutil.which(program) or program
     if status := subprocess.run([path, *arguments], cwd=ROOT).returncode:
         sys.exit(status)
 

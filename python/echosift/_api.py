@@ -8,8 +8,10 @@ from ._detect import states as states
 from ._likeness import cluster as cluster
 from ._likeness import embed as embed
 from ._native import Figure as Figure
+from ._native import Review as Review
 from ._pictures import plot as plot
 from ._pictures import report as report
+from ._pictures import review as review
 from ._recognizer import Recognizer as Recognizer
 from ._recognizer import evaluate as evaluate
 from ._recordings import Info as Info

@@ -9,7 +9,7 @@ use echosift::score::ScoreOptions;
 use echosift::simulate::fleet::FleetOptions;
 use echosift::simulate::{CallsOptions, PulseOptions, TankOptions, TrafficOptions};
 use echosift::tables::{ClusterOptions, ConvertOptions, SummaryOptions};
-use echosift_report::{PlotOptions, ReportOptions};
+use echosift_report::{PlotOptions, ReportOptions, ReviewOptions};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use serde::Serialize;
@@ -104,6 +104,7 @@ pub fn describe(job: &str) -> PyResult<Vec<(String, String, String)>> {
         "passages" => of::<PassagesOptions>(),
         "plot" => of::<PlotOptions>(),
         "report" => of::<ReportOptions>(),
+        "review" => of::<ReviewOptions>(),
         "pulse" => of::<PulseOptions>(),
         "read" => of::<ReadOptions>(),
         "score" => of::<ScoreOptions>(),

@@ -9,6 +9,10 @@ use serde_json::{Value, json};
 
 use crate::{Warnings, noise, save};
 
+fn block<'a>(page: &'a str, id: &str) -> &'a str {
+    page.split_once(&format!(r#"id="{id}">"#)).unwrap().1.split_once('<').unwrap().0
+}
+
 /// Reports on a table, and gives what the page knows of its cards, its size and the warnings.
 fn report_on(folder: &Path, table: &str, options: &ReportOptions) -> (Value, usize, String) {
     let (results, page, warnings) =
@@ -16,7 +20,7 @@ fn report_on(folder: &Path, table: &str, options: &ReportOptions) -> (Value, usi
     fs::write(&results, table).unwrap();
     report(&results, &page, options, &warnings).unwrap();
     let text = fs::read_to_string(page).unwrap();
-    let packed = text.split_once(r#"id="about">"#).unwrap().1.split_once('<').unwrap().0;
+    let packed = block(&text, "about");
     let mut json = String::new();
     flate2::read::GzDecoder::new(&BASE64_STANDARD.decode(packed).unwrap()[..])
         .read_to_string(&mut json)
@@ -88,9 +92,29 @@ fn the_page_keeps_to_its_size_and_serves_unreviewed_rows_first() {
         (0..20).map(row).collect::<String>()
     );
     let (cards, bytes, _) =
-        report_on(folder.path(), &table, &ReportOptions { megabytes: 0.3, ..Default::default() });
-    assert!((200_000..=300_000).contains(&bytes), "{bytes}");
+        report_on(folder.path(), &table, &ReportOptions { megabytes: 0.5, ..Default::default() });
+    assert!((400_000..=500_000).contains(&bytes), "{bytes}");
     assert_eq!(rows_of(&cards)[0], "5");
+}
+
+#[test]
+fn the_edges_of_a_picture_hold_no_streaks() {
+    let folder = tempfile::tempdir().unwrap();
+    save(folder.path(), "a.wav", &noise(2000.0, 1, 20.0));
+    let table = "file,start_s,end_s,low_hz,high_hz\na.wav,0,1,100,200\na.wav,9,10,100,200\n";
+    report_on(folder.path(), table, &ReportOptions::default());
+    let page = fs::read_to_string(folder.path().join("t.html")).unwrap();
+    for row in 0..2 {
+        let png = BASE64_STANDARD.decode(block(&page, &format!("picture-{row}"))).unwrap();
+        let mut reader = png::Decoder::new(std::io::Cursor::new(png)).read_info().unwrap();
+        let mut shades = vec![0; reader.output_buffer_size().unwrap()];
+        let width = reader.next_frame(&mut shades).unwrap().width as usize;
+        // A frame is some 28 columns long, and without sound past the edge its half would repeat.
+        for [a, b] in [[0, 10], [width - 1, width - 11]] {
+            let changed = shades.chunks(width).filter(|line| line[a] != line[b]).count();
+            assert!(changed > 50, "{changed} rows differ between columns {a} and {b}");
+        }
+    }
 }
 
 #[test]
