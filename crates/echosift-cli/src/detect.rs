@@ -29,7 +29,8 @@ pub struct Args {
     states: states::Args,
 }
 
-pub fn run(args: Args, terminal: &Terminal) -> anyhow::Result<()> {
+pub fn run(mut args: Args, terminal: &Terminal) -> anyhow::Result<()> {
+    args.options.arrange_pings(&args.survey.inputs, &mut args.survey.read);
     let survey::Args { inputs, output, read, force, .. } = &args.survey;
     states::save(&args.states, inputs, output.as_deref(), read, &args.options, *force, terminal)?;
     let task = Task::Detect {

@@ -23,6 +23,7 @@ mod summary;
 mod survey;
 mod table;
 mod terminal;
+mod track;
 mod train;
 
 use std::ffi::OsString;
@@ -64,6 +65,8 @@ enum Command {
     Passages(passages::Args),
     #[command(about = levels::PURPOSE)]
     Levels(levels::Args),
+    #[command(about = track::PURPOSE)]
+    Track(Box<track::Args>),
     #[command(about = train::PURPOSE)]
     Train(train::Args),
     #[command(about = classify::PURPOSE)]
@@ -97,6 +100,7 @@ impl Command {
             Self::Cluster(args) => cluster::run(args, terminal),
             Self::Passages(args) => passages::run(args, terminal),
             Self::Levels(args) => levels::run(args, terminal),
+            Self::Track(args) => track::run(*args, terminal),
             Self::Merge(args) => merge::run(args, terminal),
             Self::Summary(args) => summary::run(args, terminal),
             Self::Convert(args) => convert::run(args, terminal),

@@ -1,4 +1,4 @@
-//! The hidden Markov model of a track, such as a tonal sound's: its state is a bin and a slope.
+//! The hidden Markov model of a track, a tonal sound's or a moving source's: its state is a bin and a slope.
 //!
 //! The forward algorithm sums the likelihood ratio against noise over every path. Transitions reach
 //! only a few neighbours and are the same in every bin, so a step is a stencil with lanes across bins.
@@ -7,17 +7,53 @@ use std::ops::Range;
 
 use echosift_simd::prelude::*;
 
-/// The slopes, in bins a frame. A fraction is shared between the two nearest bins.
-const SLOPES: [f32; 7] = [-2.4, -1.3, -0.5, 0.0, 0.5, 1.3, 2.4];
-/// The probability of turning to each neighbouring slope.
-const TURN: f32 = 0.1;
-/// The probability that a track goes on for another frame.
-const SURVIVAL: f32 = 0.9;
-/// The bins in a vector. Rows are made of whole ones, and have one of zeros between them.
+/// The bins in a vector. Rows are made of whole ones, and have a margin of them between.
 const LANES: usize = 16;
 
+/// How a track moves from frame to frame.
+pub trait Motion {
+    /// The slopes, rising, in bins a frame. A fraction is shared between the two nearest bins.
+    fn slopes(&self) -> &[f32];
+    /// The probability of turning to each neighbouring slope.
+    fn turn(&self) -> f32;
+    /// The probability that a track goes on for another frame.
+    fn survival(&self) -> f32;
+    /// The bins between two rows of sums: whole vectors, of which half is more than any slope.
+    fn margin(&self) -> usize;
+}
+
+/// The motion of a tonal sound in a spectrogram.
+pub struct Tonal;
+
+const SLOPES: [f32; 7] = [-2.4, -1.3, -0.5, 0.0, 0.5, 1.3, 2.4];
+const TURN: f32 = 0.1;
+const SURVIVAL: f32 = 0.9;
+
+impl Motion for Tonal {
+    #[inline(always)]
+    fn slopes(&self) -> &[f32] {
+        &SLOPES
+    }
+
+    #[inline(always)]
+    fn turn(&self) -> f32 {
+        TURN
+    }
+
+    #[inline(always)]
+    fn survival(&self) -> f32 {
+        SURVIVAL
+    }
+
+    #[inline(always)]
+    fn margin(&self) -> usize {
+        LANES
+    }
+}
+
 /// The forward sums of every state at one frame.
-pub struct Lattice {
+pub struct Lattice<M = Tonal> {
+    motion: M,
     bins: usize,
     /// A row for each slope.
     sums: Vec<f32>,
@@ -30,25 +66,20 @@ impl Lattice {
     /// A row is made of whole vectors of so many bins.
     pub const LANES: usize = LANES;
 
-    /// `bins` is a multiple of [`Lattice::LANES`].
+    /// For a tonal sound. `bins` is a multiple of [`Lattice::LANES`].
     pub fn new(bins: usize) -> Self {
-        let sums = vec![0.0; SLOPES.len() * (bins + LANES) + LANES];
-        Self { bins, spare: sums.clone(), sums, totals: vec![0.0; bins] }
-    }
-
-    fn rows(&mut self) -> impl Iterator<Item = &mut [f32]> {
-        self.sums.chunks_exact_mut(self.bins + LANES).map(|row| &mut row[LANES..])
+        Self::moving(Tonal, bins)
     }
 
     /// Gives each of some bins this sum, shared evenly between the slopes.
     pub fn set(&mut self, bins: Range<usize>, sum: f32) {
-        self.rows().for_each(|row| row[bins.clone()].fill(sum / SLOPES.len() as f32));
+        self.rows_mut().for_each(|row| row[bins.clone()].fill(sum / SLOPES.len() as f32));
         self.totals[bins].fill(sum);
     }
 
     /// Moves every state down by so many bins.
     pub fn shift(&mut self, bins: isize) {
-        for row in self.rows() {
+        for row in self.rows_mut() {
             let (length, distance) = (row.len(), bins.unsigned_abs());
             if bins > 0 {
                 row.copy_within(distance.., 0);
@@ -64,44 +95,80 @@ impl Lattice {
     /// starts in every bin. Returns the greatest of the totals.
     #[inline(always)]
     pub fn step<S: Simd>(&mut self, simd: S, ratios: &[f32], scale: f32, birth: f32) -> f32 {
-        const COUNT: usize = SLOPES.len();
-        let (stay, turn) = ((1.0 - 2.0 * TURN) * SURVIVAL * scale, TURN * SURVIVAL * scale);
+        self.advance(simd, #[inline(always)] |_| ratios, scale, birth)
+    }
+}
+
+impl<M: Motion> Lattice<M> {
+    pub(crate) fn moving(motion: M, bins: usize) -> Self {
+        let sums = vec![0.0; motion.slopes().len() * (bins + motion.margin()) + motion.margin()];
+        Self { motion, bins, spare: sums.clone(), sums, totals: vec![0.0; bins] }
+    }
+
+    pub(crate) fn rows_mut(&mut self) -> impl Iterator<Item = &mut [f32]> {
+        let margin = self.motion.margin();
+        self.sums.chunks_exact_mut(self.bins + margin).map(move |row| &mut row[margin..])
+    }
+
+    /// Makes the last bin the neighbour of the first, for the next step.
+    pub(crate) fn wrap(&mut self) {
+        let (bins, margin) = (self.bins, self.motion.margin());
+        for row in 0..self.motion.slopes().len() {
+            let start = row * (bins + margin) + margin;
+            self.sums.copy_within(start..start + margin / 2, start + bins);
+            self.sums.copy_within(start + bins - margin / 2..start + bins, start - margin / 2);
+        }
+    }
+
+    /// [`Lattice::step`], with the likelihood ratios of each slope.
+    #[inline(always)]
+    pub(crate) fn advance<'a, S: Simd>(
+        &mut self,
+        simd: S,
+        ratios: impl Fn(usize) -> &'a [f32],
+        scale: f32,
+        birth: f32,
+    ) -> f32 {
+        let Self { motion, bins, sums, spare, totals } = self;
+        let (slopes, margin) = (motion.slopes(), motion.margin());
+        let (stay, turn) = (1.0 - 2.0 * motion.turn(), motion.turn());
+        let (stay, turn) = (stay * motion.survival() * scale, turn * motion.survival() * scale);
         // Never quite zero, since subnormal numbers are slow.
-        let birth = f32x16::splat(simd, birth / COUNT as f32 + 1e-20);
-        let (pitch, mut greatest) = (self.bins + LANES, f32x16::splat(simd, 0.0));
-        let blocks =
-            self.totals.as_chunks_mut::<LANES>().0.iter_mut().zip(ratios.as_chunks::<LANES>().0);
-        for (block, (totals, ratios)) in blocks.enumerate() {
-            let first = LANES * (block + 1);
-            let mut moved = [birth; COUNT];
-            for slope in 0..COUNT {
-                let whole = (SLOPES[slope] + 8.0) as usize;
-                let fraction = SLOPES[slope] + 8.0 - whole as f32;
-                let sources = &self.sums[slope * pitch + first + 7 - whole..][..LANES + 1];
-                let [far, near] = [
-                    f32x16::from_slice(simd, &sources[..LANES]),
-                    f32x16::from_slice(simd, &sources[1..]),
-                ];
-                moved[slope] = if fraction == 0.0 {
-                    near
-                } else {
-                    near.mul_add(1.0 - fraction, far * fraction)
+        let birth = f32x16::splat(simd, birth / slopes.len() as f32 + LEAST_BIRTH);
+        let (pitch, mut greatest) = (*bins + margin, f32x16::splat(simd, 0.0));
+        for (block, totals) in totals.as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
+            let first = margin + LANES * block;
+            let mut here = moved(simd, sums, first, slopes[0]);
+            let (mut below, mut total) = (here, f32x16::splat(simd, 0.0));
+            for slope in 0..slopes.len() {
+                let above = match slopes.get(slope + 1) {
+                    Some(&next) => moved(simd, sums, (slope + 1) * pitch + first, next),
+                    None => here,
                 };
-            }
-            let (ratios, mut total) =
-                (f32x16::load_array_ref(simd, ratios), f32x16::splat(simd, 0.0));
-            for slope in 0..COUNT {
-                let sides = moved[slope.saturating_sub(1)] + moved[(slope + 1).min(COUNT - 1)];
-                let sum = moved[slope].mul_add(stay, sides.mul_add(turn, birth)) * ratios;
-                sum.store_slice(&mut self.spare[slope * pitch + first..][..LANES]);
-                total += sum;
+                let ratios = f32x16::from_slice(simd, &ratios(slope)[LANES * block..][..LANES]);
+                let sum = here.mul_add(stay, (below + above).mul_add(turn, birth)) * ratios;
+                sum.store_slice(&mut spare[slope * pitch + first..][..LANES]);
+                (below, here, total) = (here, above, total + sum);
             }
             total.store_array(totals);
             greatest = greatest.max(total);
         }
-        std::mem::swap(&mut self.sums, &mut self.spare);
+        std::mem::swap(sums, spare);
         greatest.reduce_max()
     }
+}
+
+/// The least weight of a new path.
+pub(crate) const LEAST_BIRTH: f32 = 1e-20;
+
+/// The sums that a `slope` brings to the vector at `first`.
+#[inline(always)]
+fn moved<S: Simd>(simd: S, sums: &[f32], first: usize, slope: f32) -> f32x16<S> {
+    let (whole, fraction) = (slope.floor(), slope - slope.floor());
+    let sources = &sums[first.wrapping_add_signed(-1 - whole as isize)..][..LANES + 1];
+    let [far, near] =
+        [f32x16::from_slice(simd, &sources[..LANES]), f32x16::from_slice(simd, &sources[1..])];
+    near.mul_add(1.0 - fraction, far * fraction)
 }
 
 #[cfg(test)]

@@ -26,6 +26,6 @@ pub use find::{Found, find_recordings};
 pub use locate::{Location, Locator, same_recording};
 pub use names::{NameParts, name_of};
 pub use output::{Output, Target};
-pub use recording::{Format, Info, ReadOptions, Recording, SampleFormat, TimeAxis, read};
+pub use recording::{Format, Info, Pinging, ReadOptions, Recording, SampleFormat, TimeAxis, read};
 pub use table::*;
 pub use write::{write_npy, write_wav, write_wav_frames, write_wav_header};

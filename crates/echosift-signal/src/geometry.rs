@@ -13,7 +13,7 @@ const MOST_BEARINGS: f64 = 720.0;
 /// The positions of the channels about their centre, as the time that sound takes to get there.
 #[derive(Clone, Debug)]
 pub struct Geometry {
-    positions: Vec<[f64; 3]>,
+    pub(crate) positions: Vec<[f64; 3]>,
 }
 
 /// One frequency of a sound.
@@ -65,7 +65,7 @@ impl Geometry {
     }
 
     /// The horizontal position furthest from the centre.
-    fn outermost(&self) -> [f64; 2] {
+    pub(crate) fn outermost(&self) -> [f64; 2] {
         let level = self.positions.iter().map(|&[x, y, _]| [x, y]);
         level.max_by(|a, b| a[0].hypot(a[1]).total_cmp(&b[0].hypot(b[1]))).unwrap_or_default()
     }
@@ -79,8 +79,8 @@ impl Geometry {
         self.positions.iter().all(beside).then(|| east.atan2(north))
     }
 
-    /// How much earlier than at the centre a plane wave reaches each channel.
-    fn leads(&self, bearing: f64, elevation: f64) -> Vec<f64> {
+    /// How much earlier than at the centre a plane wave reaches each channel. Angles are radians.
+    pub fn leads(&self, bearing: f64, elevation: f64) -> Vec<f64> {
         let ((east, north), (up, level)) = (bearing.sin_cos(), elevation.sin_cos());
         self.positions.iter().map(|[x, y, z]| (x * east + y * north) * level + z * up).collect()
     }
@@ -162,13 +162,17 @@ impl Geometry {
                     .to_vec(),
             )?;
         }
-        let preference = |bearing: f64| bearing.cos() + 1e-6 * bearing.sin();
-        let mirror = self
-            .line()
-            .map(|line| 2.0 * line - bearing)
-            .filter(|&other| preference(other) > preference(bearing));
-        Some(mirror.unwrap_or(bearing).to_degrees().rem_euclid(360.0))
+        Some(reported(bearing, self.line()))
     }
+}
+
+/// A bearing in degrees, on the side of a `line` that is nearer to +y, or else to +x.
+pub(crate) fn reported(bearing: f64, line: Option<f64>) -> f64 {
+    let preference = |bearing: f64| bearing.cos() + 1e-6 * bearing.sin();
+    let mirror = line
+        .map(|line| 2.0 * line - bearing)
+        .filter(|&other| preference(other) > preference(bearing));
+    mirror.unwrap_or(bearing).to_degrees().rem_euclid(360.0)
 }
 
 #[cfg(test)]

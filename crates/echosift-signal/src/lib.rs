@@ -17,7 +17,11 @@
 pub mod plan;
 
 mod analytic;
+mod beamformer;
 mod delay;
+mod doppler;
+mod locate;
+mod steer;
 mod demon;
 mod error;
 mod features;
@@ -45,7 +49,11 @@ mod welch;
 mod window;
 
 pub use analytic::{analytic, envelope, remove_dc};
+pub use beamformer::{Beamformer, Beamforming, Fan};
 pub use delay::DelayFinder;
+pub use doppler::DopplerBank;
+pub use locate::{Fix, locate};
+pub use steer::{Beam, fractional_delay};
 pub use demon::{Demon, DemonOptions};
 pub use error::{Error, Result};
 pub use features::{FeatureStream, FrameFeatures};

@@ -11,6 +11,7 @@ pub mod score;
 pub mod simulate;
 pub mod survey;
 pub mod tables;
+pub mod track;
 
 mod annotated;
 mod calibration;

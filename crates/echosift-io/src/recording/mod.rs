@@ -24,6 +24,7 @@ mod octave;
 mod ogg;
 mod options;
 mod pcm;
+mod pings;
 mod pipe;
 mod samples;
 mod store;
@@ -37,7 +38,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 pub use format::Format;
-pub use options::{ReadOptions, TimeAxis};
+pub use options::{Pinging, ReadOptions, TimeAxis};
 pub use pcm::SampleFormat;
 
 use crate::clock::{self, HeaderClock};
@@ -130,8 +131,9 @@ impl Recording {
     pub fn open(path: &Path, options: &ReadOptions) -> Result<Self> {
         options.validate().map_err(|cause| Error::content(path, cause))?;
         let open = || {
-            let mut opened = audiomoth::expand(path, format::open(path, options)?)?;
+            let opened = audiomoth::expand(path, format::open(path, options)?)?;
             let warning = opened.check(options)?;
+            let mut opened = pings::arrange(opened, options)?;
             let info = &mut opened.info;
             info.warnings.extend(warning);
             info.clock = clock::find(path, &opened.clock, info.rate, options, &mut info.warnings);

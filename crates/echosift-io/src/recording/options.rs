@@ -16,6 +16,13 @@ pub enum TimeAxis {
     Columns,
 }
 
+/// The rhythm of an active sonar.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Pinging {
+    /// The seconds from one ping to the next, if they are known.
+    pub interval: Option<f64>,
+}
+
 /// How to read recordings. The default suits any file that describes itself.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "clap", derive(clap::Args))]
@@ -34,6 +41,17 @@ pub struct ReadOptions {
     /// How time runs through a matrix [default: along its longer side].
     #[cfg_attr(feature = "clap", arg(long, value_enum, help_heading = "Reading"))]
     pub time_axis: Option<TimeAxis>,
+
+    /// A matrix holds a sonar's pings side by side; or, with `no`, channels.
+    #[cfg_attr(feature = "clap", arg(long, value_name = "no", help_heading = "Reading"))]
+    #[cfg_attr(feature = "clap", arg(num_args = 0..=1, require_equals = true, default_missing_value = "yes"))]
+    #[cfg_attr(feature = "clap", arg(value_parser = clap::builder::BoolishValueParser::new(), hide_possible_values = true))]
+    pub pings: Option<bool>,
+
+    /// What is known of the pings, if the recordings are a sonar's.
+    #[cfg_attr(feature = "clap", arg(skip))]
+    #[serde(skip)]
+    pub pinging: Option<Pinging>,
 
     /// Read input that has no header as little-endian samples of this kind.
     #[cfg_attr(feature = "clap", arg(long, value_name = "FORMAT", help_heading = "Reading"))]

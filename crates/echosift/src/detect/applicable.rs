@@ -25,7 +25,7 @@ const OWNERS: [(&[&str], &[Method]); 11] = [
 pub(super) fn check(options: &DetectOptions) -> Result<()> {
     // Paths need not be text, and only whether one is given matters here.
     let plain = DetectOptions {
-        array: options.array.as_ref().map(|_| "given".into()),
+        array: options.array.as_ref().filter(|_| options.steer.is_none()).map(|_| "given".into()),
         method: options.method,
         false_alarms_per_hour: options.false_alarms_per_hour,
         schemes: options.schemes.clone(),

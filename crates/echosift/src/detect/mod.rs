@@ -5,6 +5,7 @@
 
 mod active;
 mod applicable;
+mod array;
 mod auto;
 mod cutter;
 mod dropouts;
@@ -17,7 +18,9 @@ mod schemes;
 mod search;
 mod tile;
 
-pub use active::{Chirp, Echoes, SonarOptions, echo_levels};
+pub use active::{Chirp, Echoes, RangeDoppler, SonarOptions, echo_levels, range_doppler};
+pub(crate) use active::{Map, Sonar, vertex};
+pub(crate) use array::Steering;
 pub(crate) use cutter::{Grid, Part, Source, overlap, touching};
 pub(crate) use dropouts::dropouts;
 pub use labelled::SharedModel;
@@ -46,11 +49,22 @@ pub fn detector(options: &DetectOptions, format: Format) -> Result<Box<dyn Detec
 
 /// The same for options that are known to be valid.
 fn unchecked(options: &DetectOptions, format: Format) -> Result<Box<dyn Detector>> {
+    if let Some(steered) = array::Steered::new(options, format)? {
+        return Ok(Box::new(steered));
+    }
+    if let Some(located) = array::Located::new(options, format)? {
+        return Ok(Box::new(located));
+    }
     if let Some(labelled) = labelled::Labelled::new(options, format)? {
         return Ok(Box::new(labelled));
     }
     if let Some(examples) = &options.examples {
         return Ok(Box::new(like::Like::new(examples.clone(), options, format)?));
+    }
+    // Bearings come from the method that works on spectra.
+    let is_default = options.method == Method::Auto && options.array.is_none();
+    if options.sonar.speeds.is_some() || options.sonar.is_active() && is_default {
+        return Ok(Box::new(active::EchoFinder::new(options, format)?));
     }
     // The other methods work on spectra, and pick out their band themselves.
     let by_sample = !matches!(options.method, Method::Auto | Method::Energy);

@@ -82,6 +82,14 @@ pub struct DetectOptions {
     #[cfg_attr(feature = "clap", arg(long, value_name = "GEOMETRY.csv"))]
     pub array: Option<PathBuf>,
 
+    /// Search the one beam of --array that points this way, clockwise from +y.
+    #[cfg_attr(feature = "clap", arg(long, value_name = "DEGREES", allow_negative_numbers = true))]
+    pub steer: Option<f64>,
+
+    /// Give the position of each sound near --array, with its error.
+    #[cfg_attr(feature = "clap", arg(long))]
+    pub locate: bool,
+
     /// Analyse only these channels, counted from 1.
     #[cfg_attr(feature = "clap", arg(long, value_name = "LIST", value_delimiter = ','))]
     pub channels: Vec<usize>,
@@ -141,6 +149,8 @@ impl Default for DetectOptions {
             centre_frequency: 0.0,
             sound_speed: 1500.0,
             array: None,
+            steer: None,
+            locate: false,
             channels: Vec::new(),
             start: None,
             end: None,
@@ -189,6 +199,18 @@ impl DetectOptions {
                         && self.trained.is_none(),
                 "--like works with the default method, and not with --model or a replica",
             ),
+            (self.steer.is_none_or(f64::is_finite), "--steer must be finite"),
+            (self.array.is_some() || self.steer.is_none() && !self.locate, "--steer and --locate need --array"),
+            (self.steer.is_none() || !self.locate && self.like.is_empty(), "--steer does not go with --locate or --like"),
+            (
+                self.sonar.speeds.is_none() || self.array.is_none() || self.steer.is_some(),
+                "--speeds searches one beam of --array; choose it with --steer",
+            ),
+            (
+                self.sonar.speeds.is_none()
+                    || matches!(self.method, Method::Auto | Method::Cfar) && self.schemes == SchemeOptions::default(),
+                "--speeds has its own CFAR test, and takes no other method or its options",
+            ),
             (!channels.contains(&0), "--channels counts from 1"),
             (channels.len() == self.channels.len(), "--channels names a channel twice"),
             (
@@ -210,6 +232,11 @@ impl DetectOptions {
         Ok(Self { examples: loaded.or(self.examples.clone()), ..self.clone() })
     }
 
+    /// [`SonarOptions::arrange_pings`], where naming channels or their places says that there are some.
+    pub fn arrange_pings(&mut self, inputs: &[PathBuf], read: &mut ReadOptions) {
+        self.sonar.arrange_pings(inputs, read, self.array.is_some() || !self.channels.is_empty());
+    }
+
     /// The files that these options name, on which the events depend too.
     pub fn files(&self) -> Vec<PathBuf> {
         [&self.sonar.replica, &self.array, &self.model, &self.calibration.calibration]
@@ -221,6 +248,11 @@ impl DetectOptions {
 
     /// The positions of the `count` channels that are analysed, if `array` gives them.
     pub(crate) fn geometry(&self, count: usize) -> Result<Option<Geometry>> {
+        Ok(self.positions(count)?.map(|positions| Geometry::new(positions, self.sound_speed)))
+    }
+
+    /// The same in metres, as the file has them.
+    pub(crate) fn positions(&self, count: usize) -> Result<Option<Vec<[f64; 3]>>> {
         let Some(path) = &self.array else { return Ok(None) };
         let hydrophones = echosift_io::read_geometry(path)?;
         let place = |index: usize| {
@@ -230,7 +262,7 @@ impl DetectOptions {
                 || Error::Data(format!("{} does not place channel {number}", path.display()));
             found.map(|hydrophone| hydrophone.position).ok_or_else(missing)
         };
-        Ok(Some(Geometry::new((0..count).map(place).collect::<Result<_>>()?, self.sound_speed)))
+        (0..count).map(place).collect::<Result<_>>().map(Some)
     }
 
     /// The frames that `start` and `end` select, before they are cut to a recording's length.

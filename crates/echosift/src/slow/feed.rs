@@ -31,12 +31,23 @@ impl Feed<'_> {
         &self,
         frames: Range<u64>,
         [core, after]: [usize; 2],
+        visit: impl FnMut(Range<u64>, Fate, Option<&Tile<'_>>) -> Result<()>,
+    ) -> Result<()> {
+        self.walk_tiles(frames, Tiling { core, before: 0, after }, true, visit)
+    }
+
+    /// The same in any tiles. Zeros are gaps only if they may be `dropouts`.
+    pub fn walk_tiles(
+        &self,
+        frames: Range<u64>,
+        tiling: Tiling,
+        dropouts: bool,
         mut visit: impl FnMut(Range<u64>, Fate, Option<&Tile<'_>>) -> Result<()>,
     ) -> Result<()> {
-        let (tiling, mut source) = (Tiling { core, before: 0, after }, (self.open)());
+        let (core, mut source) = (tiling.core, (self.open)());
         let tiles = frames.start / core as u64..frames.end.div_ceil(core as u64);
         let Self { format, live, .. } = *self;
-        let grid = Grid { format, tiling, frames, live, seed: 0, reach: 0, dropouts: true };
+        let grid = Grid { format, tiling, frames, live, seed: 0, reach: 0, dropouts };
         grid.visit(tiles, &mut *source, |part| match part {
             Part::Dropout(frames) => visit(frames, Fate::Gap, None),
             Part::Sound(tile) => {

@@ -154,7 +154,7 @@ pub(super) struct Tally {
 
 impl Tally {
     pub fn add(&mut self, batch: &Batch) {
-        self.summary.rows += batch.events.len() + batch.labels.len();
+        self.summary.rows += batch.events.len() + batch.labels.len() + batch.points.len();
         for levels in &batch.levels {
             self.summary.rows += levels.levels_db.len();
             self.summary.levels.add(levels);

@@ -1,6 +1,5 @@
 //! From inputs and settings to numbered units of work.
 
-use std::collections::BTreeSet;
 use std::ops::Range;
 use std::path::PathBuf;
 
@@ -15,6 +14,7 @@ use crate::detect::{DetectOptions, Format, Search, Unnamed};
 use crate::levels::{self, Meter};
 use crate::passages::{CORE_S, Finder};
 use crate::recognize::Model;
+use crate::track::Tracking;
 use crate::{Error, Progress, Result};
 
 /// A survey that is ready to run.
@@ -37,6 +37,7 @@ enum Setup {
     Search(Search),
     Meter(Meter),
     Finder(Finder),
+    Tracking(Box<Tracking>),
 }
 
 /// Work for one thread.
@@ -51,6 +52,8 @@ pub(super) enum Work<'a> {
     File(&'a Stream),
     /// Tiles to search.
     Tiles(&'a Stream, &'a Search, Range<u64>),
+    /// A whole stream, through which tracks are followed.
+    Tracks(&'a Stream, &'a Tracking),
     /// Frames to measure.
     Intervals(&'a Stream, &'a Meter, Range<u64>),
     /// Seconds of a recorder's streams, taken end to end, in which to find passages.
@@ -65,6 +68,11 @@ impl Survey {
         mut settings: Settings,
         progress: &dyn Progress,
     ) -> Result<Self> {
+        match &mut settings.task {
+            Task::Detect { options, .. } => options.arrange_pings(inputs, &mut settings.read),
+            Task::Track { options } => options.arrange_pings(inputs, &mut settings.read),
+            _ => {}
+        }
         settings.validate()?;
         if let Task::Detect { options, .. } = &mut settings.task {
             **options = options.with_examples(Unnamed::Inputs(inputs), &settings.read)?;
@@ -111,6 +119,9 @@ impl Survey {
                     Finder::new(options, response.clone(), model.clone(), format).map(Setup::Finder)
                 })?
             }
+            Task::Track { options } => set_up(&mut files, &options.as_detection(), |format, _| {
+                Ok(Setup::Tracking(Tracking::new(options, format)?.into()))
+            })?,
             Task::Classify { .. } => Default::default(),
         };
         for (index, file) in files.iter().enumerate() {
@@ -157,10 +168,11 @@ impl Survey {
                     _ => Vec::new(),
                 });
                 let clip = self.settings.clip_folder().map(|_| super::clips::COLUMN);
-                Vec::from_iter(BTreeSet::from_iter(own.chain(clip)))
+                let mut seen = std::collections::HashSet::new();
+                own.chain(clip).filter(|name| seen.insert(*name)).collect()
             }
             Task::Passages { options } => options.columns(),
-            Task::Classify { .. } | Task::Levels { .. } => return None,
+            Task::Classify { .. } | Task::Levels { .. } | Task::Track { .. } => return None,
         };
         columns.extend(self.is_dated().then_some("start_utc"));
         Some(columns.into_iter().map(String::from).collect())
@@ -173,8 +185,14 @@ impl Survey {
         Some(options.optional_columns(self.is_dated(), self.setups.iter().any(has_several)))
     }
 
+    /// The optional columns of the tracks' points, if the rows are those.
+    pub fn track_columns(&self) -> Option<Vec<String>> {
+        let Task::Track { options } = &self.settings.task else { return None };
+        Some(options.optional_columns(self.is_dated()))
+    }
+
     pub(super) fn columns(&self) -> Columns {
-        Columns { event_columns: self.event_columns(), level_columns: self.level_columns() }
+        Columns { event_columns: self.event_columns(), level_columns: self.level_columns(), track_columns: self.track_columns() }
     }
 
     fn is_dated(&self) -> bool {
@@ -215,6 +233,9 @@ impl Survey {
                 Box::new(grid.runs().map(move |tiles| {
                     unit(Work::Tiles(stream, search, tiles.clone()), grid.owned(tiles))
                 }))
+            }
+            Some(Setup::Tracking(tracking)) => {
+                Box::new([unit(Work::Tracks(stream, tracking), stream.frames())].into_iter())
             }
             Some(Setup::Meter(meter)) => {
                 let runs = levels::runs(meter, stream.frames(), live);

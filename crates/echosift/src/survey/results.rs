@@ -10,6 +10,7 @@ use super::Effort;
 use crate::error::failure;
 use crate::levels::Levels;
 use crate::recognize::Label;
+use crate::track::Point;
 use crate::{Error, Result};
 
 /// The results of one unit of work.
@@ -26,16 +27,21 @@ pub struct Batch {
     /// What was measured.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub levels: Vec<Levels>,
+    /// Where the tracks were.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub points: Vec<Point>,
     /// What was analysed, and what could not be.
     pub effort: Vec<Effort>,
 }
 
-/// The optional columns of a table of events, or of one of levels. A table of labels has neither.
+/// The optional columns of a table of events, levels or tracks. A table of labels has none.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Columns {
     pub event_columns: Option<Vec<String>>,
     #[serde(default)]
     pub level_columns: Option<Vec<String>>,
+    #[serde(default)]
+    pub track_columns: Option<Vec<String>>,
 }
 
 impl Columns {
@@ -44,6 +50,7 @@ impl Columns {
         match self {
             Self { event_columns: Some(_), .. } => "a table of detections",
             Self { level_columns: Some(_), .. } => "a table of levels",
+            Self { track_columns: Some(_), .. } => "a table of tracks",
             _ => "a table of labels",
         }
     }
@@ -78,6 +85,7 @@ enum Table<W: Write> {
     Labels(TableWriter<W>),
     /// With its optional columns.
     Levels(TableWriter<W>, Vec<String>),
+    Tracks(TableWriter<W>, Vec<String>),
 }
 
 /// A table of events, labels or levels that is being written.
@@ -96,8 +104,16 @@ impl<W: Write> Rows<W> {
         layout: &[(String, f64)],
         style: RavenStyle,
     ) -> Result<Self> {
-        let table = match (&columns.event_columns, &columns.level_columns) {
-            (_, Some(columns)) => {
+        let table = match (&columns.event_columns, &columns.level_columns, &columns.track_columns) {
+            (.., Some(columns)) => {
+                Error::require(&[(
+                    !needs_layout(format),
+                    "tracks are no selections; write them as .csv, .tsv, .jsonl or .parquet",
+                )])?;
+                let table = TableWriter::new(writer, format, Point::columns(columns));
+                table.map(|table| Table::Tracks(table, columns.clone()))
+            }
+            (_, Some(columns), _) => {
                 Error::require(&[(
                     !needs_layout(format),
                     "levels are no selections; write them as .csv, .tsv, .jsonl or .parquet",
@@ -105,7 +121,7 @@ impl<W: Write> Rows<W> {
                 let table = TableWriter::new(writer, format, Levels::columns(columns));
                 table.map(|table| Table::Levels(table, columns.clone()))
             }
-            (Some(columns), _) => {
+            (Some(columns), ..) => {
                 EventWriter::styled(writer, format, columns, layout, style).map(Table::Events)
             }
             _ if needs_layout(format) => {
@@ -124,6 +140,7 @@ impl<W: Write> Rows<W> {
             Table::Events(table) => batch.events.iter().try_for_each(|event| table.write(event)),
             Table::Regions(table) => labels.try_for_each(|label| table.write(&region(label))),
             Table::Labels(table) => labels.try_for_each(|label| table.write(&label.cells())),
+            Table::Tracks(table, columns) => batch.points.iter().try_for_each(|it| table.write(&it.cells(columns))),
             Table::Levels(table, columns) => batch
                 .levels
                 .iter()
@@ -136,7 +153,7 @@ impl<W: Write> Rows<W> {
     pub fn flush(&mut self) -> Result<()> {
         match &mut self.table {
             Table::Events(table) | Table::Regions(table) => table.flush(),
-            Table::Labels(table) | Table::Levels(table, _) => table.flush(),
+            Table::Labels(table) | Table::Levels(table, _) | Table::Tracks(table, _) => table.flush(),
         }
         .map_err(failure(&self.name))
     }
@@ -144,7 +161,7 @@ impl<W: Write> Rows<W> {
     pub fn finish(self) -> Result<W> {
         match self.table {
             Table::Events(table) | Table::Regions(table) => table.finish(),
-            Table::Labels(table) | Table::Levels(table, _) => table.finish(),
+            Table::Labels(table) | Table::Levels(table, _) | Table::Tracks(table, _) => table.finish(),
         }
         .map_err(failure(&self.name))
     }

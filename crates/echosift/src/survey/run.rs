@@ -116,6 +116,7 @@ impl Survey {
             Task::Classify { .. } => "classifying",
             Task::Passages { .. } => "finding passages",
             Task::Levels { .. } => "measuring",
+            Task::Track { .. } => "tracking",
         };
         progress.begin(stage, units().map(|(_, unit)| unit.weight).sum());
         let waiting = BTreeMap::new();
@@ -125,7 +126,7 @@ impl Survey {
             let batch = self.work(&unit, progress, &|early| queue().hand_over(early))?;
             queue().finish(number, batch)?;
             // Hours of sound take long, and tell of their own steps.
-            progress.step(if matches!(unit.work, Work::Hours(..)) { 0 } else { unit.weight })
+            progress.step(if matches!(unit.work, Work::Hours(..) | Work::Tracks(..)) { 0 } else { unit.weight })
         };
         // Live results cannot wait for their turn, so it must always be theirs.
         match self.is_live() {

@@ -11,6 +11,7 @@ use crate::error::failure;
 use crate::levels::LevelsOptions;
 use crate::passages::PassagesOptions;
 use crate::recognize::ClassifyOptions;
+use crate::track::TrackOptions;
 use crate::{Error, Result};
 
 /// What a survey does, and how it reads its files.
@@ -47,6 +48,11 @@ pub enum Task {
     Passages {
         /// What counts as one.
         options: PassagesOptions,
+    },
+    /// Follow sources in bearing, or targets in range.
+    Track {
+        /// The array or the sonar.
+        options: Box<TrackOptions>,
     },
     /// Measure the level in bands.
     Levels {
@@ -93,6 +99,7 @@ impl Settings {
             Task::Classify { options, .. } => options.validate(),
             Task::Passages { options } => options.validate(),
             Task::Levels { options } => options.validate(),
+            Task::Track { options } => options.validate(),
             Task::Detect { options, clips } => {
                 let padding_fits = (0.0..=60.0).contains(&clips.clip_padding);
                 Error::require(&[(padding_fits, "--clip-padding must be from 0 to 60 seconds")])?;
@@ -105,6 +112,7 @@ impl Settings {
     pub fn files(&self) -> Vec<PathBuf> {
         match &self.task {
             Task::Detect { options, .. } => options.files(),
+            Task::Track { options } => options.as_detection().files(),
             Task::Classify { model, .. } => vec![model.clone()],
             Task::Passages { options } => options
                 .scope
@@ -130,7 +138,11 @@ impl Settings {
         for path in self.files() {
             hash.update(&std::fs::read(&path).map_err(failure(&path))?);
         }
-        let Task::Detect { options, .. } = &self.task else { return Ok(()) };
+        let options = match &self.task {
+            Task::Detect { options, .. } => options,
+            Task::Track { options } => &options.as_detection(),
+            _ => return Ok(()),
+        };
         options
             .examples
             .iter()

@@ -1,4 +1,4 @@
-//! The units of the slow tasks: the levels of some intervals, and the passages of some hours.
+//! The units of the slow tasks: the levels of some intervals, the passages of some hours, and tracks.
 
 use std::ops::Range;
 
@@ -14,6 +14,7 @@ use crate::detect::Format;
 use crate::levels::{Levels, Meter};
 use crate::passages::{CONTEXT_S, Finder, Passage, Place, Watch};
 use crate::slow::{Fate, Feed};
+use crate::track::{Point, Tracking};
 use crate::{Error, Progress, Result};
 
 /// The longest pause of a duty cycle across which a passage is followed, in seconds.
@@ -105,6 +106,38 @@ impl Survey {
         });
         match measured {
             Err(Error::Data(cause)) => stretches = vec![stretch(frames, Fate::Failed(cause))],
+            other => other?,
+        }
+        batch.effort = self.effort(stream, stretches);
+        Ok(batch)
+    }
+
+    /// The tracks of a stream. Live input hands their points to `early`, as they are settled.
+    pub(super) fn tracks(
+        &self,
+        stream: &Stream,
+        tracking: &Tracking,
+        progress: &dyn Progress,
+        early: &dyn Fn(Batch) -> Result<()>,
+    ) -> Result<Batch> {
+        let (feed, mut batch, mut stretches) =
+            (self.feed(stream, &tracking.channels), Batch::default(), Vec::new());
+        let followed = tracking.follow(&feed, progress, |points, fate| {
+            batch.points.extend(points.into_iter().map(|(frame, point)| {
+                let whole = (frame.round() as u64).clamp(feed.frames.start, feed.frames.end - 1);
+                let (file, info, own) = locate(&self.files, stream, whole);
+                let time_s = (frame - (whole - own) as f64) / info.rate;
+                Point { file: file.name(), time_s, time_utc: time(&self.files, stream, whole), ..point }
+            }));
+            stretches.extend(fate.map(|(frames, fate)| stretch(frames, fate)));
+            if feed.live {
+                batch.effort = self.effort(stream, std::mem::take(&mut stretches));
+                early(std::mem::take(&mut batch))?;
+            }
+            Ok(())
+        });
+        match followed {
+            Err(Error::Data(cause)) => stretches = vec![stretch(stream.frames(), Fate::Failed(cause))],
             other => other?,
         }
         batch.effort = self.effort(stream, stretches);

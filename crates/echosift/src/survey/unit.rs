@@ -28,6 +28,7 @@ impl Survey {
             Work::Tiles(stream, search, tiles) => {
                 self.detect(stream, search, tiles.clone(), progress, early)
             }
+            Work::Tracks(stream, tracking) => self.tracks(stream, tracking, progress, early),
             Work::Intervals(stream, meter, frames) => {
                 self.levels(stream, meter, frames.clone(), progress, early)
             }

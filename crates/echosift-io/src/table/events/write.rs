@@ -41,8 +41,13 @@ const FIELDS: [Field; 18] = [
     }),
 ];
 const FIXED: usize = 7;
-/// The extras that hold a number: those of a vessel's passage.
-const NUMBERS: [&str; 3] = ["closest_s", "shaft_hz", "blades"];
+/// The extras that hold a number, after the column that shows a table to be of their kind: those of
+/// a vessel's passage, an echo and a position.
+const NUMBERS: [(&str, &[&str]); 3] = [
+    ("closest_s", &["closest_s", "shaft_hz", "blades"]),
+    ("range_m", &["speed_m_s", "ping"]),
+    ("error_m", &["x_m", "y_m", "z_m", "error_m"]),
+];
 
 pub(super) fn is_field(name: &str) -> bool {
     FIELDS.iter().any(|field| field.0 == name)
@@ -83,7 +88,7 @@ impl Selection {
             fields: FIELDS[..FIXED].iter().chain(optional).copied().collect(),
             extras: extras.map(|name| name.to_string()).collect(),
             // In another table, a column of one of these names may hold anything.
-            numbers: NUMBERS.into_iter().filter(|_| names.contains(&NUMBERS[0])).collect(),
+            numbers: NUMBERS.iter().filter(|it| names.contains(&it.0)).flat_map(|it| it.1).copied().collect(),
         }
     }
 

@@ -13,10 +13,10 @@ use crate::detect::{DetectOptions, Format, Tile};
 use crate::{Result, Span};
 
 /// The output has at least this many samples for each hertz of the band, so that it follows peaks.
-const OVERSAMPLING: f64 = 2.5;
+pub(super) const OVERSAMPLING: f64 = 2.5;
 /// Near the end of a recording only part of an echo is there. With less than this share of the
 /// pulse's energy it cannot be compressed.
-const LEAST_SHARE: f32 = 0.05;
+pub(super) const LEAST_SHARE: f32 = 0.05;
 
 pub(super) struct Baseband {
     /// The format of the output.
@@ -53,12 +53,6 @@ impl Baseband {
         };
         let step = (input.rate / (OVERSAMPLING * band.width())).max(1.0) as usize;
         let format = Format { rate: input.rate / step as f64, complex: true, ..input };
-        let energies = kernel.samples.iter().map(|sample| f64::from(sample.norm()).powi(2));
-        let (total, mut sum) = (energies.clone().sum::<f64>(), 0.0);
-        let shares = energies.map(|energy| {
-            sum += energy;
-            ((sum - energy) / total) as f32
-        });
         let (centre_hz, (before, after)) = (band.low.midpoint(band.high), filter.reach());
         Ok(Self {
             format,
@@ -70,7 +64,7 @@ impl Baseband {
             steady: false,
             filter,
             origin: kernel.origin,
-            shares: shares.collect(),
+            shares: kernel.shares(),
             carrier: (centre_hz - zero_hz) / input.rate,
         })
     }

@@ -143,11 +143,22 @@ impl Kernel {
     }
 
     /// The samples as a recording stores them.
-    fn values(&self) -> Vec<f32> {
+    pub fn values(&self) -> Vec<f32> {
         match self.format.complex {
             true => to_pairs(&self.samples),
             false => self.samples.iter().map(|sample| sample.re).collect(),
         }
+    }
+
+    /// For each length, the share of the energy in the kernel's start of that length.
+    pub fn shares(&self) -> Vec<f32> {
+        let energies = self.samples.iter().map(|sample| f64::from(sample.norm()).powi(2));
+        let (total, mut sum) = (energies.clone().sum::<f64>(), 0.0);
+        let shares = energies.map(|energy| {
+            sum += energy;
+            ((sum - energy) / total) as f32
+        });
+        shares.collect()
     }
 
     pub fn filter(&self) -> Result<MatchedFilter> {

@@ -2,19 +2,29 @@
 //!
 //! Either way the recording is correlated with a [`kernel`], and the result goes to an inner
 //! detector as complex [`baseband`], a ping at a time if there are [`pings`].
+//!
+//! The default method has its own way. A [`sonar`] maps each ping in range and Doppler, judges it
+//! against its [`background`] and the pulse's [`ambiguity`], and so finds [`echoes`].
 
+mod ambiguity;
+mod background;
 mod baseband;
+mod echoes;
 mod kernel;
 mod options;
 mod pings;
+mod sonar;
 
 use std::ops::Range;
 
 use echosift_io::{Audio, Channel, Event};
 
 use self::baseband::Baseband;
+pub use self::echoes::{RangeDoppler, range_doppler};
 pub use self::options::{Chirp, SonarOptions};
+pub(super) use self::echoes::EchoFinder;
 use self::pings::{Pings, View};
+pub(crate) use self::sonar::{Map, Sonar, vertex};
 use super::schemes::Input;
 use super::{
     DetectOptions, Detector, Format, Grid, Marks, Method, Part, Source, Tile, Tiling, method,
@@ -26,15 +36,14 @@ pub(super) struct Filtered {
     baseband: Baseband,
     pings: Pings,
     inner: Box<dyn Detector>,
-    /// Whether the events are echoes, which have a range.
-    active: bool,
+    sonar: SonarOptions,
 }
 
 impl Filtered {
     pub fn new(options: &DetectOptions, format: Format) -> Result<Self> {
         let mut baseband = Baseband::new(options, format)?;
         baseband.steady = options.method == Method::Auto;
-        let pings = Pings::new(options, &baseband)?;
+        let pings = Pings::new(options, format, baseband.step)?;
         let input = Input {
             format: baseband.format,
             cell: Some(baseband.cell),
@@ -42,7 +51,7 @@ impl Filtered {
         };
         let (band, centre_frequency) = (Some(baseband.band), baseband.centre_hz);
         let inner = method(&DetectOptions { band, centre_frequency, ..options.clone() }, input)?;
-        Ok(Self { baseband, pings, inner, active: options.sonar.is_active() })
+        Ok(Self { baseband, pings, inner, sonar: options.sonar.clone() })
     }
 
     /// Visits the inner detector's tiles, each with its view and the time of its first sample.
@@ -81,7 +90,7 @@ impl Detector for Filtered {
     }
 
     fn columns(&self) -> Vec<&'static str> {
-        self.inner.columns().into_iter().chain(self.active.then_some("range_m")).collect()
+        [self.inner.columns(), self.sonar.columns()].concat()
     }
 
     fn detect(&self, tile: &Tile<'_>) -> Result<Vec<Event>> {
@@ -93,14 +102,17 @@ impl Detector for Filtered {
                 if event.end_s - event.start_s < 0.5 / rate {
                     continue;
                 }
-                if self.active {
+                if self.sonar.is_active() {
                     let frame =
                         |time_s: f64| ((time_s - offset_s) * part.audio.rate).round() as usize;
-                    let peak =
-                        peak(part.audio, event.channel, frame(event.start_s)..frame(event.end_s));
+                    // A sample more on each side shows the skirt of an echo from beyond the gate.
+                    let frames = frame(event.start_s).saturating_sub(1)..frame(event.end_s) + 2;
+                    let peak = peak(part.audio, event.channel, frames);
                     let range_m =
                         self.pings.range_m(view, (offset_s + peak / part.audio.rate) * rate);
-                    event.range_m = Some((range_m.max(0.0) * 1e4).round() / 1e4);
+                    if !self.sonar.place(&mut event, range_m, view.number) {
+                        continue;
+                    }
                 }
                 events.push(event);
             }
@@ -157,9 +169,7 @@ fn peak(audio: &Audio, channel: Channel, frames: Range<usize>) -> f64 {
     let (middle, top) =
         heights.max_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or((0.0, frames.start.min(last)));
     let (left, right) = (height(top.saturating_sub(1)), height((top + 1).min(last)));
-    // The vertex of the parabola through three points, if the middle one is the highest.
-    let is_peak = middle > left.max(right);
-    top as f64 + if is_peak { 0.5 * (left - right) / (left - 2.0 * middle + right) } else { 0.0 }
+    top as f64 + vertex([left, middle, right])
 }
 
 /// One compressed ping: the level of its echoes against range.
@@ -188,7 +198,7 @@ pub fn echo_levels(audio: &Audio, options: &DetectOptions) -> Result<Vec<Echoes>
     let mut part = audio.excerpt(frames.start as usize..frames.end as usize);
     part.channels = chosen.iter().map(|&index| std::mem::take(&mut part.channels[index])).collect();
     let baseband = Baseband::new(options, Format::of(&part))?;
-    let pings = Pings::new(options, &baseband)?;
+    let pings = Pings::new(options, Format::of(&part), baseband.step)?;
     let tile = Tile { audio: &part, first_frame: frames.start, core: 0..part.frames(), seed: 0 };
     pings.check_reached(&tile)?;
     let echoes = |view: &View| {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use echosift_io::Audio;
+use echosift_io::{Audio, Event, Pinging, ReadOptions, Recording, find_recordings};
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result, Span};
@@ -97,12 +97,46 @@ pub struct SonarOptions {
     /// When the first ping starts [default: with the recording]
     #[cfg_attr(feature = "clap", arg(long, value_name = "SECONDS", allow_negative_numbers = true))]
     pub first_ping: Option<f64>,
+
+    /// Search for targets at these speeds, in m/s and positive when closing.
+    #[cfg_attr(feature = "clap", arg(long, value_name = "LO:HI", allow_hyphen_values = true))]
+    pub speeds: Option<Span>,
 }
 
 impl SonarOptions {
     /// Whether there is a pulse to compress with.
     pub fn is_active(&self) -> bool {
         self.pulses() > 0
+    }
+
+    /// Tells `read` of the pings, so that a matrix of them is laid out in time, and one that could hold
+    /// either pings or channels is refused unless it `has_channels`. With no interval, the pings of the
+    /// first matrix among `inputs` follow one another at once.
+    pub fn arrange_pings(&mut self, inputs: &[PathBuf], read: &mut ReadOptions, has_channels: bool) {
+        if self.is_active() && self.ping_interval.is_none() && read.pings == Some(true) {
+            let plain = ReadOptions { pings: Some(false), ..read.clone() };
+            let files = find_recordings(inputs).files.into_iter().filter(|path| path.is_file());
+            self.ping_interval = { files }.find_map(|path| {
+                let recording = Recording::open(&path, &plain).ok()?;
+                Some(recording.info().frames? as f64 / recording.info().rate)
+            });
+        }
+        let matters = self.is_active() && (read.pings.is_some() || !has_channels);
+        read.pinging = matters.then_some(Pinging { interval: self.ping_interval });
+    }
+
+    /// The optional columns that echoes have.
+    pub(super) fn columns(&self) -> Vec<&'static str> {
+        let (speed, ping) = (self.speeds.map(|_| "speed_m_s"), self.ping_interval.map(|_| "ping"));
+        [self.is_active().then_some("range_m"), speed, ping].into_iter().flatten().collect()
+    }
+
+    /// Gives an echo its range and the number of its ping. Returns whether it lies in the gate.
+    pub(super) fn place(&self, event: &mut Event, range_m: f64, earlier_pings: u64) -> bool {
+        let range_m = (range_m.max(0.0) * 1e4).round() / 1e4;
+        event.range_m = Some(range_m);
+        event.extra.extend(self.ping_interval.map(|_| ("ping".into(), (earlier_pings + 1).to_string())));
+        self.gate.is_none_or(|gate| (gate.low..=gate.high).contains(&range_m))
     }
 
     fn pulses(&self) -> usize {
@@ -114,12 +148,17 @@ impl SonarOptions {
 
     pub(in crate::detect) fn validate(&self, sound_speed: f64) -> Result<()> {
         Span::check("--gate", self.gate)?;
+        Span::check("--speeds", self.speeds)?;
         let interval = self.ping_interval.unwrap_or(f64::MAX);
         Error::require(&[
             (self.pulses() <= 1, "give --replica or --chirp, not both"),
             (
                 self.is_active() || *self == Self::default(),
                 "the options of active sonar need --replica or --chirp",
+            ),
+            (
+                self.speeds.is_none_or(|it| it.high.max(-it.low) <= sound_speed / 10.0),
+                "--speeds must lie within a tenth of the speed of sound",
             ),
             (interval > 0.0 && interval.is_finite(), "--ping-interval must be above 0"),
             (

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::baseband::Baseband;
-use crate::detect::{DetectOptions, Tile, Tiling};
+use crate::detect::{DetectOptions, Format, Tile, Tiling};
 use crate::{Error, Result};
 
 /// The most samples in a ping, over all channels.
@@ -22,7 +22,7 @@ pub(super) struct Pings {
 
 /// A stretch of a tile that is filtered and searched as one stream. Its ranges are frames of the
 /// tile, and its first output sample lies at `seen.start`.
-pub(super) struct View {
+pub(crate) struct View {
     pub seen: Range<usize>,
     /// The index, on the inner detector's grid, of the first output sample.
     pub index: u64,
@@ -32,23 +32,24 @@ pub(super) struct View {
     pub kept: Range<usize>,
     /// When its ping started.
     pub ping: f64,
+    /// How many pings came before it.
+    pub number: u64,
 }
 
 impl Pings {
-    pub fn new(options: &DetectOptions, baseband: &Baseband) -> Result<Self> {
-        let (sonar, rate) = (&options.sonar, baseband.format.rate * baseband.step as f64);
+    pub fn new(options: &DetectOptions, input: Format, step: usize) -> Result<Self> {
+        let (sonar, Format { rate, channels, .. }) = (&options.sonar, input);
         let metres_per_frame = options.sound_speed / rate / 2.0;
         let interval = sonar.ping_interval.map(|seconds| seconds * rate);
         let gate =
             (sonar.gate.map(|gate| gate.low / metres_per_frame..gate.high / metres_per_frame))
                 .or(interval.map(|interval| 0.0..interval));
         if let Some(length) = gate.as_ref().map(|gate| gate.end - gate.start) {
-            let channels = baseband.format.channels;
-            if length < 2.0 * baseband.step as f64 || length * channels as f64 > MOST_SAMPLES {
+            if length < 2.0 * step as f64 || length * channels as f64 > MOST_SAMPLES {
                 return Err(Error::Data(format!(
                     "pings of {length:.0} samples on {channels} channels are outside the limits, {} \
                      samples to {MOST_SAMPLES} in all: check --gate and --ping-interval",
-                    2 * baseband.step
+                    2 * step
                 )));
             }
         }
@@ -104,10 +105,31 @@ impl Pings {
     }
 
     pub fn views(&self, tile: &Tile<'_>, baseband: &Baseband, inner: Tiling) -> Vec<View> {
-        let Some(gate) = &self.gate else {
-            return self.ungated(tile, baseband, inner).into_iter().collect();
-        };
-        let (step, length) = (baseband.step, (gate.end - gate.start).round());
+        match self.gate {
+            Some(_) => self.gated(tile, baseband.step, inner),
+            None => self.ungated(tile, baseband, inner).into_iter().collect(),
+        }
+    }
+
+    /// The stretches that a tile owns, with no context.
+    pub fn gates(&self, tile: &Tile<'_>) -> Vec<View> {
+        if self.gate.is_some() {
+            return self.gated(tile, 1, Tiling { core: 1, before: 0, after: 0 });
+        }
+        let ping = self.first - tile.first_frame as f64;
+        let kept = tile.core.start.max(ping.round() as usize)..tile.core.end;
+        let view = View { seen: kept.clone(), index: 0, tiles: 0..0, kept, ping, number: 0 };
+        Vec::from_iter((!view.kept.is_empty()).then_some(view))
+    }
+
+    /// The frames from one ping to the next.
+    pub fn interval(&self) -> Option<f64> {
+        self.interval
+    }
+
+    fn gated(&self, tile: &Tile<'_>, step: usize, inner: Tiling) -> Vec<View> {
+        let Some(gate) = &self.gate else { return Vec::new() };
+        let length = (gate.end - gate.start).round();
         let (before, after) = self.context(step, inner);
         let first = self.first - tile.first_frame as f64;
         // A tile owns the gates that open in its core, and one that is open when the stream starts.
@@ -126,7 +148,7 @@ impl Pings {
             let start = kept.start - before.min(kept.start / step * step);
             let seen = start..(kept.end + after).min(tile.audio.frames());
             let tiles = 0..seen.len().div_ceil(step).div_ceil(inner.core) as u64;
-            Some(View { seen, index: 0, tiles, kept, ping: first + late })
+            Some(View { seen, index: 0, tiles, kept, ping: first + late, number })
         };
         numbers.filter_map(view).collect()
     }
@@ -144,6 +166,6 @@ impl Pings {
             (index * step as u64 - tile.first_frame) as usize..length - baseband.reach.1.min(spare);
         let core = inner.core as u64;
         let tiles = output(tile.core.start).max(index) / core..output(tile.core.end).div_ceil(core);
-        (!seen.is_empty()).then(|| View { kept: seen.clone(), seen, index, tiles, ping })
+        (!seen.is_empty()).then(|| View { kept: seen.clone(), seen, index, tiles, ping, number: 0 })
     }
 }

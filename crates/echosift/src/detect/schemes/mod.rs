@@ -9,7 +9,7 @@ mod markov;
 mod marks;
 mod options;
 mod power;
-mod threshold;
+pub(super) mod threshold;
 
 use echosift_io::Event;
 

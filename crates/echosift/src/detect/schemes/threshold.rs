@@ -8,7 +8,7 @@ use statrs::function::gamma::{gamma_lr, gamma_ur, ln_gamma};
 
 /// How a cell is compared with the statistic of its reference cells.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Factors {
+pub(in crate::detect) struct Factors {
     /// A cell passes if it exceeds the statistic times this.
     pub threshold: f32,
     /// The statistic times this is the mean power of the noise.
@@ -24,7 +24,7 @@ pub(super) fn cell_averaging(probability: f64, shape: f64, cells: usize) -> Fact
 
 /// Against the `rank`th weakest of `cells` others, counted from 1, a cell passes with probability
 /// `E[Q(factor X)]`, where `Q` is the upper tail of a cell and `X` the order statistic.
-pub(super) fn order_statistic(probability: f64, shape: f64, cells: usize, rank: usize) -> Factors {
+pub(in crate::detect) fn order_statistic(probability: f64, shape: f64, cells: usize, rank: usize) -> Factors {
     const STEPS: usize = 512;
     let (below, above) = (rank as f64, (cells - rank + 1) as f64);
     let tail = |power: f64| gamma_ur(shape, power);
