@@ -59,14 +59,14 @@ enum Command {
     Info(info::Args),
     #[command(about = detect::PURPOSE)]
     Detect(Box<detect::Args>),
-    #[command(about = cluster::PURPOSE)]
-    Cluster(cluster::Args),
     #[command(about = passages::PURPOSE)]
     Passages(passages::Args),
     #[command(about = levels::PURPOSE)]
     Levels(levels::Args),
     #[command(about = track::PURPOSE)]
     Track(Box<track::Args>),
+    #[command(about = cluster::PURPOSE)]
+    Cluster(cluster::Args),
     #[command(about = train::PURPOSE)]
     Train(train::Args),
     #[command(about = classify::PURPOSE)]
@@ -97,9 +97,9 @@ impl Command {
             Self::Demo(args) => demo::run(args, terminal),
             Self::Info(args) => info::run(args, terminal),
             Self::Detect(args) => detect::run(*args, terminal),
-            Self::Cluster(args) => cluster::run(args, terminal),
             Self::Passages(args) => passages::run(args, terminal),
             Self::Levels(args) => levels::run(args, terminal),
+            Self::Cluster(args) => cluster::run(args, terminal),
             Self::Track(args) => track::run(*args, terminal),
             Self::Merge(args) => merge::run(args, terminal),
             Self::Summary(args) => summary::run(args, terminal),

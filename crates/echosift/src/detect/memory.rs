@@ -54,7 +54,11 @@ fn each_tile<T: Send>(
     visit: impl Fn(&Search, &Tile<'_>, Option<&Overview>) -> Result<Vec<T>> + Sync,
 ) -> Result<(Vec<T>, Search)> {
     options.validate()?;
-    let search = Search::new(&options.with_examples(Unnamed::Memory(samples), &Default::default())?, samples.format().checked()?)?;
+    let format = samples.format().checked()?;
+    let search = Search::new(
+        &options.with_examples(Unnamed::Memory(samples), &Default::default())?,
+        format,
+    )?;
     let (frames, holes) = selection(samples, options, search.channels())?;
     progress.begin("detecting", frames.end - frames.start);
     let grid = search.grid(frames, false);
