@@ -129,6 +129,45 @@ fn options_that_miss_the_sound_are_named() {
 }
 
 #[test]
+fn an_option_that_the_plot_would_ignore_is_refused() {
+    let outcome = |kind: Kind, change: fn(&mut PlotOptions)| {
+        let mut options = small(kind);
+        change(&mut options);
+        draw(&noise(2000.0, 1, 3.0), &options).map_or_else(|it| it.to_string(), |_| "drawn".into())
+    };
+    let band = |it: &mut PlotOptions| it.detection.band = Some(Span { low: 50.0, high: 300.0 });
+    let rate = |it: &mut PlotOptions| it.detection.false_alarms_per_hour = 9.0;
+    assert!(outcome(Kind::Lofar, |it| it.log_frequency = true).starts_with("--log-frequency does"));
+    assert!(outcome(Kind::Demon, |it| it.detect = true).starts_with("--detect does not"));
+    assert!(outcome(Kind::Waveform, |it| it.frame_length = Some(1.0)).contains("--kind waveform"));
+    assert!(outcome(Kind::Waveform, band).starts_with("--band is for the detector"));
+    assert!(outcome(Kind::Spectrogram, rate).starts_with("--false-alarms-per-hour is for"));
+    assert_eq!(outcome(Kind::Spectrogram, band), "drawn");
+}
+
+#[test]
+fn a_duty_cycle_is_filled_in_and_an_outage_is_not() {
+    let folder = tempfile::tempdir().unwrap();
+    let audio = noise(100.0, 1, 20.0);
+    for hour in (0..24).filter(|hour| !(12..18).contains(hour)) {
+        save(folder.path(), &format!("a_20240301_{hour:02}0000.wav"), &audio);
+    }
+    let inputs = [folder.path().to_owned()];
+    let draw = |options| plot(Sound::Files(&inputs), &Boxes::default(), &options, &Silent).unwrap();
+    // The panel is 468 pixels wide from 148, and spans 23 hours.
+    let row = &pixels(&draw(small(Kind::Ltsa)))[200][150..614];
+    let grey = (0..row.len()).filter(|x| row[*x] == [0xd5, 0xd9, 0xde]);
+    let hours: Vec<f64> = grey.map(|x| (x + 2) as f64 / 468.0 * 23.0).collect();
+    assert!((hours[0] - 12.0).abs() < 0.1 && (hours[hours.len() - 1] - 18.0).abs() < 0.1);
+
+    // So few recordings are laid end to end, each under its start.
+    let few = [0, 1].map(|hour| folder.path().join(format!("a_20240301_0{hour}0000.wav")));
+    let figure = plot(Sound::Files(&few), &Boxes::default(), &PlotOptions::default(), &Silent);
+    let svg = figure.unwrap().svg().to_owned();
+    assert!(svg.contains(">2024-03-01 01:00<") && svg.contains("UTC assumed"));
+}
+
+#[test]
 fn a_crowd_of_boxes_leaves_the_picture_clear() {
     let event = |at: u8| Event {
         start_s: f64::from(at) / 10.0,
@@ -158,6 +197,13 @@ fn the_state_path_rises_on_the_pulse() {
     options.detection.method = Method::GaHmm;
     let figure = draw(&audio, &options).unwrap();
     let path = figure.svg().lines().find(|line| line.contains(r#"stroke-width="1.1""#)).unwrap();
+    let heights = |line: &str| {
+        let points = line.split('"').nth(1).unwrap().split(' ');
+        Vec::from_iter(points.map(|it| it.split_once(',').unwrap().1.parse::<f64>().unwrap()))
+    };
+    let samples = heights(figure.svg().lines().find(|it| it.contains("stroke-linejoin")).unwrap());
+    let lowest = heights(path).into_iter().fold(0.0, f64::max);
+    assert!(samples.iter().all(|y| *y > lowest), "the path lies over the samples");
     let points =
         path.split('"').nth(1).unwrap().split(' ').map(|point| point.split_once(',').unwrap());
     let high = points.filter(|(_, y)| y.parse::<f64>().unwrap() < 60.0);

@@ -190,6 +190,7 @@ fn labels(events: &[Event]) -> Vec<Option<&str>> {
     let named = events.iter().any(|event| event.label.is_some());
     let labels = events.iter().map(|event| match (event.verdict, event.label.as_deref()) {
         (Some(Verdict::Rejected), _) => Some(BACKGROUND),
+        (Some(Verdict::Unsure), _) => None,
         // `nearest` is a model's guess, which the reviewer has not agreed to.
         (Some(Verdict::Accepted), Some(UNKNOWN)) => None,
         (Some(Verdict::Accepted), label) => label.or(Some(UNNAMED)),
