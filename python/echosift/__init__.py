@@ -26,6 +26,7 @@ __all__ = [
     "Recognizer",
     "Review",
     "Scene",
+    "bearing_time_record",
     "blocks",
     "classify",
     "cluster",
@@ -40,6 +41,7 @@ __all__ = [
     "merge",
     "passages",
     "plot",
+    "range_doppler",
     "read",
     "read_events",
     "report",
@@ -49,6 +51,7 @@ __all__ = [
     "states",
     "summary",
     "survey",
+    "track",
     "write_events",
 ]
 

@@ -30,4 +30,7 @@ from ._tables import read_events as read_events
 from ._tables import score as score
 from ._tables import summary as summary
 from ._tables import write_events as write_events
+from ._track import bearing_time_record as bearing_time_record
+from ._track import range_doppler as range_doppler
+from ._track import track as track
 from ._words import BagOfWords as BagOfWords

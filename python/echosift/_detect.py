@@ -17,7 +17,7 @@ from ._arguments import (
     lists_options,
     required_rate,
 )
-from ._files import with_files
+from ._files import survey_of_pings, with_files
 
 if TYPE_CHECKING:
     from ._recognizer import Recognizer
@@ -51,6 +51,8 @@ def detect(
             return _native.run_survey(
                 paths, ("detect", None), keywords({**given, "rate": rate}), threads
             )
+        if given.get("pings") is not None:
+            return survey_of_pings("detect", source, required_rate(rate), given, threads)
         samples = as_frames_with_gaps(source)  # type: ignore[arg-type]
         return _native.detect_samples(samples, required_rate(rate), keywords(given), threads)
 

@@ -14,7 +14,8 @@ from typing import Any
 
 import numpy as np
 
-from ._arguments import Path, as_frames, is_path
+from . import _native
+from ._arguments import Path, Table, as_frames, is_path, keywords
 
 Writer = Callable[[Any, str], None]
 
@@ -75,6 +76,19 @@ def _folder() -> Iterator[str]:
         folder = os.path.join(outer, "in", "memory")
         os.makedirs(folder)
         yield folder
+
+
+def survey_of_pings(
+    task: str, matrix: Any, rate: float, options: Mapping[str, Any], threads: int | None
+) -> Table:
+    """The rows of a task on a matrix that holds samples down and pings or channels across."""
+    with _folder() as folder:
+        path = os.path.join(folder, "pings.npy")
+        np.save(path, as_frames(matrix))
+        job = keywords({**options, "rate": rate, "time_axis": "rows"})
+        rows = _native.run_survey([path], (task, None), job, threads)
+    rows["file"] = ""
+    return rows
 
 
 @contextlib.contextmanager

@@ -23,6 +23,7 @@ __all__ = [
     "Recording",
     "Review",
     "Vocabulary",
+    "bearing_time",
     "cluster",
     "command",
     "convert",
@@ -36,6 +37,7 @@ __all__ = [
     "merge",
     "passages_in_samples",
     "plot",
+    "range_doppler",
     "read_events",
     "report",
     "run_survey",
@@ -44,6 +46,7 @@ __all__ = [
     "simulate_fleet",
     "simulate_scene",
     "summary",
+    "track_samples",
 ]
 
 VERSION: str
@@ -176,6 +179,15 @@ def levels_of_samples(
 def passages_in_samples(
     samples: NDArray[Any], rate: float, keywords: str, threads: int | None
 ) -> Table: ...
+def track_samples(
+    samples: NDArray[Any], rate: float, keywords: str, threads: int | None
+) -> Table: ...
+def bearing_time(
+    samples: NDArray[Any], rate: float, keywords: str, threads: int | None
+) -> tuple[list[float], list[float], NDArray[Any], NDArray[Any]]: ...
+def range_doppler(
+    samples: NDArray[Any], rate: float, keywords: str, threads: int | None
+) -> tuple[list[float], float, float, NDArray[Any]]: ...
 def mark_samples(
     samples: NDArray[Any], rate: float, keywords: str, threads: int | None
 ) -> Table: ...

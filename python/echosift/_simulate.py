@@ -35,10 +35,14 @@ class Fleet(NamedTuple):
 @overload
 def simulate(scene: Literal["fleet"], **options: Any) -> Fleet: ...
 @overload
-def simulate(scene: Literal["pulse", "tank", "calls", "traffic"], **options: Any) -> Scene: ...
-@lists_options("calls", "pulse", "tank", "traffic", "fleet")
+def simulate(
+    scene: Literal["pulse", "tank", "calls", "traffic", "sources", "targets"], **options: Any
+) -> Scene: ...
+@lists_options("calls", "pulse", "tank", "traffic", "sources", "targets", "fleet")
 def simulate(scene: str, **options: Any) -> Scene | Fleet:
-    """Simulate what ``echosift simulate`` does: "calls", "pulse", "tank", "traffic" or "fleet".
+    """Simulate what ``echosift simulate`` does.
+
+    The scenes are "calls", "pulse", "tank", "traffic", "sources", "targets" and "fleet".
 
     >>> scene = echosift.simulate("pulse", snr=8, channels=30)
     >>> scene.samples.shape, scene.rate

@@ -22,7 +22,7 @@ def survey(
     inputs: Path | Iterable[Path],
     output: Path,
     *,
-    task: Literal["detect", "classify", "passages", "levels"] = "detect",
+    task: Literal["detect", "classify", "passages", "levels", "track"] = "detect",
     client: Any = None,
     shards: int | None = None,
     shard: tuple[int, int] | None = None,
@@ -36,8 +36,8 @@ def survey(
     This is ``echosift detect -o`` or, with ``task="classify"`` and a ``model``, ``echosift classify
     -o``: the effort and settings go beside the table, and an interrupted survey resumes unless
     ``restart`` is set. It returns the counts of files, failed files, seconds and rows. ``force``
-    replaces a table that has been changed, or that echosift did not write. The tasks "passages"
-    and "levels" take the options of `passages` and `levels`.
+    replaces a table that has been changed, or that echosift did not write. The tasks "passages",
+    "levels" and "track" take the options of the functions of those names.
 
     With a ``dask.distributed`` ``client``, the work runs on its cluster in so many ``shards``, and
     gives the same bytes. The workers must see the inputs and ``output`` under the same paths.
@@ -46,8 +46,8 @@ def survey(
     >>> echosift.survey("sea.wav", "events.csv")["rows"]
     3
     """
-    if task not in ("detect", "classify", "passages", "levels"):
-        raise ValueError(f"task is detect, classify, passages or levels, not {task!r}")
+    if task not in ("detect", "classify", "passages", "levels", "track"):
+        raise ValueError(f"task is detect, classify, passages, levels or track, not {task!r}")
     model = options.pop("model", None) if task == "classify" else None
     if task == "classify" and not is_path(model):
         raise TypeError("task='classify' needs the path of a model")

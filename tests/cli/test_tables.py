@@ -224,7 +224,7 @@ def test_files_that_cannot_be_read_are_in_the_effort(cli, site):
 def test_a_review_that_was_downloaded_from_the_first_release_opens_whole(cli):
     """Its page added two columns to each line, and guarded a label that starts like a formula."""
     head, *lines = (Path(__file__).parent / "stored/format-1.csv").read_text().splitlines()
-    ends = ["\"'=up, far\",accepted", ",rejected", *[","] * (len(lines) - 2)]
+    ends = ['"\'=up, far",accepted', ",rejected", *[","] * (len(lines) - 2)]
     text = "".join(map("{},{}\n".format, [head, *lines], ["label,verdict", *ends]))
     Path("a.reviewed.csv").write_text(text)
     assert echosift.read_events("a.reviewed.csv").label[0] == "=up, far"

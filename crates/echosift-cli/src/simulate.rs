@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 
 use echosift::simulate::fleet::{Fleet, FleetOptions};
-use echosift::simulate::{CallsOptions, PulseOptions, TankOptions, TrafficOptions};
+use echosift::simulate::{
+    CallsOptions, PulseOptions, SourcesOptions, TankOptions, TargetsOptions, TrafficOptions,
+};
 
 use crate::force::Force;
 use crate::terminal::Terminal;
@@ -42,6 +44,14 @@ enum Scene {
         echosift passages sea.wav"
     )]
     Traffic(Job<TrafficOptions>),
+    /// Sources that move in bearing past an array.
+    #[command(after_help = "Example:\n  echosift simulate sources -o towed.wav\n  \
+        echosift track towed.wav --array towed.geometry.csv")]
+    Sources(Job<SourcesOptions>),
+    /// A sonar's pings, with moving targets in reverberation.
+    #[command(after_help = "Example:\n  echosift simulate targets -o pings.wav\n  \
+        echosift track pings.wav --replica pings.replica.wav --ping-interval 2")]
+    Targets(Job<TargetsOptions>),
     /// Labelled recordings of ships, with a manifest that names each vessel. The default is the
     /// size of the recognition paper's data, and takes 800 MB.
     #[command(after_help = "Example:\n  \
@@ -80,6 +90,12 @@ pub fn run(args: Args, terminal: &Terminal) -> anyhow::Result<()> {
         }
         Scene::Traffic(job) => {
             job.options.scene()?.save(args.force.at(job.output), "traffic", &[], terminal)
+        }
+        Scene::Sources(job) => {
+            job.options.scene()?.save(args.force.at(job.output), "sources", &[], terminal)
+        }
+        Scene::Targets(job) => {
+            job.options.scene()?.save(args.force.at(job.output), "targets", &[], terminal)
         }
         Scene::Fleet { output, options } => Fleet::new(&options)?
             .write(args.force.at(output), terminal)

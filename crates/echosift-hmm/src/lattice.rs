@@ -95,7 +95,13 @@ impl Lattice {
     /// starts in every bin. Returns the greatest of the totals.
     #[inline(always)]
     pub fn step<S: Simd>(&mut self, simd: S, ratios: &[f32], scale: f32, birth: f32) -> f32 {
-        self.advance(simd, #[inline(always)] |_| ratios, scale, birth)
+        self.advance(
+            simd,
+            #[inline(always)]
+            |_| ratios,
+            scale,
+            birth,
+        )
     }
 }
 

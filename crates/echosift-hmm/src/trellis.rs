@@ -79,10 +79,14 @@ impl Trellis {
             }
             let next = evidence.max(0.0);
             let (old, birth) = ((scale - next).exp(), (-next.min(60.0)).exp());
-            let greatest = dispatch!(Level::new(), simd => forward(simd, &mut lattice, &rows, old, birth));
+            let greatest =
+                dispatch!(Level::new(), simd => forward(simd, &mut lattice, &rows, old, birth));
             (scale, evidence) = (next, next + greatest.max(1e-10).ln());
             if evidence > best.0 {
-                best = (evidence, lattice.totals.iter().position(|it| *it == greatest).map(|bin| (frame, bin)));
+                best = (
+                    evidence,
+                    lattice.totals.iter().position(|it| *it == greatest).map(|bin| (frame, bin)),
+                );
             }
             lattice.rows_mut().for_each(|row| self.sums.extend_from_slice(row));
             self.scales.push(scale);
@@ -92,9 +96,17 @@ impl Trellis {
 
     /// Follows the likeliest predecessors to the track's birth, or to a lull that cost as much as a
     /// birth does, beyond which lies another track.
-    fn trace(&self, motion: &Kinematics, bins: usize, (last, bin): (usize, usize), threshold: f32) -> Trail {
+    fn trace(
+        &self,
+        motion: &Kinematics,
+        bins: usize,
+        (last, bin): (usize, usize),
+        threshold: f32,
+    ) -> Trail {
         let count = motion.slopes.len();
-        let sum = |frame: usize, (slope, bin): (usize, usize)| self.sums[(frame * count + slope) * bins + bin];
+        let sum = |frame: usize, (slope, bin): (usize, usize)| {
+            self.sums[(frame * count + slope) * bins + bin]
+        };
         let by_weight = |a: &(f32, _), b: &(f32, _)| a.0.total_cmp(&b.0);
         let ends = (0..count).map(|slope| (sum(last, (slope, bin)), (slope, bin)));
         let mut states = Vec::from_iter(ends.max_by(by_weight).map(|it| it.1));
@@ -107,7 +119,9 @@ impl Trellis {
                 [origin.floor(), origin.floor() + 1.0].into_iter().filter_map(move |at| {
                     let source = if motion.circular { at.rem_euclid(bins as f32) } else { at };
                     let (state, share) = ((from, source as usize), 1.0 - (at - origin).abs());
-                    (0.0..bins as f32).contains(&source).then(|| (sum(frame, state) * turn * share, state))
+                    (0.0..bins as f32)
+                        .contains(&source)
+                        .then(|| (sum(frame, state) * turn * share, state))
                 })
             });
             let Some((weight, state)) = sources.max_by(by_weight) else { break };
@@ -132,8 +146,20 @@ impl Trellis {
 }
 
 #[simd]
-fn forward<S: Simd>(simd: S, lattice: &mut Lattice<&Kinematics>, rows: &[&[f32]], scale: f32, birth: f32) -> f32 {
-    lattice.advance(simd, #[inline(always)] |slope| rows[slope], scale, birth)
+fn forward<S: Simd>(
+    simd: S,
+    lattice: &mut Lattice<&Kinematics>,
+    rows: &[&[f32]],
+    scale: f32,
+    birth: f32,
+) -> f32 {
+    lattice.advance(
+        simd,
+        #[inline(always)]
+        |slope| rows[slope],
+        scale,
+        birth,
+    )
 }
 
 #[cfg(test)]
@@ -147,7 +173,9 @@ mod tests {
         let mut ratios = vec![[0.2_f32; 32]; 60];
         (5..20).for_each(|frame| ratios[frame][(20 + frame) % 32] = 30.0);
         (35..55).for_each(|frame| ratios[frame][12] = 30.0);
-        let find = |ratios: &[[f32; 32]]| Trellis::default().strongest(&motion, [60, 32], &|frame, _| &ratios[frame], 12.0);
+        let find = |ratios: &[[f32; 32]]| {
+            Trellis::default().strongest(&motion, [60, 32], &|frame, _| &ratios[frame], 12.0)
+        };
         assert_eq!(find(&ratios), Some(Trail { first: 35, states: vec![(1, 12); 20] }));
         ratios[35..].fill([0.2; 32]);
         let states = (5..20).map(|frame| (2, (20 + frame) % 32)).collect();

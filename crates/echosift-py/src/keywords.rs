@@ -7,8 +7,11 @@ use echosift::passages::PassagesOptions;
 use echosift::recognize::{AnalysisOptions, TrainOptions};
 use echosift::score::ScoreOptions;
 use echosift::simulate::fleet::FleetOptions;
-use echosift::simulate::{CallsOptions, PulseOptions, TankOptions, TrafficOptions};
+use echosift::simulate::{
+    CallsOptions, PulseOptions, SourcesOptions, TankOptions, TargetsOptions, TrafficOptions,
+};
 use echosift::tables::{ClusterOptions, ConvertOptions, SummaryOptions};
+use echosift::track::TrackOptions;
 use echosift_report::{PlotOptions, ReportOptions, ReviewOptions};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
@@ -109,6 +112,9 @@ pub fn describe(job: &str) -> PyResult<Vec<(String, String, String)>> {
         "read" => of::<ReadOptions>(),
         "score" => of::<ScoreOptions>(),
         "summary" => of::<SummaryOptions>(),
+        "sources" => of::<SourcesOptions>(),
+        "targets" => of::<TargetsOptions>(),
+        "track" => of::<TrackOptions>(),
         "tank" => of::<TankOptions>(),
         "traffic" => of::<TrafficOptions>(),
         "train" => of::<TrainOptions>(),

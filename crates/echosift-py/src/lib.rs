@@ -15,6 +15,7 @@ mod recordings;
 mod simulate;
 mod survey;
 mod tables;
+mod track;
 
 use pyo3::prelude::*;
 
@@ -49,6 +50,8 @@ mod _native {
     };
     #[pymodule_export]
     use super::tables::{convert, read_events, score, summary};
+    #[pymodule_export]
+    use super::track::{bearing_time, range_doppler, track_samples};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -2,7 +2,9 @@
 
 use echosift::io::event_columns;
 use echosift::simulate::fleet::{Fleet, FleetOptions};
-use echosift::simulate::{CallsOptions, PulseOptions, TankOptions, TrafficOptions};
+use echosift::simulate::{
+    CallsOptions, PulseOptions, SourcesOptions, TankOptions, TargetsOptions, TrafficOptions,
+};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use rayon::prelude::*;
@@ -23,11 +25,14 @@ pub fn simulate_scene<'py>(py: Python<'py>, name: &str, keywords: &str) -> PyRes
     let plan: Box<dyn FnOnce() -> _ + Send> = match name {
         "pulse" => options(keywords).map(|it: PulseOptions| Box::new(move || it.scene()))?,
         "tank" => options(keywords).map(|it: TankOptions| Box::new(move || it.scene()))?,
+        "sources" => options(keywords).map(|it: SourcesOptions| Box::new(move || it.scene()))?,
+        "targets" => options(keywords).map(|it: TargetsOptions| Box::new(move || it.scene()))?,
         "calls" => options(keywords).map(|it: CallsOptions| Box::new(move || it.scene()))?,
         "traffic" => options(keywords).map(|it: TrafficOptions| Box::new(move || it.scene()))?,
         _ => {
-            let message =
-                format!("the scenes are pulse, tank, calls, traffic and fleet; not {name}");
+            let message = format!(
+                "the scenes are pulse, tank, calls, traffic, sources, targets and fleet; not {name}"
+            );
             return Err(PyValueError::new_err(message));
         }
     };

@@ -97,6 +97,7 @@ fn settings((name, model): Job, keywords: &str) -> PyResult<(Settings, Statistic
     let task = match (name.as_str(), model) {
         (_, Some(model)) => Task::Classify { model, options: keywords.take()? },
         ("passages", _) => Task::Passages { options: keywords.take()? },
+        ("track", _) => Task::Track { options: Box::new(keywords.take()?) },
         ("levels", _) => {
             statistics = keywords.take()?;
             Task::Levels { options: keywords.take()? }
@@ -126,6 +127,7 @@ pub fn run_survey<'py>(
         let summary = survey.run(progress, |batch| {
             all.events.extend(batch.events);
             all.labels.extend(batch.labels);
+            all.points.extend(batch.points);
             all.levels.extend(batch.levels);
             all.effort
                 .extend(batch.effort.into_iter().filter(|row| row.outcome == Outcome::Failed));
@@ -135,11 +137,12 @@ pub fn run_survey<'py>(
             return Err(Error::Data(row.note.clone()).in_file(&row.file));
         }
         statistics.save(&summary.levels, &taken, force)?;
-        Ok((survey.event_columns(), survey.level_columns()))
+        Ok((survey.event_columns(), survey.level_columns(), survey.track_columns()))
     })?;
     match columns {
-        (Some(columns), _) => events_table(py, &all.events, &columns),
-        (_, Some(columns)) => levels_table(py, &all.levels, &columns),
+        (.., Some(columns)) => crate::track::points_table(py, &all.points, &columns),
+        (Some(columns), ..) => events_table(py, &all.events, &columns),
+        (_, Some(columns), _) => levels_table(py, &all.levels, &columns),
         _ => table(py, &Label::columns(), all.labels.iter().map(Label::cells)),
     }
 }

@@ -56,7 +56,9 @@ impl Fan {
         let [east, north] = geometry.outermost();
         let radius = east.hypot(north);
         if radius <= 1e-3 * geometry.aperture() {
-            return Err(Error::Data("the hydrophones lie above one another, and so give no bearing".into()));
+            return Err(Error::Data(
+                "the hydrophones lie above one another, and so give no bearing".into(),
+            ));
         }
         // Within an eighth of a wavelength of a line, its two sides sound alike.
         let beside = |[x, y, _]: &[f64; 3]| {
@@ -81,7 +83,9 @@ impl Fan {
 
     fn radians(&self, beam: f64) -> f64 {
         match self.line {
-            Some(line) => line + (1.0 - (2.0 * beam + 1.0) / self.count as f64).clamp(-1.0, 1.0).acos(),
+            Some(line) => {
+                line + (1.0 - (2.0 * beam + 1.0) / self.count as f64).clamp(-1.0, 1.0).acos()
+            }
             None => TAU * beam / self.count as f64,
         }
     }
@@ -109,25 +113,35 @@ pub struct Beamformer {
 
 impl Beamformer {
     /// Plans for real samples at `rate`, between two frequencies. The geometry's time is in seconds.
-    pub fn new(geometry: &Geometry, rate: f64, [low_hz, high_hz]: [f64; 2], method: Beamforming) -> Result<Self> {
+    pub fn new(
+        geometry: &Geometry,
+        rate: f64,
+        [low_hz, high_hz]: [f64; 2],
+        method: Beamforming,
+    ) -> Result<Self> {
         let (fan, channels) = (Fan::new(geometry, high_hz)?, geometry.positions.len());
         // A frame is long beside the time that sound takes to cross the array, and resolves the band.
         let seconds = (4.0 * geometry.aperture()).max(64.0 / high_hz).max(8.0 / (high_hz - low_hz));
         if seconds * rate > LONGEST_FRAME {
-            return Err(Error::Data("the array is too long, or --band too narrow, for this rate".into()));
+            return Err(Error::Data(
+                "the array is too long, or --band too narrow, for this rate".into(),
+            ));
         }
         let length = ((seconds * rate).ceil() as usize).next_power_of_two();
         let bin = |hz: f64| hz / rate * length as f64;
         // An offset leaks into the first two bins.
-        let bins = (bin(low_hz).ceil() as usize).max(2)..(bin(high_hz) as usize + 1).min(length / 2);
+        let bins =
+            (bin(low_hz).ceil() as usize).max(2)..(bin(high_hz) as usize + 1).min(length / 2);
         let leads = (0..fan.count).flat_map(|beam| geometry.leads(fan.radians(beam as f64), 0.0));
         let cycles: Vec<f64> = leads.map(|lead| lead * rate / length as f64).collect();
-        let turn = |cycles: f64, bin: usize| Complex32::cis((TAU * (cycles * bin as f64).fract()) as f32);
+        let turn =
+            |cycles: f64, bin: usize| Complex32::cis((TAU * (cycles * bin as f64).fract()) as f32);
         let lanes = |&cycles: &f64| {
             let turns: [Complex32; LANES] = std::array::from_fn(|bin| turn(cycles, bin));
             [turns.map(|it| it.re), turns.map(|it| it.im)]
         };
-        let turns = bins.clone().step_by(LANES).flat_map(|bin| cycles.iter().map(move |it| turn(*it, bin)));
+        let turns =
+            bins.clone().step_by(LANES).flat_map(|bin| cycles.iter().map(move |it| turn(*it, bin)));
         Ok(Self {
             fan,
             method,
@@ -161,20 +175,44 @@ impl Beamformer {
     /// would be if the channels shared nothing. The channels have at least [`shortest`](Self::shortest) samples.
     pub fn levels(&self, channels: &[&[f32]]) -> Vec<f32> {
         let snapshots = self.snapshots(channels[0].len());
-        let spectra: Vec<Vec<Bins>> = channels.par_iter().map(|it| self.spectra(it, snapshots)).collect();
-        let blocks = self.turns.par_chunks(self.steering.len()).enumerate().map(|(block, turns)| {
-            let rows: Vec<&[Bins]> = spectra.iter().map(|it| &it[block * snapshots..][..snapshots]).collect();
-            let lanes = LANES.min(self.bins.len() - block * LANES);
-            dispatch!(Level::new(), simd => {
-                let factor = cholesky(simd, coherence(simd, &rows));
-                steer(simd, self, &factor, turns, lanes)
-            })
-        });
+        let spectra: Vec<Vec<Bins>> =
+            channels.par_iter().map(|it| self.spectra(it, snapshots)).collect();
+        let blocks =
+            self.turns.par_chunks(self.steering.len()).enumerate().map(|(block, turns)| {
+                let rows: Vec<&[Bins]> =
+                    spectra.iter().map(|it| &it[block * snapshots..][..snapshots]).collect();
+                let lanes = LANES.min(self.bins.len() - block * LANES);
+                dispatch!(Level::new(), simd => {
+                    let factor = cholesky(simd, coherence(simd, &rows));
+                    steer(simd, self, &factor, turns, lanes)
+                })
+            });
         let mut levels = vec![0.0; self.fan.count];
         for block in blocks.collect::<Vec<_>>() {
             echosift_simd::add_scaled(&mut levels, (self.bins.len() as f32).recip(), &block);
         }
         levels
+    }
+
+    /// The beam pattern: each beam's share of the power of a source in beam `source`, as a mean over the
+    /// upper half of the band, whose side lobes stand out most.
+    pub fn pattern(&self, source: usize) -> Vec<f32> {
+        let own = source * self.channels;
+        let blocks: Vec<_> = self.turns.chunks(self.steering.len()).collect();
+        let bins = (self.bins.len() / 2..self.bins.len()).step_by(self.bins.len().div_ceil(32));
+        let share = |beam: usize| {
+            let power = |bin: usize| {
+                let at = |index: usize| {
+                    let [re, im] = &self.steering[index];
+                    Complex32::new(re[bin % LANES], im[bin % LANES]) * blocks[bin / LANES][index]
+                };
+                let terms = (0..self.channels)
+                    .map(|it| at(own + it) * at(beam * self.channels + it).conj());
+                terms.sum::<Complex32>().norm_sqr()
+            };
+            bins.clone().map(power).sum::<f32>() / (bins.len() * self.channels.pow(2)) as f32
+        };
+        (0..self.fan.count).map(share).collect()
     }
 
     /// A channel's bins, by block and snapshot. Each bin has a power of 1 over all snapshots, or none.
@@ -186,8 +224,13 @@ impl Beamformer {
         let offset = (echosift_simd::sum(&samples[..length]) / length as f64) as f32;
         for snapshot in 0..snapshots {
             let samples = samples[snapshot * length / 2..].iter().zip(&self.window);
-            frame.iter_mut().zip(samples).for_each(|(to, (sample, weight))| *to = (sample - offset) * weight);
-            self.fft.process_with_scratch(&mut frame, &mut bins, &mut scratch).expect("the buffers are the plan's");
+            frame
+                .iter_mut()
+                .zip(samples)
+                .for_each(|(to, (sample, weight))| *to = (sample - offset) * weight);
+            self.fft
+                .process_with_scratch(&mut frame, &mut bins, &mut scratch)
+                .expect("the buffers are the plan's");
             for (block, bins) in bins[self.bins.clone()].chunks(LANES).enumerate() {
                 let [re, im] = &mut all[block * snapshots + snapshot];
                 for ((re, im), bin) in re.iter_mut().zip(im).zip(bins) {
@@ -198,9 +241,13 @@ impl Beamformer {
         for block in all.chunks_mut(snapshots) {
             let mut powers = [0.0_f64; LANES];
             for part in block.as_flattened() {
-                powers.iter_mut().zip(part).for_each(|(power, value)| *power += f64::from(*value).powi(2));
+                powers
+                    .iter_mut()
+                    .zip(part)
+                    .for_each(|(power, value)| *power += f64::from(*value).powi(2));
             }
-            let scales = powers.map(|power| if power > 1e-70 { power.sqrt().recip() as f32 } else { 0.0 });
+            let scales =
+                powers.map(|power| if power > 1e-70 { power.sqrt().recip() as f32 } else { 0.0 });
             for part in block.as_flattened_mut() {
                 part.iter_mut().zip(&scales).for_each(|(value, scale)| *value *= scale);
             }
@@ -226,7 +273,12 @@ fn load<S: Simd>(simd: S, [re, im]: &Bins) -> Pair<S> {
 fn inner<S: Simd>(simd: S, pairs: impl Iterator<Item = (Pair<S>, Pair<S>)>) -> Pair<S> {
     let mut sums = [f32x16::splat(simd, 0.0); 4];
     for ([a, b], [c, d]) in pairs {
-        sums = [a.mul_add(c, sums[0]), b.mul_add(d, sums[1]), b.mul_add(c, sums[2]), a.mul_add(d, sums[3])];
+        sums = [
+            a.mul_add(c, sums[0]),
+            b.mul_add(d, sums[1]),
+            b.mul_add(c, sums[2]),
+            a.mul_add(d, sums[3]),
+        ];
     }
     [sums[0] + sums[1], sums[2] - sums[3]]
 }
@@ -237,7 +289,10 @@ fn coherence<S: Simd>(simd: S, channels: &[&[Bins]]) -> Vec<Pair<S>> {
     let mut matrix = Vec::with_capacity(row(channels.len()));
     for (index, own) in channels.iter().enumerate() {
         for other in &channels[..index] {
-            let pairs = own.iter().zip(*other).map(#[inline(always)] |(a, b)| (load(simd, a), load(simd, b)));
+            let pairs = own.iter().zip(*other).map(
+                #[inline(always)]
+                |(a, b)| (load(simd, a), load(simd, b)),
+            );
             matrix.push(inner(simd, pairs));
         }
         matrix.push([f32x16::splat(simd, 1.0 + LOADING), f32x16::splat(simd, 0.0)]);
@@ -248,9 +303,13 @@ fn coherence<S: Simd>(simd: S, channels: &[&[Bins]]) -> Vec<Pair<S>> {
 /// `L`, in place. The diagonal is real, and holds its reciprocal as its second part.
 #[simd]
 fn cholesky<S: Simd>(simd: S, mut matrix: Vec<Pair<S>>) -> Vec<Pair<S>> {
-    for i in (0..).take_while({ let size = matrix.len(); move |i| row(*i) < size }) {
+    for i in (0..).take_while({
+        let size = matrix.len();
+        move |i| row(*i) < size
+    }) {
         for j in 0..=i {
-            let pairs = matrix[row(i)..][..j].iter().copied().zip(matrix[row(j)..][..j].iter().copied());
+            let pairs =
+                matrix[row(i)..][..j].iter().copied().zip(matrix[row(j)..][..j].iter().copied());
             let ([re, im], [own_re, own_im]) = (inner(simd, pairs), matrix[row(i) + j]);
             matrix[row(i) + j] = if i == j {
                 let root = (own_re - re).max(f32x16::splat(simd, LOADING / 2.0)).sqrt();
@@ -266,7 +325,13 @@ fn cholesky<S: Simd>(simd: S, mut matrix: Vec<Pair<S>>) -> Vec<Pair<S>> {
 
 /// For each beam, the sum of the logarithm of its power over the first `lanes` bins.
 #[simd]
-fn steer<S: Simd>(simd: S, plan: &Beamformer, factor: &[Pair<S>], turns: &[Complex32], lanes: usize) -> Vec<f32> {
+fn steer<S: Simd>(
+    simd: S,
+    plan: &Beamformer,
+    factor: &[Pair<S>],
+    turns: &[Complex32],
+    lanes: usize,
+) -> Vec<f32> {
     let (count, zero) = (plan.channels, f32x16::splat(simd, 0.0));
     // The conjugate of the steering vector, and then of the solution.
     let (mut values, mut levels) = (vec![[zero; 2]; count], Vec::with_capacity(plan.fan.count));
@@ -279,11 +344,15 @@ fn steer<S: Simd>(simd: S, plan: &Beamformer, factor: &[Pair<S>], turns: &[Compl
         for i in 0..count {
             let ([own_re, own_im], [root, scale]) = (values[i], factor[row(i) + i]);
             let [re, im] = if plan.method == Beamforming::Mvdr {
-                let [re, im] = inner(simd, values.iter().copied().zip(factor[row(i)..][..i].iter().copied()));
+                let [re, im] =
+                    inner(simd, values.iter().copied().zip(factor[row(i)..][..i].iter().copied()));
                 values[i] = [(own_re - re) * scale, (own_im - im) * scale];
                 values[i]
             } else {
-                let column = (i + 1..count).map(#[inline(always)] |k| ([values[k][0], -values[k][1]], factor[row(k) + i]));
+                let column = (i + 1..count).map(
+                    #[inline(always)]
+                    |k| ([values[k][0], -values[k][1]], factor[row(k) + i]),
+                );
                 let [re, im] = inner(simd, column);
                 [own_re.mul_add(root, re), im - own_im * root]
             };

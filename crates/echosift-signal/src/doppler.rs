@@ -34,7 +34,14 @@ impl DopplerBank {
     /// Frequencies are in cycles a frame. Every `step`th output is kept, which holds a band of `1 / step`
     /// around `centre`. `carrier` is what zero stands for in complex samples; with none, they are real.
     /// `lead` samples of the replica come before its time zero. A copy of a replica has a power of 1.
-    pub fn new(replica: &[Complex32], lead: usize, scales: &[f64], step: usize, centre: f64, carrier: Option<f64>) -> Self {
+    pub fn new(
+        replica: &[Complex32],
+        lead: usize,
+        scales: &[f64],
+        step: usize,
+        centre: f64,
+        carrier: Option<f64>,
+    ) -> Self {
         // The replica's spectrum about its middle varies slowly, and so can be interpolated.
         let (fine, middle) = ((8 * replica.len()).next_power_of_two(), replica.len() / 2);
         let mut spectrum = replica.to_vec();
@@ -44,9 +51,11 @@ impl DopplerBank {
         let at = |frequency: f64| {
             let place = frequency * fine as f64;
             let (whole, t) = (place.floor() as isize, (place - place.floor()) as f32);
-            let [a, b, c, d] = [-1, 0, 1, 2].map(|offset| spectrum[(whole + offset) as usize & (fine - 1)]);
+            let [a, b, c, d] =
+                [-1, 0, 1, 2].map(|offset| spectrum[(whole + offset) as usize & (fine - 1)]);
             // The Catmull-Rom cubic.
-            b + (c - a + (2.0 * a - 5.0 * b + 4.0 * c - d + (3.0 * (b - c) + d - a) * t) * t) * (0.5 * t)
+            b + (c - a + (2.0 * a - 5.0 * b + 4.0 * c - d + (3.0 * (b - c) + d - a) * t) * t)
+                * (0.5 * t)
         };
 
         let slowest = scales.iter().fold(1.0, |least: f64, scale| least.min(*scale));
@@ -65,7 +74,8 @@ impl DopplerBank {
             let bins = (first_bin..).zip(turns).take(outputs).map(|(bin, turn)| {
                 let frequency = bin as f64 / length as f64;
                 let is_held = carrier.is_some() || (0.0..0.5).contains(&frequency);
-                let value = at((frequency + shift) / scale - shift).conj() * crate::fft::narrow(turn);
+                let value =
+                    at((frequency + shift) / scale - shift).conj() * crate::fft::narrow(turn);
                 // The band's edges fade, so that a loud echo does not ring.
                 let inside = (bin - first_bin).min(first_bin + outputs as isize - bin) as f32;
                 let fade = (5.0 * inside / outputs as f32).min(1.0);
@@ -86,17 +96,27 @@ impl DopplerBank {
             before: (GUARD * step + lead) as isize,
             responses: scales.par_iter().map(response).collect(),
         }
-
     }
 
     /// For each scale, the power at `count` frames, `step` apart from frame `first`, as a weighted sum of
     /// the channels. Beyond their ends the samples are taken as zero, and the offset of real ones is removed.
-    pub fn powers(&self, channels: &[Vec<f32>], weights: &[f32], first: isize, count: usize) -> Vec<Vec<f32>> {
-        let starts = (0..count).step_by(self.valid).map(|at| first + (at * self.step) as isize - self.before);
+    pub fn powers(
+        &self,
+        channels: &[Vec<f32>],
+        weights: &[f32],
+        first: isize,
+        count: usize,
+    ) -> Vec<Vec<f32>> {
+        let starts = (0..count)
+            .step_by(self.valid)
+            .map(|at| first + (at * self.step) as isize - self.before);
         let blocks: Vec<isize> = starts.collect();
-        let bands: Vec<Vec<Vec<Complex32>>> =
-            blocks.par_iter().map(|&start| channels.iter().map(|it| self.band(it, start)).collect()).collect();
-        let buffers = || (Vec::new(), vec![Complex32::ZERO; self.inverse.get_inplace_scratch_len()]);
+        let bands: Vec<Vec<Vec<Complex32>>> = blocks
+            .par_iter()
+            .map(|&start| channels.iter().map(|it| self.band(it, start)).collect())
+            .collect();
+        let buffers =
+            || (Vec::new(), vec![Complex32::ZERO; self.inverse.get_inplace_scratch_len()]);
         let rows = self.responses.par_iter().map_init(buffers, |(block, scratch), response| {
             let mut powers = vec![0.0; count];
             for (powers, bands) in powers.chunks_mut(self.valid).zip(&bands) {
@@ -104,7 +124,9 @@ impl DopplerBank {
                     block.clear();
                     block.extend(band.iter().zip(response).map(|(bin, gain)| bin * gain));
                     self.inverse.process_with_scratch(block, scratch);
-                    powers.iter_mut().zip(&*block).for_each(|(power, value): (_, &Complex32)| *power += share * value.norm_sqr());
+                    powers.iter_mut().zip(&*block).for_each(|(power, value): (_, &Complex32)| {
+                        *power += share * value.norm_sqr()
+                    });
                 }
             }
             powers
@@ -134,7 +156,9 @@ impl DopplerBank {
                 bins
             }
         };
-        let bin = |index: isize| bins.get(index.rem_euclid(length as isize) as usize).copied().unwrap_or_default();
+        let bin = |index: isize| {
+            bins.get(index.rem_euclid(length as isize) as usize).copied().unwrap_or_default()
+        };
         (self.first_bin..).take(outputs).map(bin).collect()
     }
 }

@@ -34,9 +34,16 @@ fn normal_equations(arrivals: &[(Point, f64)], at: Point) -> (f64, [Point; 3], P
         [x, y, z, path - range]
     };
     let rows: Vec<[f64; 4]> = arrivals.iter().map(row).collect();
-    let means = [0, 1, 2, 3].map(|i| rows.iter().map(|row| row[i]).sum::<f64>() / rows.len() as f64);
-    let product = |i: usize, j: usize| rows.iter().map(|row| (row[i] - means[i]) * (row[j] - means[j])).sum::<f64>();
-    (product(3, 3), [0, 1, 2].map(|i| [0, 1, 2].map(|j| product(i, j))), [0, 1, 2].map(|i| product(i, 3)))
+    let means =
+        [0, 1, 2, 3].map(|i| rows.iter().map(|row| row[i]).sum::<f64>() / rows.len() as f64);
+    let product = |i: usize, j: usize| {
+        rows.iter().map(|row| (row[i] - means[i]) * (row[j] - means[j])).sum::<f64>()
+    };
+    (
+        product(3, 3),
+        [0, 1, 2].map(|i| [0, 1, 2].map(|j| product(i, j))),
+        [0, 1, 2].map(|i| product(i, 3)),
+    )
 }
 
 /// The method of Levenberg and Marquardt. Returns the sum of squares and the point.
@@ -64,11 +71,13 @@ fn descend(arrivals: &[(Point, f64)], mut at: Point) -> (f64, Point) {
 /// four, a line of them, or a far source. A level array hears above and below alike, and the fix is above.
 pub fn locate(arrivals: &[(Point, f64)], precision: f64) -> Option<Fix> {
     let spare = arrivals.len().checked_sub(4)?;
-    let centre = [0, 1, 2].map(|axis| arrivals.iter().map(|it| it.0[axis]).sum::<f64>() / arrivals.len() as f64);
+    let centre = [0, 1, 2]
+        .map(|axis| arrivals.iter().map(|it| it.0[axis]).sum::<f64>() / arrivals.len() as f64);
     let radius = arrivals.iter().map(|it| distance(it.0, centre)).fold(0.0, f64::max);
     let is_level = arrivals.iter().all(|it| (it.0[2] - centre[2]).abs() <= 1e-3 * radius);
     let starts = [0.3, 1.5].into_iter().flat_map(|reach| {
-        let side = move |corner: usize, axis: usize| if corner >> axis & 1 == 1 { reach } else { -reach };
+        let side =
+            move |corner: usize, axis: usize| if corner >> axis & 1 == 1 { reach } else { -reach };
         (0..8).map(move |corner| [0, 1, 2].map(|axis| centre[axis] + radius * side(corner, axis)))
     });
     let solve = |start| {
@@ -101,15 +110,29 @@ mod tests {
 
     #[test]
     fn only_a_geometry_that_fixes_a_position_gives_one() {
-        let solid = [[-1.0, -1.0, -0.7], [-1.0, -1.0, 0.5], [1.0, -1.0, -0.7], [0.0; 3], [-1.0, 1.0, -0.7], [1.0, 1.0, 0.7]];
-        let (level, line) = (solid.map(|[x, y, z]| [x + z, y, 0.0]), solid.map(|[x, y, z]| [x + 2.0 * y + z, 0.0, 0.0]));
+        let solid = [
+            [-1.0, -1.0, -0.7],
+            [-1.0, -1.0, 0.5],
+            [1.0, -1.0, -0.7],
+            [0.0; 3],
+            [-1.0, 1.0, -0.7],
+            [1.0, 1.0, 0.7],
+        ];
+        let (level, line) = (
+            solid.map(|[x, y, z]| [x + z, y, 0.0]),
+            solid.map(|[x, y, z]| [x + 2.0 * y + z, 0.0, 0.0]),
+        );
         let fix = |places: &[Point], source: Point| {
-            let arrivals: Vec<_> = places.iter().map(|&place| (place, distance(place, source) + 7.0)).collect();
+            let arrivals: Vec<_> =
+                places.iter().map(|&place| (place, distance(place, source) + 7.0)).collect();
             locate(&arrivals, 0.003)
         };
         for places in [solid, level] {
             let Fix { position, error } = fix(&places, [0.4, -1.3, 0.6]).unwrap();
-            assert!(distance(position, [0.4, -1.3, 0.6]) < 1e-4 && (0.003..0.1).contains(&error), "{error}");
+            assert!(
+                distance(position, [0.4, -1.3, 0.6]) < 1e-4 && (0.003..0.1).contains(&error),
+                "{error}"
+            );
         }
         assert_eq!(fix(&solid, [300.0, 200.0, 0.0]), None);
         assert_eq!(fix(&line, [0.4, -1.3, 0.6]), None);

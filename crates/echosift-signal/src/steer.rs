@@ -29,7 +29,8 @@ pub struct Beam {
 impl Beam {
     /// For samples at `rate`, which are complex if they have a `centre_hz`.
     pub fn new(geometry: &Geometry, degrees: f64, rate: f64, centre_hz: Option<f64>) -> Self {
-        let leads = geometry.leads(degrees.to_radians(), 0.0).iter().map(|lead| lead * rate).collect();
+        let leads =
+            geometry.leads(degrees.to_radians(), 0.0).iter().map(|lead| lead * rate).collect();
         Self { leads, carrier: centre_hz.map(|hz| hz / rate) }
     }
 
@@ -49,12 +50,16 @@ impl Beam {
             match self.carrier {
                 None => crate::remove_dc(own),
                 Some(carrier) => {
-                    let turn = num_complex::Complex32::cis((-TAU * (carrier * lead).fract()) as f32);
-                    bytemuck::cast_slice_mut(own).iter_mut().for_each(|it: &mut num_complex::Complex32| *it *= turn);
+                    let turn =
+                        num_complex::Complex32::cis((-TAU * (carrier * lead).fract()) as f32);
+                    bytemuck::cast_slice_mut(own)
+                        .iter_mut()
+                        .for_each(|it: &mut num_complex::Complex32| *it *= turn);
                 }
             }
             let whole = (-lead).floor();
-            let first = margin.wrapping_add_signed((whole as isize + 1 - SIDE as isize) * width as isize);
+            let first =
+                margin.wrapping_add_signed((whole as isize + 1 - SIDE as isize) * width as isize);
             let taps = fractional_delay(-lead - whole).map(|tap| tap / channels.len() as f32);
             // In stretches that stay in the cache from tap to tap.
             for (beam, start) in beam.chunks_mut(2048).zip((first..).step_by(2048)) {

@@ -20,9 +20,12 @@ pub(super) fn arrange(mut opened: Opened, options: &ReadOptions) -> io::Result<O
         let is_matrix = matches!(info.format, Format::Npy | Format::Npz | Format::Matlab);
         if options.pings.is_none() && options.pinging.is_some() && is_matrix && fits && count > 1 {
             if count > SECTORS {
-                refuse!("its {count} rows of samples could be pings or channels; give --pings or --pings=no");
+                refuse!(
+                    "its {count} rows of samples could be pings or channels; give --pings or --pings=no"
+                );
             }
-            info.warnings.push(format!("it is read as {count} channels; if they are pings, give --pings"));
+            info.warnings
+                .push(format!("it is read as {count} channels; if they are pings, give --pings"));
         }
         return Ok(opened);
     }
@@ -30,10 +33,14 @@ pub(super) fn arrange(mut opened: Opened, options: &ReadOptions) -> io::Result<O
         refuse!("--pings needs a file, and not a pipe");
     }
     if !fits || period * count as f64 > 1e15 {
-        refuse!("its pings last {} s, which does not suit --ping-interval", length as f64 / info.rate);
+        refuse!(
+            "its pings last {} s, which does not suit --ping-interval",
+            length as f64 / info.rate
+        );
     }
     let width = 1 + usize::from(info.complex);
-    let source = Pings { matrix: opened.source, count, length, period, width, held: (0, Vec::new()) };
+    let source =
+        Pings { matrix: opened.source, count, length, period, width, held: (0, Vec::new()) };
     (info.channels, info.frames) = (1, Some(source.start(count - 1) + length));
     let pauses = (1..count).map(|ping| source.start(ping - 1) + length..source.start(ping));
     // Rounding alone may leave one frame between two pings.

@@ -4,7 +4,7 @@ use echosift::detect::{Calibration, DetectOptions, SonarOptions};
 use echosift::{Error, Result};
 use serde_json::{Value, json};
 
-use super::Kind::{Demon, Echo, Lofar, Ltsa, Spectrogram, Waveform};
+use super::Kind::{Btr, Demon, Echo, Lofar, Ltsa, RangeDoppler, Spectrogram, Waveform};
 use super::{Contrast, Kind, PlotOptions};
 use crate::Palette;
 
@@ -27,7 +27,7 @@ pub(super) fn check(options: &PlotOptions, kind: Kind) -> Result<()> {
     };
     let (levels, marked): (&[Kind], &[Kind]) =
         (&[Spectrogram, Ltsa], &[Spectrogram, Ltsa, Waveform, Echo]);
-    let coloured: &[Kind] = &[Spectrogram, Ltsa, Lofar, Demon, Echo];
+    let coloured: &[Kind] = &[Spectrogram, Ltsa, Lofar, Demon, Echo, Btr, RangeDoppler];
     let calibration = changed(&options.detection.calibration).into_iter().next();
     let owners = [
         ("log_frequency", options.log_frequency, levels),
@@ -36,6 +36,9 @@ pub(super) fn check(options: &PlotOptions, kind: Kind) -> Result<()> {
         ("frame_length", options.frame_length.is_some(), &[Spectrogram, Ltsa, Lofar, Demon]),
         ("colour_range", options.colour_range.is_some(), coloured),
         ("colours", options.colours != Palette::default(), coloured),
+        ("tracks", options.tracks, &[Echo, Btr]),
+        ("conventional", options.conventional, &[Btr]),
+        ("step", options.step.is_some(), &[Btr]),
         ("events", options.events.is_some(), marked),
         ("truth", options.truth.is_some(), marked),
         (if options.detect { "detect" } else { "method" }, options.detects(), marked),
@@ -62,7 +65,10 @@ pub(super) fn check(options: &PlotOptions, kind: Kind) -> Result<()> {
     }
     let mut rest =
         DetectOptions { calibration: Calibration::default(), ..options.detection.clone() };
-    if kind == Echo {
+    if kind == Btr || rest.steer.is_some() && matches!(kind, Echo | RangeDoppler) {
+        (rest.array, rest.steer) = (None, None);
+    }
+    if matches!(kind, Echo | RangeDoppler | Btr) {
         (rest.sonar, rest.sound_speed) =
             (SonarOptions::default(), DetectOptions::default().sound_speed);
     }

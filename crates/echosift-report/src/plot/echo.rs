@@ -2,13 +2,13 @@
 
 use echosift::detect::{Echoes, echo_levels};
 use echosift::io::Event;
-use echosift::{Error, Result};
+use echosift::{Error, Progress, Result};
 
 use super::axis::Axis;
 use super::drawing::{Area, Drawing, LETTER, Pen};
 use super::marks::Marks;
 use super::scene::Scene;
-use super::waterfall;
+use super::{sonar, waterfall};
 use crate::contrast::quantile;
 use crate::gram::Gram;
 use crate::scale::Scale;
@@ -19,7 +19,7 @@ const UNIT: &str = "Level (dB re replica)";
 /// The most echoes that are named by their range.
 const MOST_NAMED: usize = 12;
 
-pub(super) fn draw(scene: &Scene<'_>, marks: &Marks) -> Result<Drawing> {
+pub(super) fn draw(scene: &Scene<'_>, marks: &Marks, progress: &dyn Progress) -> Result<Drawing> {
     let pings = pings(scene)?;
     let (near, far) = pings.iter().fold((f64::MAX, f64::MIN), |(near, far), ping| {
         (near.min(ping.first_m), far.max(ping.first_m + ping.step_m * ping.levels_db.len() as f64))
@@ -86,6 +86,12 @@ pub(super) fn draw(scene: &Scene<'_>, marks: &Marks) -> Result<Drawing> {
             scene.options,
         );
         drawing.bottom_axis(below, &across, true);
+        if let Some(points) = sonar::tracks(scene, progress)? {
+            let half_s = (second.ping_s - first.ping_s) / 2.0;
+            sonar::draw_tracks(&mut drawing, below, [range, time], &points, |it| {
+                (it.range_m.unwrap_or(0.0), it.time_s + half_s)
+            });
+        }
     }
     marks.explain(&mut drawing);
     Ok(drawing)

@@ -14,6 +14,7 @@ mod marks;
 mod options;
 mod probability;
 mod scene;
+mod sonar;
 mod spectrogram;
 mod waterfall;
 mod waveform;
@@ -55,6 +56,11 @@ pub fn plot(
     options: &PlotOptions,
     progress: &dyn Progress,
 ) -> Result<Figure> {
+    let options = &mut options.clone();
+    if let Sound::Files(paths) = sound {
+        options.detection.arrange_pings(paths, &mut options.read);
+    }
+    let options = &*options;
     options.validate()?;
     let piped;
     let inputs = match sound {
@@ -73,7 +79,9 @@ pub fn plot(
         match kind {
             Kind::Spectrogram | Kind::Ltsa => spectrogram::draw(&scene, &marks()?, kind, progress),
             Kind::Waveform => waveform::draw(&scene, boxes, progress),
-            Kind::Echo => echo::draw(&scene, &marks()?),
+            Kind::Echo => echo::draw(&scene, &marks()?, progress),
+            Kind::Btr => sonar::bearing_time(&scene, progress),
+            Kind::RangeDoppler => sonar::doppler(&scene),
             Kind::Lofar => lines::lofar(&scene, progress),
             Kind::Demon => lines::demon(&scene, progress),
         }

@@ -13,7 +13,7 @@ use crate::source::centre_rule;
 
 /// A kind of plot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
-#[serde(rename_all = "lowercase")]
+#[serde(rename_all = "kebab-case")]
 pub enum Kind {
     /// Level by time and frequency, with boxes for events and annotations.
     Spectrogram,
@@ -22,6 +22,10 @@ pub enum Kind {
     Waveform,
     /// Echo level against range, after pulse compression.
     Echo,
+    /// One ping's level by range and speed.
+    RangeDoppler,
+    /// The bearing-time record: the level of each beam of --array.
+    Btr,
     /// Narrow lines over the background, as of a ship's machinery.
     Lofar,
     /// The spectrum of the envelope, with a propeller's shaft rate and blades.
@@ -78,6 +82,18 @@ pub struct PlotOptions {
     /// Run the detector, and draw what it finds. Naming a method other than auto does so too.
     #[arg(long)]
     pub detect: bool,
+
+    /// Run the tracker, and draw its tracks over echoes or a bearing-time record.
+    #[arg(long)]
+    pub tracks: bool,
+
+    /// Form the beams of a bearing-time record by delay and sum, in place of MVDR.
+    #[arg(long)]
+    pub conventional: bool,
+
+    /// The time from one of its rows to the next [default: to suit the array]
+    #[arg(long, value_name = "SECONDS")]
+    pub step: Option<f64>,
 
     /// The heading; "" for none [default: the recording's name]
     #[arg(long, value_name = "TEXT")]

@@ -3,7 +3,9 @@
 use echosift_io::{Audio, Channel, Event};
 use echosift_signal::{Beam, Fix, locate};
 
-use super::{DetectOptions, Detector, Format, Marks, Overview, OverviewPlan, Tile, Tiling, unchecked};
+use super::{
+    DetectOptions, Detector, Format, Marks, Overview, OverviewPlan, Tile, Tiling, unchecked,
+};
 use crate::Result;
 
 /// The beam of `--steer`.
@@ -14,11 +16,20 @@ pub(crate) struct Steering {
 
 impl Steering {
     /// The beam if the options ask for one, and the options and format that hold behind it.
-    pub fn new(options: &DetectOptions, format: Format) -> Result<Option<(Self, DetectOptions, Format)>> {
+    pub fn new(
+        options: &DetectOptions,
+        format: Format,
+    ) -> Result<Option<(Self, DetectOptions, Format)>> {
         let Some(degrees) = options.steer else { return Ok(None) };
         let Some(geometry) = options.geometry(format.channels)? else { return Ok(None) };
-        let beam = Beam::new(&geometry, degrees, format.rate, format.complex.then_some(options.centre_frequency));
-        let behind = DetectOptions { array: None, steer: None, channels: Vec::new(), ..options.clone() };
+        let beam = Beam::new(
+            &geometry,
+            degrees,
+            format.rate,
+            format.complex.then_some(options.centre_frequency),
+        );
+        let behind =
+            DetectOptions { array: None, steer: None, channels: Vec::new(), ..options.clone() };
         Ok(Some((Self { beam, degrees }, behind, Format { channels: 1, ..format })))
     }
 
@@ -26,10 +37,17 @@ impl Steering {
         Tiling { core, before: before + self.beam.reach(), after: after + self.beam.reach() }
     }
 
+    pub fn beam(&self, audio: &Audio) -> Audio {
+        Audio {
+            rate: audio.rate,
+            complex: audio.complex,
+            channels: vec![self.beam.apply(&audio.channels)],
+        }
+    }
+
     /// Runs `job` on the beam of a tile.
     pub fn with<T>(&self, tile: &Tile<'_>, job: impl FnOnce(&Tile<'_>) -> T) -> T {
-        let Audio { rate, complex, ref channels } = *tile.audio;
-        job(&Tile { audio: &Audio { rate, complex, channels: vec![self.beam.apply(channels)] }, ..tile.clone() })
+        job(&Tile { audio: &self.beam(tile.audio), ..tile.clone() })
     }
 }
 
@@ -41,7 +59,9 @@ pub(super) struct Steered {
 
 impl Steered {
     pub fn new(options: &DetectOptions, format: Format) -> Result<Option<Self>> {
-        let Some((steering, options, format)) = Steering::new(options, format)? else { return Ok(None) };
+        let Some((steering, options, format)) = Steering::new(options, format)? else {
+            return Ok(None);
+        };
         Ok(Some(Self { steering, inner: unchecked(&options, format)? }))
     }
 }
@@ -58,7 +78,10 @@ impl Detector for Steered {
     fn detect(&self, tile: &Tile<'_>) -> Result<Vec<Event>> {
         let bearing_deg = Some(self.steering.degrees.rem_euclid(360.0));
         let events = self.steering.with(tile, |beam| self.inner.detect(beam))?;
-        Ok(events.into_iter().map(|event| Event { channel: Channel::All, bearing_deg, ..event }).collect())
+        Ok(events
+            .into_iter()
+            .map(|event| Event { channel: Channel::All, bearing_deg, ..event })
+            .collect())
     }
 
     fn marks(&self, tile: &Tile<'_>) -> Result<Vec<Marks>> {
@@ -87,16 +110,22 @@ impl Located {
 
     fn place(&self, mut event: Event, rate: f64) -> Event {
         let heard = self.positions.iter().zip(&event.delays_s);
-        let arrivals: Vec<_> = heard.filter_map(|(place, delay)| Some((*place, (*delay)? * self.sound_speed))).collect();
+        let arrivals: Vec<_> = heard
+            .filter_map(|(place, delay)| Some((*place, (*delay)? * self.sound_speed)))
+            .collect();
         // The Cramér-Rao bound on a time of arrival, 1 / (2 pi f sqrt(2 E / N)), or a tenth of a sample.
         let width = event.high_hz.zip(event.low_hz).map_or(0.0, |(high, low)| high - low);
-        let energy = 10_f64.powf(event.snr_db.unwrap_or(0.0) / 10.0) * (width * (event.end_s - event.start_s)).max(1.0);
+        let energy = 10_f64.powf(event.snr_db.unwrap_or(0.0) / 10.0)
+            * (width * (event.end_s - event.start_s)).max(1.0);
         let frequency = event.peak_hz.unwrap_or(0.0).abs().max(width / 4.0);
-        let seconds = (std::f64::consts::TAU * frequency * (2.0 * energy).sqrt()).recip().max(0.1 / rate);
+        let seconds =
+            (std::f64::consts::TAU * frequency * (2.0 * energy).sqrt()).recip().max(0.1 / rate);
         let fix = locate(&arrivals, seconds * self.sound_speed);
         if let Some(Fix { position: [x, y, z], error }) = fix {
             let cells = COLUMNS.iter().zip([x, y, z, error]);
-            event.extra.extend(cells.map(|(name, metres)| (name.to_string(), format!("{metres:.4}"))));
+            event
+                .extra
+                .extend(cells.map(|(name, metres)| (name.to_string(), format!("{metres:.4}"))));
         }
         let kind = fix.map(|_| "position").or(event.bearing_deg.map(|_| "bearing"));
         event.extra.push((COLUMNS[4].into(), kind.unwrap_or("none").into()));

@@ -200,15 +200,22 @@ impl DetectOptions {
                 "--like works with the default method, and not with --model or a replica",
             ),
             (self.steer.is_none_or(f64::is_finite), "--steer must be finite"),
-            (self.array.is_some() || self.steer.is_none() && !self.locate, "--steer and --locate need --array"),
-            (self.steer.is_none() || !self.locate && self.like.is_empty(), "--steer does not go with --locate or --like"),
+            (
+                self.array.is_some() || self.steer.is_none() && !self.locate,
+                "--steer and --locate need --array",
+            ),
+            (
+                self.steer.is_none() || !self.locate && self.like.is_empty(),
+                "--steer does not go with --locate or --like",
+            ),
             (
                 self.sonar.speeds.is_none() || self.array.is_none() || self.steer.is_some(),
                 "--speeds searches one beam of --array; choose it with --steer",
             ),
             (
                 self.sonar.speeds.is_none()
-                    || matches!(self.method, Method::Auto | Method::Cfar) && self.schemes == SchemeOptions::default(),
+                    || matches!(self.method, Method::Auto | Method::Cfar)
+                        && self.schemes == SchemeOptions::default(),
                 "--speeds has its own CFAR test, and takes no other method or its options",
             ),
             (!channels.contains(&0), "--channels counts from 1"),

@@ -23,7 +23,9 @@ mod pulse;
 mod save;
 mod scene;
 mod sound;
+mod sources;
 mod tank;
+mod targets;
 mod traffic;
 mod wave;
 
@@ -33,6 +35,8 @@ pub use noise::{Noise, NoiseKind};
 pub use pulse::PulseOptions;
 pub use scene::Scene;
 pub use sound::{Kind, Sound};
+pub use sources::SourcesOptions;
 pub use tank::TankOptions;
+pub use targets::TargetsOptions;
 pub use traffic::TrafficOptions;
 pub use wave::Wave;

@@ -1,6 +1,7 @@
 //! A background, the waves that arrive on its channels, and the truth about them.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use echosift_io::{Audio, Event};
 use rayon::prelude::*;
@@ -11,6 +12,9 @@ use crate::{Error, Result};
 
 /// The most arrivals that a scene may hold: sounds, or pulses, times channels.
 pub(super) const MAX_ARRIVALS: f64 = 1e7;
+
+/// Adds a sound that never stops to the samples of a channel, which begin at a frame.
+pub(super) type Layer = Arc<dyn Fn(usize, u64, &mut [f32]) + Send + Sync>;
 
 /// A wave on one channel.
 #[derive(Clone, Copy, Debug)]
@@ -53,6 +57,7 @@ pub struct Scene {
     arrivals: Vec<Vec<Arrival>>,
     longest_s: f64,
     pub(super) traffic: Traffic,
+    pub(super) layer: Option<Layer>,
 }
 
 impl Scene {
@@ -71,6 +76,7 @@ impl Scene {
             arrivals,
             longest_s: 0.0,
             traffic: Traffic::default(),
+            layer: None,
         })
     }
 
@@ -139,6 +145,13 @@ impl Scene {
             arrivals[near].iter().for_each(|arrival| arrival.add_to(samples, first, rate));
             self.traffic.add_to(samples, first);
         });
+        if let Some(layer) = &self.layer {
+            audio
+                .channels
+                .par_iter_mut()
+                .enumerate()
+                .for_each(|(channel, samples)| layer(channel, first, samples));
+        }
         Ok(audio)
     }
 

@@ -192,7 +192,11 @@ impl Survey {
     }
 
     pub(super) fn columns(&self) -> Columns {
-        Columns { event_columns: self.event_columns(), level_columns: self.level_columns(), track_columns: self.track_columns() }
+        Columns {
+            event_columns: self.event_columns(),
+            level_columns: self.level_columns(),
+            track_columns: self.track_columns(),
+        }
     }
 
     fn is_dated(&self) -> bool {

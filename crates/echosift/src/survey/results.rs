@@ -140,7 +140,9 @@ impl<W: Write> Rows<W> {
             Table::Events(table) => batch.events.iter().try_for_each(|event| table.write(event)),
             Table::Regions(table) => labels.try_for_each(|label| table.write(&region(label))),
             Table::Labels(table) => labels.try_for_each(|label| table.write(&label.cells())),
-            Table::Tracks(table, columns) => batch.points.iter().try_for_each(|it| table.write(&it.cells(columns))),
+            Table::Tracks(table, columns) => {
+                batch.points.iter().try_for_each(|it| table.write(&it.cells(columns)))
+            }
             Table::Levels(table, columns) => batch
                 .levels
                 .iter()
@@ -153,7 +155,9 @@ impl<W: Write> Rows<W> {
     pub fn flush(&mut self) -> Result<()> {
         match &mut self.table {
             Table::Events(table) | Table::Regions(table) => table.flush(),
-            Table::Labels(table) | Table::Levels(table, _) | Table::Tracks(table, _) => table.flush(),
+            Table::Labels(table) | Table::Levels(table, _) | Table::Tracks(table, _) => {
+                table.flush()
+            }
         }
         .map_err(failure(&self.name))
     }
@@ -161,7 +165,9 @@ impl<W: Write> Rows<W> {
     pub fn finish(self) -> Result<W> {
         match self.table {
             Table::Events(table) | Table::Regions(table) => table.finish(),
-            Table::Labels(table) | Table::Levels(table, _) | Table::Tracks(table, _) => table.finish(),
+            Table::Labels(table) | Table::Levels(table, _) | Table::Tracks(table, _) => {
+                table.finish()
+            }
         }
         .map_err(failure(&self.name))
     }

@@ -126,7 +126,11 @@ impl Survey {
             let batch = self.work(&unit, progress, &|early| queue().hand_over(early))?;
             queue().finish(number, batch)?;
             // Hours of sound take long, and tell of their own steps.
-            progress.step(if matches!(unit.work, Work::Hours(..) | Work::Tracks(..)) { 0 } else { unit.weight })
+            progress.step(if matches!(unit.work, Work::Hours(..) | Work::Tracks(..)) {
+                0
+            } else {
+                unit.weight
+            })
         };
         // Live results cannot wait for their turn, so it must always be theirs.
         match self.is_live() {

@@ -127,7 +127,12 @@ impl Survey {
                 let whole = (frame.round() as u64).clamp(feed.frames.start, feed.frames.end - 1);
                 let (file, info, own) = locate(&self.files, stream, whole);
                 let time_s = (frame - (whole - own) as f64) / info.rate;
-                Point { file: file.name(), time_s, time_utc: time(&self.files, stream, whole), ..point }
+                Point {
+                    file: file.name(),
+                    time_s,
+                    time_utc: time(&self.files, stream, whole),
+                    ..point
+                }
             }));
             stretches.extend(fate.map(|(frames, fate)| stretch(frames, fate)));
             if feed.live {
@@ -137,7 +142,9 @@ impl Survey {
             Ok(())
         });
         match followed {
-            Err(Error::Data(cause)) => stretches = vec![stretch(stream.frames(), Fate::Failed(cause))],
+            Err(Error::Data(cause)) => {
+                stretches = vec![stretch(stream.frames(), Fate::Failed(cause))]
+            }
             other => other?,
         }
         batch.effort = self.effort(stream, stretches);

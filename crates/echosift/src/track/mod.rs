@@ -60,7 +60,9 @@ const FIELDS: [Field; 8] = [
 ];
 
 fn fields(optional: &[String]) -> impl Iterator<Item = &Field> {
-    FIELDS[..4].iter().chain(FIELDS[4..].iter().filter(|field| optional.iter().any(|it| it == field.0)))
+    FIELDS[..4]
+        .iter()
+        .chain(FIELDS[4..].iter().filter(|field| optional.iter().any(|it| it == field.0)))
 }
 
 impl Point {
@@ -91,7 +93,8 @@ pub(crate) struct Tracking {
 impl Tracking {
     /// Fails if the options, which must be valid, do not suit the format.
     pub fn new(options: &TrackOptions, recorded: Format) -> Result<Self> {
-        let (detection, channels) = (options.as_detection(), chosen_channels(&options.channels, recorded.channels)?);
+        let (detection, channels) =
+            (options.as_detection(), chosen_channels(&options.channels, recorded.channels)?);
         let format = Format { channels: channels.len(), ..recorded };
         check_band(&detection, format)?;
         let (steering, detection, format) = match Steering::new(&detection, format)? {
@@ -102,7 +105,12 @@ impl Tracking {
             true => Box::new(active::Active::new(detection, format)?),
             false => Box::new(passive::Passive::new(options, format)?),
         };
-        Ok(Self { channels, steering, sensor, false_tracks_per_hour: options.false_tracks_per_hour })
+        Ok(Self {
+            channels,
+            steering,
+            sensor,
+            false_tracks_per_hour: options.false_tracks_per_hour,
+        })
     }
 
     /// Goes through a stream. `take` is given points as they are settled, each with its frame, and what
@@ -113,36 +121,62 @@ impl Tracking {
         progress: &dyn Progress,
         mut take: impl FnMut(Vec<(f64, Point)>, Option<(Range<u64>, Fate)>) -> Result<()>,
     ) -> Result<()> {
-        let (mut tracker, own) = (Tracker::new(&*self.sensor, self.false_tracks_per_hour), self.sensor.tiling());
+        let (mut tracker, own) =
+            (Tracker::new(&*self.sensor, self.false_tracks_per_hour), self.sensor.tiling());
         let tiling = self.steering.as_ref().map_or(own, |steering| steering.widen(own));
         let mut heard = 0;
-        feed.walk_tiles(feed.frames.clone(), tiling, self.sensor.has_dropouts(), |frames, fate, tile| {
-            let scans = match (tile, &self.steering) {
-                (None, _) => Vec::new(),
-                (Some(tile), None) => self.sensor.scans(tile)?,
-                (Some(tile), Some(steering)) => steering.with(tile, |beam| self.sensor.scans(beam))?,
-            };
-            heard += scans.len();
-            progress.step(if feed.live { 0 } else { (frames.end - frames.start) * feed.format.channels as u64 })?;
-            take(scans.into_iter().flat_map(|scan| tracker.push(scan)).collect(), Some((frames, fate)))
-        })?;
+        feed.walk_tiles(
+            feed.frames.clone(),
+            tiling,
+            self.sensor.has_dropouts(),
+            |frames, fate, tile| {
+                let scans = match (tile, &self.steering) {
+                    (None, _) => Vec::new(),
+                    (Some(tile), None) => self.sensor.scans(tile)?,
+                    (Some(tile), Some(steering)) => {
+                        steering.with(tile, |beam| self.sensor.scans(beam))?
+                    }
+                };
+                heard += scans.len();
+                progress.step(if feed.live {
+                    0
+                } else {
+                    (frames.end - frames.start) * feed.format.channels as u64
+                })?;
+                take(
+                    scans.into_iter().flat_map(|scan| tracker.push(scan)).collect(),
+                    Some((frames, fate)),
+                )
+            },
+        )?;
         if heard < 3 && !feed.live {
             let seconds = rounded(self.sensor.model().period / self.sensor.model().rate, 3);
-            return Err(crate::Error::Data(format!("it is too short for a track, which needs three steps of {seconds} s")));
+            return Err(crate::Error::Data(format!(
+                "it is too short for a track, which needs three steps of {seconds} s"
+            )));
         }
         take(tracker.finish(), None)
     }
 }
 
 /// The points of the tracks in `samples`, in order of time: the same as a file of these samples gives.
-pub fn track_audio(samples: &dyn Samples, options: &TrackOptions, progress: &dyn Progress) -> Result<Vec<Point>> {
+pub fn track_audio(
+    samples: &dyn Samples,
+    options: &TrackOptions,
+    progress: &dyn Progress,
+) -> Result<Vec<Point>> {
     options.validate()?;
     let format = samples.format().checked()?;
     let (tracking, mut all) = (Tracking::new(options, format)?, Vec::new());
     options.scope().with_feed(samples, &tracking.channels, |feed| {
-        progress.begin("tracking", (feed.frames.end - feed.frames.start) * feed.format.channels as u64);
+        progress
+            .begin("tracking", (feed.frames.end - feed.frames.start) * feed.format.channels as u64);
         tracking.follow(&feed, progress, |points, _| {
-            all.extend(points.into_iter().map(|(frame, point)| Point { time_s: frame / format.rate, ..point }));
+            all.extend(
+                points
+                    .into_iter()
+                    .map(|(frame, point)| Point { time_s: frame / format.rate, ..point }),
+            );
             Ok(())
         })
     })?;

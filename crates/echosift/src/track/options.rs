@@ -72,15 +72,61 @@ impl Default for TrackOptions {
 impl TrackOptions {
     /// Tracking with the array, sonar, band, channels and time of a detection.
     pub fn like(detection: &DetectOptions) -> Self {
-        let DetectOptions { array, band, steer, sound_speed, centre_frequency, channels, start, end, sonar, .. } = detection.clone();
+        let DetectOptions {
+            array,
+            band,
+            steer,
+            sound_speed,
+            centre_frequency,
+            channels,
+            start,
+            end,
+            sonar,
+            ..
+        } = detection.clone();
         let (false_tracks_per_hour, step, conventional) = (0.1, None, false);
-        Self { array, false_tracks_per_hour, band, step, conventional, steer, sound_speed, centre_frequency, channels, start, end, sonar }
+        Self {
+            array,
+            false_tracks_per_hour,
+            band,
+            step,
+            conventional,
+            steer,
+            sound_speed,
+            centre_frequency,
+            channels,
+            start,
+            end,
+            sonar,
+        }
     }
 
     /// A detection with the same. These options mean there what they do here, under the same rules.
     pub(crate) fn as_detection(&self) -> DetectOptions {
-        let Self { array, band, steer, sound_speed, centre_frequency, channels, start, end, sonar, .. } = self.clone();
-        DetectOptions { array, band, steer, sound_speed, centre_frequency, channels, start, end, sonar, ..DetectOptions::default() }
+        let Self {
+            array,
+            band,
+            steer,
+            sound_speed,
+            centre_frequency,
+            channels,
+            start,
+            end,
+            sonar,
+            ..
+        } = self.clone();
+        DetectOptions {
+            array,
+            band,
+            steer,
+            sound_speed,
+            centre_frequency,
+            channels,
+            start,
+            end,
+            sonar,
+            ..DetectOptions::default()
+        }
     }
 
     pub(super) fn scope(&self) -> Scope {
@@ -96,13 +142,29 @@ impl TrackOptions {
 
     /// Fails on options that are wrong whatever the recording.
     pub fn validate(&self) -> Result<()> {
-        let (is_active, positive) = (self.sonar.is_active(), |value: f64| value > 0.0 && value.is_finite());
+        let (is_active, positive) =
+            (self.sonar.is_active(), |value: f64| value > 0.0 && value.is_finite());
         Error::require(&[
-            (is_active || self.array.is_some(), "give --array to track bearings, or --replica or --chirp to track ranges"),
-            (!is_active || self.sonar.ping_interval.is_some(), "tracks of echoes need --ping-interval or --pings"),
-            (is_active || self.steer.is_none(), "--steer needs --replica or --chirp; bearings are tracked on all beams"),
-            (!is_active || self.array.is_none() || self.steer.is_some(), "echoes are tracked on one beam of --array; choose it with --steer"),
-            (!is_active || self.step.is_none() && !self.conventional, "--step and --conventional are for bearings, and not for echoes"),
+            (
+                is_active || self.array.is_some(),
+                "give --array to track bearings, or --replica or --chirp to track ranges",
+            ),
+            (
+                !is_active || self.sonar.ping_interval.is_some(),
+                "tracks of echoes need --ping-interval or --pings",
+            ),
+            (
+                is_active || self.steer.is_none(),
+                "--steer needs --replica or --chirp; bearings are tracked on all beams",
+            ),
+            (
+                !is_active || self.array.is_none() || self.steer.is_some(),
+                "echoes are tracked on one beam of --array; choose it with --steer",
+            ),
+            (
+                !is_active || self.step.is_none() && !self.conventional,
+                "--step and --conventional are for bearings, and not for echoes",
+            ),
             (self.step.is_none_or(positive), "--step must be above 0"),
             (positive(self.false_tracks_per_hour), "--false-tracks-per-hour must be above 0"),
         ])?;
@@ -111,7 +173,8 @@ impl TrackOptions {
 
     /// The optional columns of the table, of recordings that are `dated` or not.
     pub fn optional_columns(&self, dated: bool) -> Vec<String> {
-        let own: &[&str] = if self.sonar.is_active() { &["range_m", "speed_m_s"] } else { &["bearing_deg"] };
+        let own: &[&str] =
+            if self.sonar.is_active() { &["range_m", "speed_m_s"] } else { &["bearing_deg"] };
         own.iter().copied().chain(dated.then_some("time_utc")).map(String::from).collect()
     }
 }

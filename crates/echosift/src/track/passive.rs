@@ -1,6 +1,7 @@
 //! An array as a sensor: each step's beams, against those around them.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use echosift_hmm::Kinematics;
 use echosift_signal::{Beamformer, Beamforming, quantile};
@@ -30,19 +31,28 @@ pub(super) struct Passive {
     spread: f32,
     /// The beams on each side that make a beam's background.
     reach: isize,
+    /// For a source in each beam, the deflection that it gives every beam, against its own.
+    patterns: Vec<OnceLock<Vec<f32>>>,
 }
 
 impl Passive {
     pub fn new(options: &TrackOptions, format: Format) -> Result<Self> {
         let Format { rate, channels, complex } = format;
-        let geometry = options.as_detection().geometry(channels)?.filter(|_| !complex && (2..=512).contains(&channels));
-        let geometry = geometry.ok_or(Error::Data("bearings are tracked in real samples, of 2 to 512 channels".into()))?;
+        let geometry = options
+            .as_detection()
+            .geometry(channels)?
+            .filter(|_| !complex && (2..=512).contains(&channels));
+        let geometry = geometry.ok_or(Error::Data(
+            "bearings are tracked in real samples, of 2 to 512 channels".into(),
+        ))?;
         // Up to where an even line has its elements half a wavelength apart, and further for a few
         // elements, whose false lobes a wide band smears out.
         let highest = ((channels as f64 / 2.0).max(12.0) / geometry.aperture()).min(rate / 2.0);
         let band = options.band.map_or([0.0, highest], |band| [band.low, band.high]);
-        let method = if options.conventional { Beamforming::Conventional } else { Beamforming::Mvdr };
-        let beamformer = Beamformer::new(&geometry, rate, band, method).map_err(|it| Error::Data(it.to_string()))?;
+        let method =
+            if options.conventional { Beamforming::Conventional } else { Beamforming::Mvdr };
+        let beamformer = Beamformer::new(&geometry, rate, band, method)
+            .map_err(|it| Error::Data(it.to_string()))?;
         let shortest = beamformer.shortest() as f64 / rate;
         let round = if shortest > 1.0 { shortest.ceil() } else { (4.0 * shortest).ceil() / 4.0 };
         let step = (options.step.unwrap_or(round) * rate).ceil() as usize;
@@ -53,7 +63,8 @@ impl Passive {
             )));
         }
         let (fan, rising) = (&beamformer.fan, SLOPES.into_iter());
-        let slopes: Vec<f32> = rising.clone().rev().map(|slope| -slope).chain([0.0]).chain(rising).collect();
+        let slopes: Vec<f32> =
+            rising.clone().rev().map(|slope| -slope).chain([0.0]).chain(rising).collect();
         let reach = ((SURROUNDINGS * fan.resolution) as isize).min(fan.count as isize / 2);
         let model = Model {
             rows: vec![0; slopes.len()],
@@ -65,18 +76,36 @@ impl Passive {
             rate,
             hop: 64,
         };
-        Ok(Self { spread: beamformer.spread(step).hypot(LEAST_SPREAD), beamformer, model, step, channels, reach })
+        let patterns = vec![OnceLock::new(); fan.count];
+        Ok(Self {
+            patterns,
+            spread: beamformer.spread(step).hypot(LEAST_SPREAD),
+            beamformer,
+            model,
+            step,
+            channels,
+            reach,
+        })
     }
 
     /// The middle frame and the levels of each whole step that starts in a tile's core.
     fn levels(&self, tile: &Tile<'_>) -> Vec<(f64, Vec<f32>)> {
-        let skipped = (tile.first_frame + tile.core.start as u64).next_multiple_of(self.step as u64) - tile.first_frame;
+        let skipped = (tile.first_frame + tile.core.start as u64)
+            .next_multiple_of(self.step as u64)
+            - tile.first_frame;
         let end = tile.core.end.min((tile.audio.frames() + 1).saturating_sub(self.step));
         let step = |start: usize| {
-            let channels: Vec<&[f32]> = tile.audio.channels.iter().map(|it| &it[start..][..self.step]).collect();
-            ((tile.first_frame + start as u64) as f64 + self.step as f64 / 2.0, self.beamformer.levels(&channels))
+            let channels: Vec<&[f32]> =
+                tile.audio.channels.iter().map(|it| &it[start..][..self.step]).collect();
+            (
+                (tile.first_frame + start as u64) as f64 + self.step as f64 / 2.0,
+                self.beamformer.levels(&channels),
+            )
         };
-        Vec::from_iter((skipped as usize..end).step_by(self.step)).into_par_iter().map(step).collect()
+        Vec::from_iter((skipped as usize..end).step_by(self.step))
+            .into_par_iter()
+            .map(step)
+            .collect()
     }
 
     /// How far each beam stands over the median of those around it, in standard deviations of noise.
@@ -84,7 +113,10 @@ impl Passive {
         let mut around = Vec::new();
         let deflection = |(level, beam): (&f32, isize)| {
             around.clear();
-            around.extend((beam - self.reach..=beam + self.reach).filter_map(|at| Some(levels[self.model.cell(at)?])));
+            around.extend(
+                (beam - self.reach..=beam + self.reach)
+                    .filter_map(|at| Some(levels[self.model.cell(at)?])),
+            );
             (level - quantile(&mut around, 0.5)) / self.spread
         };
         levels.iter().zip(0..).map(deflection).collect()
@@ -97,7 +129,11 @@ impl Sensor for Passive {
     }
 
     fn tiling(&self) -> Tiling {
-        Tiling { core: self.step * ((1 << 21) / (self.step * self.channels)).clamp(1, 16), before: 0, after: 0 }
+        Tiling {
+            core: self.step * ((1 << 21) / (self.step * self.channels)).clamp(1, 16),
+            before: 0,
+            after: 0,
+        }
     }
 
     fn has_dropouts(&self) -> bool {
@@ -117,10 +153,14 @@ impl Sensor for Passive {
         Ok(self.levels(tile).into_iter().map(scan).collect())
     }
 
-    fn plot(&self, scan: &Scan, _: usize, cell: usize) -> (Plot, Range<usize>, Range<isize>) {
+    fn plot(&self, scan: &Scan, _: usize, cell: usize) -> (Plot, Range<usize>, Vec<isize>) {
         let level = |beam: isize| self.model.cell(beam).map(|at| f64::from(scan.details[at]));
         let run = |from: isize, way: isize, most: isize, goes_on: &dyn Fn(f64, f64) -> bool| {
-            let passes = |count: &isize| level(from + way * count).zip(level(from + way * (count + 1))).is_some_and(|(a, b)| goes_on(a, b));
+            let passes = |count: &isize| {
+                level(from + way * count)
+                    .zip(level(from + way * (count + 1)))
+                    .is_some_and(|(a, b)| goes_on(a, b))
+            };
             (0..most).take_while(passes).count() as isize
         };
         let (cell, near) = (cell as isize, self.model.resolution.ceil() as isize);
@@ -132,19 +172,38 @@ impl Sensor for Passive {
             position: top as f64 + vertex(around),
             error: (self.model.resolution / height).hypot(0.1),
             row: 0.0,
+            is_peak: [top - 1, top + 1].into_iter().all(|beam| level(beam) <= level(top)),
             snr: (height * f64::from(self.spread)).exp_m1(),
         };
         // It fills its slopes as far as they fall clearly, and hides what lies on them.
         let clearly = f64::from(self.spread) / 2.0;
         let [left, right] = [-1, 1].map(|way| {
             let shoulder = near / 2;
-            (shoulder + run(top + way * shoulder, way, self.reach, &|from, to| to < from - clearly)).max(near + 1)
+            (shoulder + run(top + way * shoulder, way, self.reach, &|from, to| to < from - clearly))
+                .max(near + 1)
         });
-        (plot, 0..1, top - left..top + right + 1)
+        // And it fills the beams that are no higher than twice its side lobes.
+        let own = self.model.cell(top).unwrap_or(0);
+        let pattern = self.patterns[own].get_or_init(|| {
+            let deflections = self.deflections(&self.beamformer.pattern(own));
+            deflections.iter().map(|it| it / deflections[own].max(1e-6)).collect()
+        });
+        let is_lobe = |beam: &usize| {
+            (1.0..2.0 * pattern[*beam] * height as f32).contains(&scan.heights[*beam])
+        };
+        let is_apart = |beam: &usize| {
+            self.model.wrapped(*beam as f64 - own as f64).abs() > self.model.resolution
+        };
+        let lobes =
+            (0..self.model.cells).filter(is_lobe).filter(is_apart).map(|beam| beam as isize);
+        (plot, 0..1, (top - left..=top + right).chain(lobes).collect())
     }
 
     fn point(&self, position: f64, _: f64, _: f64) -> Point {
-        Point { bearing_deg: Some(rounded(self.beamformer.fan.bearing(position), 2) % 360.0), ..Point::default() }
+        Point {
+            bearing_deg: Some(rounded(self.beamformer.fan.bearing(position), 2) % 360.0),
+            ..Point::default()
+        }
     }
 }
 
@@ -165,8 +224,15 @@ pub struct BearingTimeRecord {
 }
 
 /// The beams in which the options' tracks are sought.
-pub fn bearing_time_record(samples: &dyn Samples, options: &TrackOptions, progress: &dyn Progress) -> Result<BearingTimeRecord> {
-    Error::require(&[(options.array.is_some() && !options.sonar.is_active(), "a bearing-time record needs --array, and no replica")])?;
+pub fn bearing_time_record(
+    samples: &dyn Samples,
+    options: &TrackOptions,
+    progress: &dyn Progress,
+) -> Result<BearingTimeRecord> {
+    Error::require(&[(
+        options.array.is_some() && !options.sonar.is_active(),
+        "a bearing-time record needs --array, and no replica",
+    )])?;
     options.validate()?;
     let recorded = samples.format().checked()?;
     let channels = chosen_channels(&options.channels, recorded.channels)?;
@@ -182,7 +248,9 @@ pub fn bearing_time_record(samples: &dyn Samples, options: &TrackOptions, progre
             for (frame, levels) in tile.into_iter().flat_map(|tile| passive.levels(tile)) {
                 record.times_s.push(frame / format.rate);
                 record.deflections.extend(passive.deflections(&levels));
-                record.levels_db.extend(levels.iter().map(|level| 10.0 * std::f32::consts::LOG10_E * level));
+                record
+                    .levels_db
+                    .extend(levels.iter().map(|level| 10.0 * std::f32::consts::LOG10_E * level));
             }
             progress.step(frames.end - frames.start)
         })

@@ -6,7 +6,8 @@ pub(super) fn smooth(measured: &[(f64, f64)], variance: f64) -> Vec<f64> {
     let count = measured.len();
     // The normal equations have five diagonals and are symmetric: each row holds its upper three.
     let mut rows: Vec<[f64; 3]> = measured.iter().map(|it| [it.1, 0.0, 0.0]).collect();
-    let mut values: Vec<f64> = measured.iter().map(|(position, weight)| position * weight).collect();
+    let mut values: Vec<f64> =
+        measured.iter().map(|(position, weight)| position * weight).collect();
     let second = [1.0, -2.0, 1.0];
     for first in 0..count.saturating_sub(2) {
         for (i, j) in (0..3).flat_map(|i| (i..3).map(move |j| (i, j))) {
@@ -31,7 +32,8 @@ pub(super) fn smooth(measured: &[(f64, f64)], variance: f64) -> Vec<f64> {
 mod tests {
     #[test]
     fn a_straight_line_is_kept_and_carried_through_a_gap() {
-        let measure = |at: i32| if (4..8).contains(&at) { (50.0, 1e-9) } else { (f64::from(at) * 0.7, 3.0) };
+        let measure =
+            |at: i32| if (4..8).contains(&at) { (50.0, 1e-9) } else { (f64::from(at) * 0.7, 3.0) };
         let smoothed = super::smooth(&Vec::from_iter((0..12).map(measure)), 0.1);
         assert!(smoothed.iter().zip(0..).all(|(x, at)| (x - f64::from(at) * 0.7).abs() < 1e-5));
     }

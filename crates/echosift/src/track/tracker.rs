@@ -45,6 +45,8 @@ pub(super) struct Plot {
     pub row: f64,
     /// A ratio of powers.
     pub snr: f64,
+    /// Whether it is a peak of its own, and not the slope of another.
+    pub is_peak: bool,
 }
 
 /// The states of a sensor's tracks.
@@ -75,7 +77,7 @@ pub(super) trait Sensor: Send + Sync {
     fn scans(&self, tile: &Tile<'_>) -> Result<Vec<Scan>>;
     /// The measurement of a source that is thought to be at a row and cell, and the rows and cells that
     /// it fills. The cells may run past the ends.
-    fn plot(&self, scan: &Scan, row: usize, cell: usize) -> (Plot, Range<usize>, Range<isize>);
+    fn plot(&self, scan: &Scan, row: usize, cell: usize) -> (Plot, Range<usize>, Vec<isize>);
     /// The point of a track at a position, with a slope and a row.
     fn point(&self, position: f64, slope: f64, row: f64) -> Point;
 }
@@ -119,7 +121,16 @@ impl<'a> Tracker<'a> {
         let Model { cells, period, rate, .. } = *sensor.model();
         let births = cells as f64 * 3600.0 * rate / period;
         let threshold = (births / false_tracks_per_hour).ln().clamp(3.0, 40.0) as f32;
-        Self { sensor, threshold, trellis: Trellis::default(), window: VecDeque::new(), dropped: 0, reported: 0, known: Vec::new(), count: 0 }
+        Self {
+            sensor,
+            threshold,
+            trellis: Trellis::default(),
+            window: VecDeque::new(),
+            dropped: 0,
+            reported: 0,
+            known: Vec::new(),
+            count: 0,
+        }
     }
 
     /// Takes the next scan, and gives the points that it settles, each with its frame.
@@ -131,7 +142,12 @@ impl<'a> Tracker<'a> {
             points = self.finish();
         }
         let (size, missing) = (scan.ratios.len(), if missing > LONGEST_GAP { 0 } else { missing });
-        let blank = |index: usize| Scan { frame: last + period * index as f64, ratios: vec![UNHEARD; size], heights: vec![0.0; size], details: vec![0.0; size] };
+        let blank = |index: usize| Scan {
+            frame: last + period * index as f64,
+            ratios: vec![UNHEARD; size],
+            heights: vec![0.0; size],
+            details: vec![0.0; size],
+        };
         for scan in (1..=missing).map(blank).chain([scan]) {
             self.window.push_back(scan);
             if self.window.len() == 3 * hop {
@@ -164,10 +180,14 @@ impl<'a> Tracker<'a> {
                 }
                 let (at, last) = (scan - track.first, track.positions.len() - 1);
                 let (from, to) = (at.saturating_sub(1), last.min(at + 1));
-                let slope = (track.positions[to] - track.positions[from]) / (to - from).max(1) as f64;
+                let slope =
+                    (track.positions[to] - track.positions[from]) / (to - from).max(1) as f64;
                 let point = self.sensor.point(track.positions[at], slope, track.rows[at]);
                 let snr_db = track.snrs[at].map(|snr| super::rounded(10.0 * snr.log10(), 2));
-                points.push((self.window[scan - self.dropped].frame, Point { track: track.number, snr_db, ..point }));
+                points.push((
+                    self.window[scan - self.dropped].frame,
+                    Point { track: track.number, snr_db, ..point },
+                ));
             }
         }
         points.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.track.cmp(&b.1.track)));
@@ -181,7 +201,8 @@ impl<'a> Tracker<'a> {
         let (model, mut pairs) = (self.sensor.model(), Vec::new());
         for (index, new) in tracks.iter().enumerate() {
             for old in &self.known {
-                let shared = new.first.max(old.first)..new.scans().end.min(old.scans().end).min(self.reported + model.hop / 4);
+                let shared = new.first.max(old.first)
+                    ..new.scans().end.min(old.scans().end).min(self.reported + model.hop / 4);
                 let nearness = |scan: usize| {
                     let apart = new.positions[scan - new.first] - old.positions[scan - old.first];
                     (1.0 - model.wrapped(apart).abs() / model.resolution).max(0.0)
@@ -200,13 +221,20 @@ impl<'a> Tracker<'a> {
     /// The tracks of the window, strongest first.
     fn search(&mut self) -> Vec<Track> {
         let Model { motion, rows, cells, .. } = self.sensor.model();
-        let mut ratios: Vec<Vec<f32>> = self.window.iter().map(|scan| scan.ratios.clone()).collect();
+        let mut ratios: Vec<Vec<f32>> =
+            self.window.iter().map(|scan| scan.ratios.clone()).collect();
         let mut tracks = Vec::new();
         while tracks.len() < MOST_TRACKS {
             let row = |scan: usize, slope: usize| &ratios[scan][rows[slope] * cells..][..*cells];
-            let Some(trail) = self.trellis.strongest(motion, [ratios.len(), *cells], &row, self.threshold) else { break };
+            let Some(trail) =
+                self.trellis.strongest(motion, [ratios.len(), *cells], &row, self.threshold)
+            else {
+                break;
+            };
             tracks.push(self.claim(&trail, &mut ratios[trail.first..]));
         }
+        // What is left of a louder track's slopes has no peaks.
+        tracks.retain(|track| track.snrs.iter().flatten().count() >= (track.snrs.len() / 4).max(3));
         tracks
     }
 
@@ -215,24 +243,42 @@ impl<'a> Tracker<'a> {
         /// The weight of a step that coasts: next to none.
         const COASTING: f64 = 1e-4;
         let model = self.sensor.model();
-        let (mut positions, mut rows, mut snrs) = (Vec::<(f64, f64)>::new(), Vec::new(), Vec::new());
-        for ((&(slope, cell), ratios), scan) in trail.states.iter().zip(ratios).zip(self.window.range(trail.first..)) {
+        let (mut positions, mut rows, mut snrs) =
+            (Vec::<(f64, f64)>::new(), Vec::new(), Vec::new());
+        for ((&(slope, cell), ratios), scan) in
+            trail.states.iter().zip(ratios).zip(self.window.range(trail.first..))
+        {
             let row = model.rows[slope];
             let (plot, filled_rows, filled) = self.sensor.plot(scan, row, cell);
-            let is_heard = ratios[row * model.cells + cell] > 1.0;
-            let (position, weight) = if is_heard { (plot.position, plot.error.powi(-2)) } else { (cell as f64, COASTING) };
+            let stands_out = ratios[row * model.cells + cell] > 1.0;
+            let is_free = model
+                .cell(plot.position.round() as isize)
+                .is_none_or(|at| ratios[row * model.cells + at] != UNHEARD);
+            let is_heard = stands_out && plot.is_peak && is_free;
+            let (position, weight) = if is_heard {
+                (plot.position, plot.error.powi(-2))
+            } else {
+                (cell as f64, COASTING)
+            };
             let last = positions.last().map_or(position, |last| last.0);
             positions.push((last + model.wrapped(position - last), weight));
             rows.push(if is_heard { (plot.row, 1.0) } else { (row as f64, COASTING) });
             snrs.push(is_heard.then_some(plot.snr));
-            let own = [(row..row + 1, cell as isize..cell as isize + 1)];
-            for (rows, cells) in is_heard.then_some((filled_rows, filled)).into_iter().chain(own) {
-                for cell in cells.filter_map(|cell| model.cell(cell)) {
+            let own = [(row..row + 1, vec![cell as isize])];
+            for (rows, cells) in stands_out.then_some((filled_rows, filled)).into_iter().chain(own)
+            {
+                for cell in cells.into_iter().filter_map(|cell| model.cell(cell)) {
                     rows.clone().for_each(|row| ratios[row * model.cells + cell] = UNHEARD);
                 }
             }
         }
-        Track { number: 0, first: self.dropped + trail.first, positions: smooth(&positions, model.agility), rows: smooth(&rows, 1.0), snrs }
+        Track {
+            number: 0,
+            first: self.dropped + trail.first,
+            positions: smooth(&positions, model.agility),
+            rows: smooth(&rows, 1.0),
+            snrs,
+        }
     }
 }
 
@@ -240,11 +286,12 @@ impl Model {
     /// The cell at an index that may lie past the ends.
     pub fn cell(&self, index: isize) -> Option<usize> {
         let cells = self.cells as isize;
-        (self.motion.circular || (0..cells).contains(&index)).then(|| index.rem_euclid(cells) as usize)
+        (self.motion.circular || (0..cells).contains(&index))
+            .then(|| index.rem_euclid(cells) as usize)
     }
 
     /// A difference of positions, the shorter way round.
-    fn wrapped(&self, cells: f64) -> f64 {
+    pub fn wrapped(&self, cells: f64) -> f64 {
         let turns = if self.motion.circular { (cells / self.cells as f64).round() } else { 0.0 };
         cells - turns * self.cells as f64
     }

@@ -89,7 +89,12 @@ impl Selection {
             fields: FIELDS[..FIXED].iter().chain(optional).copied().collect(),
             extras: extras.map(|name| name.to_string()).collect(),
             // In another table, a column of one of these names may hold anything.
-            numbers: NUMBERS.iter().filter(|it| names.contains(&it.0)).flat_map(|it| it.1).copied().collect(),
+            numbers: NUMBERS
+                .iter()
+                .filter(|it| names.contains(&it.0))
+                .flat_map(|it| it.1)
+                .copied()
+                .collect(),
         }
     }
 

@@ -25,35 +25,45 @@ impl Ambiguity {
     pub fn new(map: &[Vec<f32>]) -> Self {
         let (own, middle) = (map.len() / 2, map[0].len() / 2);
         let top = map[own][middle];
-        let falling = map[own][middle..].windows(2).take_while(|it| it[1] < it[0] && it[0] > LOBE * top);
+        let falling =
+            map[own][middle..].windows(2).take_while(|it| it[1] < it[0] && it[0] > LOBE * top);
         let lobe = falling.count().max(1);
-        let reach = |share: f32| map[own + 1..].iter().take_while(|row| row[argmax(row)] > share * top).count();
+        let reach = |share: f32| {
+            map[own + 1..].iter().take_while(|row| row[argmax(row)] > share * top).count()
+        };
         let far = reach(0.4);
         let (row, peak) = (&map[own + far], argmax(&map[own + far]).clamp(1, 2 * middle - 1));
-        let lag = peak as f64 - middle as f64 + vertex([peak - 1, peak, peak + 1].map(|at| row[at].sqrt().into()));
+        let lag = peak as f64 - middle as f64
+            + vertex([peak - 1, peak, peak + 1].map(|at| row[at].sqrt().into()));
         let coupling = if far > 0 { lag / far as f64 } else { 0.0 };
         let mut this = Self { lobe, rows: reach(LOBE), coupling, sides: Vec::new() };
         // An echo lies up to half a row and a few samples from where it is thought to be.
         let slack = lobe / 2 + 1 + (coupling.abs() / 2.0) as usize;
-        let around = |at: usize, by: usize, length: usize| at.saturating_sub(by)..length.min(at + by + 1);
+        let around =
+            |at: usize, by: usize, length: usize| at.saturating_sub(by)..length.min(at + by + 1);
         let side = |row: usize, lag: usize| {
             if this.holds(row as isize - own as isize, lag as f64 - middle as f64) {
                 return 0.0;
             }
             let shifted = |other: usize| {
-                let lag = (lag as f64 + coupling * (other as f64 - row as f64)).round().clamp(0.0, 2.0 * middle as f64);
+                let lag = (lag as f64 + coupling * (other as f64 - row as f64))
+                    .round()
+                    .clamp(0.0, 2.0 * middle as f64);
                 map[other][around(lag as usize, slack, 2 * middle + 1)].iter().copied()
             };
             MARGIN * echosift_signal::largest(around(row, 1, map.len()).flat_map(shifted)) / top
         };
-        let sides = (0..map.len()).map(|row| (0..=2 * middle).map(|lag| side(row, lag)).collect()).collect();
+        let sides = (0..map.len())
+            .map(|row| (0..=2 * middle).map(|lag| side(row, lag)).collect())
+            .collect();
         this.sides = sides;
         this
     }
 
     /// Whether an echo's main lobe holds the cell so many rows and samples away.
     pub fn holds(&self, rows: isize, samples: f64) -> bool {
-        rows.unsigned_abs() <= self.rows + 1 && (samples - self.coupling * rows as f64).abs() <= self.lobe as f64
+        rows.unsigned_abs() <= self.rows + 1
+            && (samples - self.coupling * rows as f64).abs() <= self.lobe as f64
     }
 
     /// Adds the side lobes of an echo of some `power` to a map.

@@ -93,10 +93,22 @@ impl Cfar {
         let mut tests = Vec::with_capacity(length);
         for (index, (_, window)) in knots.iter().enumerate() {
             let count = window.len().max(3) - 1;
-            let known = self.factors.lock().expect("nothing panics with it").get(&(count, shape.to_bits())).copied();
-            let factors = known.unwrap_or_else(|| order_statistic(self.probability, shape, count, count / 2 + 1));
-            self.factors.lock().expect("nothing panics with it").insert((count, shape.to_bits()), factors);
-            tests.resize(knots.get(index + 1).map_or(length, |next| next.0), (factors, count as f32));
+            let known = self
+                .factors
+                .lock()
+                .expect("nothing panics with it")
+                .get(&(count, shape.to_bits()))
+                .copied();
+            let factors = known
+                .unwrap_or_else(|| order_statistic(self.probability, shape, count, count / 2 + 1));
+            self.factors
+                .lock()
+                .expect("nothing panics with it")
+                .insert((count, shape.to_bits()), factors);
+            tests.resize(
+                knots.get(index + 1).map_or(length, |next| next.0),
+                (factors, count as f32),
+            );
         }
         Background { medians, tests, shape: shape as f32 }
     }
@@ -108,7 +120,9 @@ impl Cfar {
             return 1.0;
         }
         let rows = powers.iter().zip(medians).step_by(powers.len().div_ceil(4));
-        let ratios = rows.flat_map(|(powers, medians)| held.clone().step_by(self.stride).map(|at| powers[at] / medians[at]));
+        let ratios = rows.flat_map(|(powers, medians)| {
+            held.clone().step_by(self.stride).map(|at| powers[at] / medians[at])
+        });
         let spread = f64::from(quantile(&mut ratios.collect::<Vec<_>>(), 0.977).cbrt() - 1.0) / 2.0;
         ((2.0 / (9.0 * spread * spread)).floor() / 2.0).max(1.0).min(self.channels as f64)
     }

@@ -1,13 +1,18 @@
 //! The default method on echoes: the peaks of each ping's map, as events.
 
-use echosift_io::{Audio, Event};
+use std::ops::Range;
+
+use echosift_io::Event;
 use echosift_learn::argmax;
 use rayon::prelude::*;
 
 use super::pings::View;
-use super::{Map, Sonar, vertex};
-use crate::detect::{DetectOptions, Detector, Format, Steering, Tile, Tiling, chosen_channels};
+use super::{Map, Sonar, selected, vertex};
+use crate::detect::{DetectOptions, Detector, Format, Samples, Tile, Tiling};
 use crate::{Error, Result, Span};
+
+/// The peaks of one target, such as a shell or the seabed, lie within so many main lobes of each other.
+const JOINED: usize = 6;
 
 pub(in crate::detect) struct EchoFinder {
     sonar: Sonar,
@@ -37,26 +42,69 @@ impl EchoFinder {
         (place + offset * ambiguity.coupling, speeds[row] + offset * self.sonar.spacing())
     }
 
-    fn event(&self, map: &Map, view: &View, (row, sample): (usize, usize)) -> Option<Event> {
+    /// The samples of a row that an echo covers: as far as they pass the threshold with only short gaps.
+    fn extent(&self, map: &Map, (row, sample): (usize, usize)) -> Range<usize> {
+        // A tone's main lobe is as long as the pulse, which bounds the gap.
+        let gap = (JOINED * self.sonar.ambiguity.lobe).min(self.sonar.pulse() / 4).max(1);
+        let (mut first, mut last) = (sample, sample);
+        while let Some(at) = (first.saturating_sub(gap)..first).find(|&at| map.passes(row, at)) {
+            first = at;
+        }
+        while let Some(at) =
+            (last + 1..map.powers[row].len().min(last + gap + 1)).rfind(|&at| map.passes(row, at))
+        {
+            last = at;
+        }
+        first..last + 1
+    }
+
+    fn events(&self, map: &Map, view: &View) -> Vec<Event> {
+        let (ambiguity, mut events) = (&self.sonar.ambiguity, Vec::new());
+        let mut covered: Vec<(usize, Range<usize>)> = Vec::new();
+        for &(row, sample) in &map.echoes {
+            let holds = |(other, extent): &(usize, Range<usize>)| {
+                let along = sample as f64 + ambiguity.coupling * (*other as f64 - row as f64);
+                row.abs_diff(*other) <= ambiguity.rows && extent.contains(&(along.round() as usize))
+            };
+            if !covered.iter().any(holds) {
+                let extent = self.extent(map, (row, sample));
+                events.extend(self.event(map, view, (row, sample), &extent));
+                covered.push((row, extent));
+            }
+        }
+        events
+    }
+
+    fn event(
+        &self,
+        map: &Map,
+        view: &View,
+        (row, sample): (usize, usize),
+        extent: &Range<usize>,
+    ) -> Option<Event> {
         let (Sonar { rate, band, .. }, step) = (&self.sonar, self.sonar.step as f64);
         let (place, speed) = self.summit(map, (row, sample));
         let frame = |sample: f64| view.ping + map.delay + sample * step;
         // A transmission belongs to its own ping, though its peak may come a little early.
-        let late = if self.options.sonar.gate.is_some_and(|gate| gate.low > 0.0) { 0.0 } else { self.sonar.ambiguity.lobe as f64 };
-        (view.kept.start as f64..view.kept.end as f64).contains(&frame(place + late)).then_some(())?;
+        let late = if self.options.sonar.gate.is_some_and(|gate| gate.low > 0.0) {
+            0.0
+        } else {
+            self.sonar.ambiguity.lobe as f64
+        };
+        (view.kept.start as f64..view.kept.end as f64)
+            .contains(&frame(place + late))
+            .then_some(())?;
 
         let (powers, background) = (&map.powers[row], &map.background);
-        let falls = |from: usize, to: usize| powers[to] < powers[from] && powers[to] > background.threshold(row, to);
-        let before = (0..sample).rev().take_while(|&at| falls(at + 1, at)).count();
-        let after = (sample + 1..powers.len()).take_while(|&at| falls(at - 1, at)).count();
-        let start = frame((sample - before) as f64 - 0.5).max(view.ping).max(0.0);
-        let end = frame((sample + after) as f64 + 0.5).max(start + 1.0);
+        let start = frame(extent.start as f64 - 0.5).max(view.ping).max(0.0);
+        let end = frame(extent.end as f64 - 0.5).max(start + 1.0);
         let lasts = |span: Span| (span.low..=span.high).contains(&((end - start) / rate));
         self.options.duration.is_none_or(lasts).then_some(())?;
 
         // Minus the logarithm of the false alarms an hour that are as strong, by the exponential tail.
         let mean = background.mean(row, sample);
-        let [own, least] = [powers[sample], background.threshold(row, sample)].map(|it| background.discounted(sample, it / mean));
+        let [own, least] = [powers[sample], background.threshold(row, sample)]
+            .map(|it| background.discounted(sample, it / mean));
         let excess = f64::from(background.shape * (own - least)) / std::f64::consts::LN_10;
         let mut event = Event {
             start_s: start / rate,
@@ -65,7 +113,9 @@ impl EchoFinder {
             high_hz: Some(band.high),
             score: Some(excess - self.options.false_alarms_per_hour.log10()),
             snr_db: Some(10.0 * f64::from(powers[sample] / mean - 1.0).max(1e-3).log10()),
-            extra: Vec::from_iter(self.options.sonar.speeds.map(|_| ("speed_m_s".into(), format!("{speed:.3}")))),
+            extra: Vec::from_iter(
+                self.options.sonar.speeds.map(|_| ("speed_m_s".into(), format!("{speed:.3}"))),
+            ),
             ..Event::default()
         };
         let range_m = self.sonar.range_m(map.delay + place * step, speed);
@@ -84,8 +134,7 @@ impl Detector for EchoFinder {
 
     fn detect(&self, tile: &Tile<'_>) -> Result<Vec<Event>> {
         let events = |view: &View| {
-            let Some(map) = self.sonar.map(tile, view) else { return Vec::new() };
-            map.echoes.iter().filter_map(|&cell| self.event(&map, view, cell)).collect()
+            self.sonar.map(tile, view).map_or(Vec::new(), |map| self.events(&map, view))
         };
         Ok(self.sonar.gates(tile)?.par_iter().flat_map_iter(events).collect())
     }
@@ -107,39 +156,30 @@ pub struct RangeDoppler {
 }
 
 /// The range-Doppler map of the first ping whose gate opens in the time that the options select.
-pub fn range_doppler(audio: &Audio, options: &DetectOptions) -> Result<RangeDoppler> {
+pub fn range_doppler(samples: &dyn Samples, options: &DetectOptions) -> Result<RangeDoppler> {
     options.validate()?;
     Error::require(&[(options.sonar.speeds.is_some(), "a range-Doppler map needs --speeds")])?;
-    let chosen = chosen_channels(&options.channels, audio.channels.len())?;
-    let frames = options.selected_frames(audio.rate);
-    let frames = frames.start as usize..audio.frames().min(frames.end as usize);
-    if frames.is_empty() {
-        return Err(Error::Data("there are no samples to analyse".into()));
-    }
-    let mut part = audio.excerpt(frames.clone());
-    part.channels = chosen.iter().map(|&index| std::mem::take(&mut part.channels[index])).collect();
-    let first_map = |tile: &Tile<'_>, options: &DetectOptions| {
-        let sonar = Sonar::new(options, Format::of(tile.audio))?;
-        let tile = &Tile { core: 0..tile.core.end.min(options.sonar.ping_interval.map_or(sonar.tiling().core, |_| usize::MAX)), ..tile.clone() };
-        let gates = sonar.gates(tile)?;
-        let view = gates.iter().find(|view| view.ping > -1.0).or(gates.first());
-        let Some((view, map)) = view.and_then(|view| Some((view, sonar.map(tile, view)?))) else {
-            return Err(Error::Data("no ping is heard in this time and range".into()));
-        };
-        let first = ((view.kept.start as f64 - view.ping - map.delay) / sonar.step as f64).round() as usize;
-        let level = |power: &f32| 10.0 * power.max(1e-30).log10();
-        let row = |powers: &Vec<f32>| powers.iter().skip(first).take(view.kept.len().div_ceil(sonar.step)).map(level).collect();
-        Ok(RangeDoppler {
-            ping: view.number + 1,
-            first_m: sonar.range_m(view.kept.start as f64 - view.ping, 0.0),
-            step_m: sonar.range_m(sonar.step as f64, 0.0),
-            levels_db: map.powers.iter().map(row).collect(),
-            speeds: sonar.speeds,
-        })
+    let (part, frames, options) = &selected(samples, options)?;
+    let sonar = Sonar::new(options, Format::of(part))?;
+    let is_gated = options.sonar.gate.is_some() || options.sonar.ping_interval.is_some();
+    let core = 0..if is_gated { part.frames() } else { part.frames().min(sonar.tiling().core) };
+    let tile = &Tile { audio: part, first_frame: frames.start, core, seed: 0 };
+    let gates = sonar.gates(tile)?;
+    let view = gates.iter().find(|view| view.ping > -1.0).or(gates.first());
+    let Some((view, map)) = view.and_then(|view| Some((view, sonar.map(tile, view)?))) else {
+        return Err(Error::Data("no ping is heard in this time and range".into()));
     };
-    let tile = Tile { audio: &part, first_frame: frames.start as u64, core: 0..part.frames(), seed: 0 };
-    match Steering::new(options, Format::of(&part))? {
-        Some((steering, behind, _)) => steering.with(&tile, |beam| first_map(beam, &behind)),
-        None => first_map(&tile, options),
-    }
+    let first =
+        ((view.kept.start as f64 - view.ping - map.delay) / sonar.step as f64).round() as usize;
+    let level = |power: &f32| 10.0 * power.max(1e-30).log10();
+    let row = |powers: &Vec<f32>| {
+        powers.iter().skip(first).take(view.kept.len().div_ceil(sonar.step)).map(level).collect()
+    };
+    Ok(RangeDoppler {
+        ping: view.number + 1,
+        first_m: sonar.range_m(view.kept.start as f64 - view.ping, 0.0),
+        step_m: sonar.range_m(sonar.step as f64, 0.0),
+        levels_db: map.powers.iter().map(row).collect(),
+        speeds: sonar.speeds,
+    })
 }

@@ -20,14 +20,15 @@ use std::ops::Range;
 use echosift_io::{Audio, Channel, Event};
 
 use self::baseband::Baseband;
+pub(super) use self::echoes::EchoFinder;
 pub use self::echoes::{RangeDoppler, range_doppler};
 pub use self::options::{Chirp, SonarOptions};
-pub(super) use self::echoes::EchoFinder;
 use self::pings::{Pings, View};
 pub(crate) use self::sonar::{Map, Sonar, vertex};
 use super::schemes::Input;
 use super::{
-    DetectOptions, Detector, Format, Grid, Marks, Method, Part, Source, Tile, Tiling, method,
+    Chosen, DetectOptions, Detector, Format, Grid, Marks, Method, Part, Samples, Source, Steering,
+    Tile, Tiling, method,
 };
 use crate::{Error, Result, subseed};
 
@@ -185,21 +186,37 @@ pub struct Echoes {
     pub levels_db: Vec<f32>,
 }
 
+/// The channels or the beam that the options select, in the frames that they select; those frames; and the
+/// options that then hold.
+fn selected(
+    samples: &dyn Samples,
+    options: &DetectOptions,
+) -> Result<(Audio, Range<u64>, DetectOptions)> {
+    let format = samples.format().checked()?;
+    let chosen = super::search::chosen_channels(&options.channels, format.channels)?;
+    let frames = super::cutter::overlap(
+        &options.selected_frames(format.rate),
+        &(0..samples.frames() as u64),
+    );
+    if frames.is_empty() {
+        return Err(Error::Data("there are no samples to analyse".into()));
+    }
+    let mut part = Audio::empty(format.rate, chosen.len(), format.complex);
+    Chosen { samples, channels: &chosen, holes: &[] }.append(frames.clone(), &mut part)?;
+    Ok(match Steering::new(options, Format::of(&part))? {
+        Some((steering, behind, _)) => (steering.beam(&part), frames, behind),
+        None => (part, frames, options.clone()),
+    })
+}
+
 /// Each ping's echo level against range, as the detectors see it.
 pub fn echo_levels(audio: &Audio, options: &DetectOptions) -> Result<Vec<Echoes>> {
     options.validate()?;
     Error::require(&[(options.sonar.is_active(), "echo levels need --replica or --chirp")])?;
-    let chosen = super::search::chosen_channels(&options.channels, audio.channels.len())?;
-    let frames =
-        super::cutter::overlap(&options.selected_frames(audio.rate), &(0..audio.frames() as u64));
-    if frames.is_empty() {
-        return Err(Error::Data("there are no samples to analyse".into()));
-    }
-    let mut part = audio.excerpt(frames.start as usize..frames.end as usize);
-    part.channels = chosen.iter().map(|&index| std::mem::take(&mut part.channels[index])).collect();
-    let baseband = Baseband::new(options, Format::of(&part))?;
-    let pings = Pings::new(options, Format::of(&part), baseband.step)?;
-    let tile = Tile { audio: &part, first_frame: frames.start, core: 0..part.frames(), seed: 0 };
+    let (part, frames, options) = &selected(audio, options)?;
+    let baseband = Baseband::new(options, Format::of(part))?;
+    let pings = Pings::new(options, Format::of(part), baseband.step)?;
+    let tile = Tile { audio: part, first_frame: frames.start, core: 0..part.frames(), seed: 0 };
     pings.check_reached(&tile)?;
     let echoes = |view: &View| {
         let ping = baseband.apply(&tile, view.seen.clone());

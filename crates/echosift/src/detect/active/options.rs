@@ -112,7 +112,12 @@ impl SonarOptions {
     /// Tells `read` of the pings, so that a matrix of them is laid out in time, and one that could hold
     /// either pings or channels is refused unless it `has_channels`. With no interval, the pings of the
     /// first matrix among `inputs` follow one another at once.
-    pub fn arrange_pings(&mut self, inputs: &[PathBuf], read: &mut ReadOptions, has_channels: bool) {
+    pub fn arrange_pings(
+        &mut self,
+        inputs: &[PathBuf],
+        read: &mut ReadOptions,
+        has_channels: bool,
+    ) {
         if self.is_active() && self.ping_interval.is_none() && read.pings == Some(true) {
             let plain = ReadOptions { pings: Some(false), ..read.clone() };
             let files = find_recordings(inputs).files.into_iter().filter(|path| path.is_file());
@@ -135,7 +140,9 @@ impl SonarOptions {
     pub(super) fn place(&self, event: &mut Event, range_m: f64, earlier_pings: u64) -> bool {
         let range_m = (range_m.max(0.0) * 1e4).round() / 1e4;
         event.range_m = Some(range_m);
-        event.extra.extend(self.ping_interval.map(|_| ("ping".into(), (earlier_pings + 1).to_string())));
+        event
+            .extra
+            .extend(self.ping_interval.map(|_| ("ping".into(), (earlier_pings + 1).to_string())));
         self.gate.is_none_or(|gate| (gate.low..=gate.high).contains(&range_m))
     }
 

@@ -24,7 +24,12 @@ pub(super) fn cell_averaging(probability: f64, shape: f64, cells: usize) -> Fact
 
 /// Against the `rank`th weakest of `cells` others, counted from 1, a cell passes with probability
 /// `E[Q(factor X)]`, where `Q` is the upper tail of a cell and `X` the order statistic.
-pub(in crate::detect) fn order_statistic(probability: f64, shape: f64, cells: usize, rank: usize) -> Factors {
+pub(in crate::detect) fn order_statistic(
+    probability: f64,
+    shape: f64,
+    cells: usize,
+    rank: usize,
+) -> Factors {
     const STEPS: usize = 512;
     let (below, above) = (rank as f64, (cells - rank + 1) as f64);
     let tail = |power: f64| gamma_ur(shape, power);

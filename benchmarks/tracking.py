@@ -1,0 +1,115 @@
+"""The chance of holding a simulated track against SNR: echosift, and thresholding with Stone Soup.
+
+    python benchmarks/tracking.py [TRIALS]
+
+Both get the same beams. The peer takes each step's peaks above a threshold as plots, and tracks
+them with a Kalman filter and global nearest neighbours. It then drops tracks with no more plots
+than its longest in an hour of noise, so that neither has a false track in that hour.
+"""
+
+from __future__ import annotations
+
+import sys
+from datetime import datetime, timedelta
+from typing import Any
+
+import numpy as np
+from stonesoup.dataassociator.neighbour import GNNWith2DAssignment
+from stonesoup.deleter.time import UpdateTimeStepsDeleter
+from stonesoup.hypothesiser.distance import DistanceHypothesiser
+from stonesoup.initiator.simple import SimpleMeasurementInitiator
+from stonesoup.measures import Mahalanobis
+from stonesoup.models.measurement.linear import LinearGaussian
+from stonesoup.models.transition.linear import ConstantVelocity
+from stonesoup.predictor.kalman import KalmanPredictor
+from stonesoup.tracker.simple import MultiTargetTracker
+from stonesoup.types.detection import Detection
+from stonesoup.types.state import GaussianState
+from stonesoup.types.update import Update
+from stonesoup.updater.kalman import KalmanUpdater
+
+import echosift
+
+ARRAY = {"channels": 12, "spacing": 1.5, "rate": 1000}
+SECONDS = 240
+# A track is held if one number stays within half a beam of the source for this share of the time.
+HELD, DEGREES = 0.7, 5
+# The peer's threshold in standard deviations, and the misses that end a track.
+PEERS = [(1.5, 4), (2.0, 6), (2.5, 10)]
+START = datetime(2000, 1, 1)
+
+# Each point's time and bearing, and how many were measured.
+Track = tuple[Any, Any, int]
+
+
+def signed(degrees: Any) -> Any:
+    return (degrees + 180) % 360 - 180
+
+
+def ours(scene: echosift.Scene) -> list[Track]:
+    points = echosift.track(scene.samples, scene.rate, array=scene.positions, threads=1)
+    tracks = [points[points.track == number] for number in np.unique(points.track)]
+    return [(it.time_s, signed(it.bearing_deg), len(it)) for it in tracks]
+
+
+def peer(record: Any, threshold: float, misses: int) -> list[Track]:
+    sensor = LinearGaussian(2, (0,), np.array([[2.0**2]]))
+    updater = KalmanUpdater(sensor)
+    predictor = KalmanPredictor(ConstantVelocity(1e-4))
+    hypothesiser = DistanceHypothesiser(predictor, updater, Mahalanobis(), missed_distance=3)
+    scans = []
+    for seconds, heights in zip(record.times_s, record.deflections, strict=True):
+        time, middle = START + timedelta(seconds=seconds), heights[1:-1]
+        is_plot = (middle > threshold) & (middle > heights[:-2]) & (middle >= heights[2:])
+        bearings = signed(record.bearings_deg[1:-1][is_plot])
+        scans.append((time, {Detection([[it]], time, sensor) for it in bearings}))
+    tracker = MultiTargetTracker(
+        initiator=SimpleMeasurementInitiator(GaussianState([0, 0], np.diag([0, 0.3**2])), sensor),
+        deleter=UpdateTimeStepsDeleter(misses, delete_last_state=True),
+        detector=scans,
+        data_associator=GNNWith2DAssignment(hypothesiser),
+        updater=updater,
+    )
+    return [
+        (
+            np.array([(state.timestamp - START).total_seconds() for state in track]),
+            np.array([state.state_vector[0, 0] for state in track]),
+            sum(isinstance(state, Update) for state in track),
+        )
+        for track in set().union(*(tracks for _, tracks in tracker))
+    ]
+
+
+def holds(tracks: list[Track], first: float, last: float, steps: int) -> bool:
+    near = (abs(it[1] - first - (last - first) * it[0] / SECONDS) < DEGREES for it in tracks)
+    return any(it.sum() >= HELD * steps for it in near)
+
+
+def beams(scene: echosift.Scene) -> Any:
+    return echosift.bearing_time_record(scene.samples, scene.rate, array=scene.positions, threads=1)
+
+
+def main() -> None:
+    trials = int(sys.argv[1]) if len(sys.argv) > 1 else 20
+    noise = echosift.simulate("sources", seconds=3600, first=[], last=[], snr=[], **ARRAY)
+    record = beams(noise)
+    longest = [max(track[2] for track in peer(record, *it)) for it in PEERS]
+    print(f"an hour of noise: {len(ours(noise))} tracks of ours; the peer's most plots {longest}")
+    print("snr_db,echosift," + ",".join(f"peer at {threshold}" for threshold, _ in PEERS))
+    for snr in np.arange(-26, -17.9, 1):
+        held = np.zeros(1 + len(PEERS))
+        for seed in range(1, trials + 1):
+            first, last = np.random.default_rng(seed).uniform(-45, 45, 2)
+            course = {"first": [first], "last": [last], "snr": [snr], "seconds": SECONDS}
+            scene = echosift.simulate("sources", seed=seed, **course, **ARRAY)
+            record = beams(scene)
+            found = [ours(scene)] + [
+                [track for track in peer(record, *settings) if track[2] > most]
+                for settings, most in zip(PEERS, longest, strict=True)
+            ]
+            held += [holds(it, first, last, len(record.times_s)) for it in found]
+        print(f"{snr:g}," + ",".join(f"{it:.2f}" for it in held / trials), flush=True)
+
+
+if __name__ == "__main__":
+    main()
