@@ -10,6 +10,7 @@ import csv
 import sys
 import timeit
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -69,10 +70,10 @@ def bank(sweep: float) -> None:
     """The peer's replicas are made beforehand, and it too keeps only the pulse's band."""
     pulse = {"rate": 48000, "frequency": 7000, "sweep": sweep, "pulse_seconds": 0.5}
     scene = echosift.simulate("targets", pings=1, ping_interval=10, reverberation=-20, **pulse)
-    samples, rate, replica = np.ravel(scene.samples), scene.rate, np.ravel(scene.replica)
+    samples, rate, replica = np.ravel(scene.samples), scene.rate, np.asarray(scene.replica).ravel()
 
     def ours() -> Any:
-        options = {"replica": replica, "speeds": (-15, 15), "gate": (0, 7000)}
+        options: Any = {"replica": replica, "speeds": (-15, 15), "gate": (0, 7000)}
         return echosift.range_doppler(samples, rate, **options)
 
     ping = ours()
@@ -107,7 +108,7 @@ def speed() -> None:
     samples = np.random.default_rng(0).standard_normal((36 * 48000, 64), dtype="f4")
     for spacing in (0.03, 0.75):
         places = np.outer(spacing * np.arange(64), [1, 0, 0])
-        taken = timeit.timeit(lambda it=places: echosift.track(samples, 48000, array=it), number=1)
+        taken = timeit.timeit(partial(echosift.track, samples, 48000, array=places), number=1)
         print(f"64 channels {spacing} m apart at 48 kHz: {36 / taken:.1f} times real time")
 
 

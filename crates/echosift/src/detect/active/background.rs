@@ -1,7 +1,8 @@
 //! The background of a range-Doppler map, by order-statistic CFAR.
 //!
 //! Reverberation lies at low speeds and fades with range, so each row is judged by its own median around
-//! each range. A click lies at every speed, so no cell is judged by less than the median of its range.
+//! each range. A click lies at every speed, so no cell is judged by less than the lower quartile of its
+//! range, which lies clear of the reverberation.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -86,7 +87,7 @@ impl Cfar {
             for sample in 0..length {
                 column.clear();
                 column.extend(powers.iter().map(|row| row[sample]));
-                let floor = quantile(&mut column, 0.5);
+                let floor = quantile(&mut column, 0.25);
                 medians.iter_mut().for_each(|row| row[sample] = row[sample].max(floor));
             }
         }
