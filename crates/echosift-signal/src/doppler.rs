@@ -42,8 +42,13 @@ impl DopplerBank {
         centre: f64,
         carrier: Option<f64>,
     ) -> Self {
-        // The replica's spectrum about its middle varies slowly, and so can be interpolated.
-        let (fine, middle) = ((8 * replica.len()).next_power_of_two(), replica.len() / 2);
+        let slowest = scales.iter().fold(1.0, |least: f64, scale| least.min(*scale));
+        let taps = (replica.len() as f64 / slowest / step as f64) as usize + 2;
+        let outputs = (3 * taps + 4 * GUARD).next_power_of_two();
+        let length = outputs * step;
+        // The replica's spectrum about its middle varies slowly, and so can be interpolated. Its length is
+        // whole blocks, so that the faint images which that makes wrap round onto the echo itself.
+        let (fine, middle) = ((8 * replica.len()).next_multiple_of(length), replica.len() / 2);
         let mut spectrum = replica.to_vec();
         spectrum.resize(fine, Complex32::ZERO);
         spectrum.rotate_left(middle);
@@ -51,17 +56,13 @@ impl DopplerBank {
         let at = |frequency: f64| {
             let place = frequency * fine as f64;
             let (whole, t) = (place.floor() as isize, (place - place.floor()) as f32);
-            let [a, b, c, d] =
-                [-1, 0, 1, 2].map(|offset| spectrum[(whole + offset) as usize & (fine - 1)]);
+            let [a, b, c, d] = [-1, 0, 1, 2]
+                .map(|offset| spectrum[(whole + offset).rem_euclid(fine as isize) as usize]);
             // The Catmull-Rom cubic.
             b + (c - a + (2.0 * a - 5.0 * b + 4.0 * c - d + (3.0 * (b - c) + d - a) * t) * t)
                 * (0.5 * t)
         };
 
-        let slowest = scales.iter().fold(1.0, |least: f64, scale| least.min(*scale));
-        let taps = (replica.len() as f64 / slowest / step as f64) as usize + 2;
-        let outputs = (3 * taps + 4 * GUARD).next_power_of_two();
-        let length = outputs * step;
         let first_bin = (centre * length as f64).round() as isize - outputs as isize / 2;
         let energy = echosift_simd::sum_of_squares(bytemuck::cast_slice(replica));
         let gain = (if carrier.is_some() { 1.0 } else { 2.0 } / energy / length as f64) as f32;

@@ -73,6 +73,14 @@ fn any_replica_ranges_any_recording_and_the_transmit_pulse_hides_nothing() {
 }
 
 #[test]
+fn the_default_method_takes_nothing_of_the_transmit_pulse_for_an_echo() {
+    let audio = ping(500e3, None);
+    let found = ranges(&detect(&audio, &using(Method::Auto, |o| o.sonar.chirp = Some(CHIRP))));
+    assert_eq!(found.len(), ECHOES.len(), "{found:?}");
+    assert!(found.iter().zip(ECHOES).all(|(found, (range_m, _))| (found - range_m).abs() < 0.003));
+}
+
+#[test]
 fn every_method_finds_the_echo_in_a_gate() {
     let audio = ping(500e3, None);
     for method in SCHEMES.into_iter().chain([Method::Auto]) {
