@@ -65,7 +65,7 @@ def peer(record: Any, threshold: float, misses: int) -> list[Track]:
         scans.append((time, {Detection([[it]], time, sensor) for it in bearings}))
     tracker = MultiTargetTracker(
         initiator=SimpleMeasurementInitiator(GaussianState([0, 0], np.diag([0, 0.3**2])), sensor),
-        deleter=UpdateTimeStepsDeleter(misses, delete_last_state=True),
+        deleter=UpdateTimeStepsDeleter(time_steps_since_update=misses),
         detector=scans,
         data_associator=GNNWith2DAssignment(hypothesiser),
         updater=updater,
@@ -76,7 +76,7 @@ def peer(record: Any, threshold: float, misses: int) -> list[Track]:
             np.array([state.state_vector[0, 0] for state in track]),
             sum(isinstance(state, Update) for state in track),
         )
-        for track in set().union(*(tracks for _, tracks in tracker))
+        for track in {track for _, tracks in tracker for track in tracks}
     ]
 
 

@@ -44,14 +44,14 @@ impl Pings {
         let gate =
             (sonar.gate.map(|gate| gate.low / metres_per_frame..gate.high / metres_per_frame))
                 .or(interval.map(|interval| 0.0..interval));
-        if let Some(length) = gate.as_ref().map(|gate| gate.end - gate.start) {
-            if length < 2.0 * step as f64 || length * channels as f64 > MOST_SAMPLES {
-                return Err(Error::Data(format!(
-                    "pings of {length:.0} samples on {channels} channels are outside the limits, {} \
+        if let Some(length) = gate.as_ref().map(|gate| gate.end - gate.start)
+            && (length < 2.0 * step as f64 || length * channels as f64 > MOST_SAMPLES)
+        {
+            return Err(Error::Data(format!(
+                "pings of {length:.0} samples on {channels} channels are outside the limits, {} \
                      samples to {MOST_SAMPLES} in all: check --gate and --ping-interval",
-                    2 * step
-                )));
-            }
+                2 * step
+            )));
         }
         Ok(Self { first: sonar.first_ping.unwrap_or(0.0) * rate, interval, gate, metres_per_frame })
     }
