@@ -34,8 +34,8 @@ ARRAY = {"channels": 12, "spacing": 1.5, "rate": 1000}
 SECONDS = 240
 # A track is held if one number stays within half a beam of the source for this share of the time.
 HELD, DEGREES = 0.7, 5
-# The peer's threshold in standard deviations, and the misses that end a track.
-PEERS = [(1.5, 4), (2.0, 6), (2.5, 10)]
+# The peer's threshold on the deflection (0.75 is its spread in noise), and the misses that end a track.
+PEERS = [(0.75, 3), (1.1, 4), (1.5, 6)]
 START = datetime(2000, 1, 1)
 
 # Each point's time and bearing, and how many were measured.
@@ -96,7 +96,7 @@ def main() -> None:
     longest = [max(track[2] for track in peer(record, *it)) for it in PEERS]
     print(f"an hour of noise: {len(ours(noise))} tracks of ours; the peer's most plots {longest}")
     print("snr_db,echosift," + ",".join(f"peer at {threshold}" for threshold, _ in PEERS))
-    for snr in np.arange(-26, -17.9, 1):
+    for snr in range(-25, -18):
         held = np.zeros(1 + len(PEERS))
         for seed in range(1, trials + 1):
             first, last = np.random.default_rng(seed).uniform(-45, 45, 2)
