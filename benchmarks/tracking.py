@@ -4,7 +4,7 @@
 
 Both get the same beams. The peer takes each step's peaks above a threshold as plots, and tracks
 them with a Kalman filter and global nearest neighbours. It then drops tracks with no more plots
-than its longest in an hour of noise, so that neither has a false track in that hour.
+than its longest in an hour of noise, so that it has no false track in that hour.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ import numpy as np
 from stonesoup.dataassociator.neighbour import GNNWith2DAssignment
 from stonesoup.deleter.time import UpdateTimeStepsDeleter
 from stonesoup.hypothesiser.distance import DistanceHypothesiser
-from stonesoup.initiator.simple import SimpleMeasurementInitiator
+from stonesoup.initiator.simple import MultiMeasurementInitiator
 from stonesoup.measures import Mahalanobis
 from stonesoup.models.measurement.linear import LinearGaussian
 from stonesoup.models.transition.linear import ConstantVelocity
@@ -34,8 +34,9 @@ ARRAY = {"channels": 12, "spacing": 1.5, "rate": 1000}
 SECONDS = 240
 # A track is held if one number stays within half a beam of the source for this share of the time.
 HELD, DEGREES = 0.7, 5
-# The peer's threshold on the deflection (0.75 is its spread in noise), and the misses that end a track.
-PEERS = [(0.75, 3), (1.1, 4), (1.5, 6)]
+# The best of those tried: the peer's threshold on the deflection (0.75 is its spread in
+# noise), and the misses that end a track.
+PEERS = [(1.1, 8)]
 START = datetime(2000, 1, 1)
 
 # Each point's time and bearing, and how many were measured.
@@ -47,7 +48,7 @@ def signed(degrees: Any) -> Any:
 
 
 def ours(scene: echosift.Scene) -> list[Track]:
-    points = echosift.track(scene.samples, scene.rate, array=scene.positions, threads=1)
+    points = echosift.track(scene.samples, scene.rate, array=scene.positions)
     tracks = [points[points.track == number] for number in np.unique(points.track)]
     return [(it.time_s, signed(it.bearing_deg), len(it)) for it in tracks]
 
@@ -63,8 +64,17 @@ def peer(record: Any, threshold: float, misses: int) -> list[Track]:
         is_plot = (middle > threshold) & (middle > heights[:-2]) & (middle >= heights[2:])
         bearings = signed(record.bearings_deg[1:-1][is_plot])
         scans.append((time, {Detection([[it]], time, sensor) for it in bearings}))
+    # Tentative tracks take only the plots that confirmed ones leave.
+    initiator = MultiMeasurementInitiator(
+        prior_state=GaussianState([0, 0], np.diag([0, 0.2**2])),
+        deleter=UpdateTimeStepsDeleter(time_steps_since_update=3),
+        data_associator=GNNWith2DAssignment(hypothesiser),
+        updater=updater,
+        measurement_model=sensor,
+        min_points=3,
+    )
     tracker = MultiTargetTracker(
-        initiator=SimpleMeasurementInitiator(GaussianState([0, 0], np.diag([0, 0.3**2])), sensor),
+        initiator=initiator,
         deleter=UpdateTimeStepsDeleter(time_steps_since_update=misses),
         detector=scans,
         data_associator=GNNWith2DAssignment(hypothesiser),
@@ -93,10 +103,10 @@ def main() -> None:
     trials = int(sys.argv[1]) if len(sys.argv) > 1 else 20
     noise = echosift.simulate("sources", seconds=3600, first=[], last=[], snr=[], **ARRAY)
     record = beams(noise)
-    longest = [max(track[2] for track in peer(record, *it)) for it in PEERS]
+    longest = [max((track[2] for track in peer(record, *it)), default=0) for it in PEERS]
     print(f"an hour of noise: {len(ours(noise))} tracks of ours; the peer's most plots {longest}")
     print("snr_db,echosift," + ",".join(f"peer at {threshold}" for threshold, _ in PEERS))
-    for snr in range(-25, -18):
+    for snr in range(-26, -20):
         held = np.zeros(1 + len(PEERS))
         for seed in range(1, trials + 1):
             first, last = np.random.default_rng(seed).uniform(-45, 45, 2)

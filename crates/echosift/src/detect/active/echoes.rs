@@ -166,11 +166,12 @@ pub fn range_doppler(samples: &dyn Samples, options: &DetectOptions) -> Result<R
     let tile = &Tile { audio: part, first_frame: frames.start, core, seed: 0 };
     let gates = sonar.gates(tile)?;
     let view = gates.iter().find(|view| view.ping > -1.0).or(gates.first());
-    let Some((view, map)) = view.and_then(|view| Some((view, sonar.map(tile, view)?))) else {
+    let Some((view, (delay, powers, _))) =
+        view.and_then(|view| Some((view, sonar.compress(tile, view)?)))
+    else {
         return Err(Error::Data("no ping is heard in this time and range".into()));
     };
-    let first =
-        ((view.kept.start as f64 - view.ping - map.delay) / sonar.step as f64).round() as usize;
+    let first = ((view.kept.start as f64 - view.ping - delay) / sonar.step as f64).round() as usize;
     let level = |power: &f32| 10.0 * power.max(1e-30).log10();
     let row = |powers: &Vec<f32>| {
         powers.iter().skip(first).take(view.kept.len().div_ceil(sonar.step)).map(level).collect()
@@ -179,7 +180,7 @@ pub fn range_doppler(samples: &dyn Samples, options: &DetectOptions) -> Result<R
         ping: view.number + 1,
         first_m: sonar.range_m(view.kept.start as f64 - view.ping, 0.0),
         step_m: sonar.range_m(sonar.step as f64, 0.0),
-        levels_db: map.powers.iter().map(row).collect(),
+        levels_db: powers.iter().map(row).collect(),
         speeds: sonar.speeds,
     })
 }

@@ -1,5 +1,7 @@
 //! Each ping as a map of range and Doppler, with its background and its clear echoes.
 
+use std::ops::Range;
+
 use echosift_signal::{DopplerBank, largest, quantile};
 
 use super::ambiguity::Ambiguity;
@@ -121,16 +123,15 @@ impl Sonar {
             )
         };
 
-        let mut count = 1;
-        while searched.width() > 0.0 {
-            count += (count / 4).max(2);
-            let [own, next] = &own_map(&[0.0, searched.width() / (count - 1) as f64])[..] else {
-                break;
-            };
-            if count > MOST_SPEEDS || largest(next.iter().copied()) >= OVERLAP * own[pulse] {
-                break;
-            }
-        }
+        // The fewest speeds, among some numbers, whose neighbours overlap enough.
+        let counts = std::iter::successors(Some(3), |count| Some(count + (count / 4).max(2)));
+        let counts: Vec<usize> =
+            counts.take_while(|count| *count <= MOST_SPEEDS && searched.width() > 0.0).collect();
+        let spacings = counts.iter().map(|count| searched.width() / (count - 1) as f64);
+        let trials = own_map(&Vec::from_iter([0.0].into_iter().chain(spacings)));
+        let suffices = |row: &Vec<f32>| largest(row.iter().copied()) >= OVERLAP * trials[0][pulse];
+        let fallback = if counts.is_empty() { 1 } else { MOST_SPEEDS + 1 };
+        let count = trials[1..].iter().position(suffices).map_or(fallback, |index| counts[index]);
         let (pings, spacing) =
             (Pings::new(options, format, step)?, searched.width() / (count - 1).max(1) as f64);
         let cell = (rate / step as f64 / spectrum.independent_hz()).max(1.0);
@@ -203,6 +204,20 @@ impl Sonar {
 
     /// The map of a gate and its surroundings, unless too little of it was recorded.
     pub fn map(&self, tile: &Tile<'_>, view: &View) -> Option<Map> {
+        let (delay, powers, held) = self.compress(tile, view)?;
+        let background = self.cfar.measure(&powers, held, -delay / self.step as f64);
+        let sides = vec![vec![0.0; powers[0].len()]; powers.len()];
+        let mut map = Map { delay, powers, background, sides, echoes: Vec::new() };
+        self.find_echoes(&mut map);
+        Some(map)
+    }
+
+    /// The `delay` and `powers` of that map, and its samples that lie within the ping.
+    pub fn compress(
+        &self,
+        tile: &Tile<'_>,
+        view: &View,
+    ) -> Option<(f64, Vec<Vec<f32>>, Range<usize>)> {
         let (step, frames) = (self.step as isize, tile.audio.frames());
         // Only the side lobes of what lies outside the ping matter, and they reach a pulse's length.
         let pulse = (self.pulse() + 8) as isize * step;
@@ -229,12 +244,7 @@ impl Sonar {
                 .unwrap_or(&1.0);
             powers.iter_mut().for_each(|row| row[at] /= share);
         }
-        let delay = first as f64 - view.ping;
-        let background = self.cfar.measure(&powers, held, -delay / step as f64);
-        let sides = vec![vec![0.0; count]; powers.len()];
-        let mut map = Map { delay, powers, background, sides, echoes: Vec::new() };
-        self.find_echoes(&mut map);
-        Some(map)
+        Some((first as f64 - view.ping, powers, held))
     }
 
     /// Takes the peaks from the loudest down, each against the background and the louder ones' lobes.
