@@ -131,7 +131,8 @@ def test_crossing_targets_are_tracked_through_many_windows(sweep, metres):
     points = echosift.track(scene.samples, scene.rate, replica=scene.replica, **SONAR)
     found = sorted(tracks(points), key=lambda it: it.speed_m_s.mean())
     for track, (first, speed) in zip(found, [(900, -3), (1200, 5)], strict=True):
-        assert len(track) > 50 and abs(np.median(track.speed_m_s) - speed) < 0.3
+        # At the edge of the reverberation, a tone makes the slower target seem a little faster.
+        assert len(track) > 50 and abs(np.median(track.speed_m_s) - speed) < (0.2 if sweep else 0.5)
         assert np.percentile(abs(track.range_m - first + speed * track.time_s), 90) < metres
 
 
