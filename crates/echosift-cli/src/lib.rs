@@ -24,6 +24,7 @@ mod summary;
 mod survey;
 mod table;
 mod terminal;
+mod track;
 mod train;
 
 use std::ffi::OsString;
@@ -63,6 +64,8 @@ enum Command {
     Passages(passages::Args),
     #[command(about = levels::PURPOSE)]
     Levels(levels::Args),
+    #[command(about = track::PURPOSE)]
+    Track(Box<track::Args>),
     #[command(about = cluster::PURPOSE)]
     Cluster(cluster::Args),
     #[command(about = train::PURPOSE)]
@@ -100,6 +103,7 @@ impl Command {
             Self::Passages(args) => passages::run(args, terminal),
             Self::Levels(args) => levels::run(args, terminal),
             Self::Cluster(args) => cluster::run(args, terminal),
+            Self::Track(args) => track::run(*args, terminal),
             Self::Merge(args) => merge::run(args, terminal),
             Self::Summary(args) => summary::run(args, terminal),
             Self::Convert(args) => convert::run(args, terminal),

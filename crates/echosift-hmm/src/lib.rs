@@ -40,6 +40,7 @@ mod model;
 mod start;
 mod stochastic;
 mod training;
+mod trellis;
 
 pub use chain::{Chain, MAX_STATES, Topology};
 pub use discrete::Discrete;
@@ -47,7 +48,8 @@ pub use emission::Emission;
 pub use engine::THREADED_CELLS;
 pub use error::{Error, Result};
 pub use genetic::Genetic;
-pub use lattice::Lattice;
+pub use lattice::{Lattice, Motion, Tonal};
 pub use mixture::Mixture;
 pub use model::{Hmm, Path, Posteriors, Sample};
 pub use training::{Fit, Priors, Stop, Training, Update};
+pub use trellis::{Kinematics, Trail, Trellis};
