@@ -104,6 +104,16 @@ def test_arrays_shards_and_pipes_give_the_same_rows(cli, sea):
     cli("detect", sea, *like, "-o", "e.csv", "--shard", "1/2", status=2)
 
 
+def test_a_table_that_names_no_file_goes_with_the_one_that_it_is_named_after(cli, sea, write_wav):
+    other = write_wav(Path("site/b.wav"), np.roll(scene(1), 8 * RATE), RATE)
+    Path("a.labels.txt").write_text("5.8\t7.2\tup\n")
+    wanted = cli("detect", other, "--like", "a.labels.txt", "--audio", sea).rows
+    for searched in (other, "site"):
+        assert cli("detect", searched, "--like", "a.labels.txt").rows == wanted
+    sea.rename("site/a.wav")
+    assert cli("detect", "site", "--like", "a.labels.txt").rows[-1] == wanted[-1]
+
+
 def test_unreviewed_results_do_not_train_and_one_class_points_to_like(cli, sea):
     echosift.write_events(boxes(UPS), "ups.csv")
     assert "--like" in cli("train", "ups.csv", "-o", "m.model", status=1).stderr

@@ -5,10 +5,13 @@
 
 use std::fs;
 use std::path::Path;
+use std::sync::Arc;
 
 use echosift::Silent;
+use echosift::detect::{DetectOptions, SharedModel};
 use echosift::io::{ReadOptions, read};
 use echosift::recognize::Model;
+use echosift::survey::{Destination, Settings, Shard, Survey};
 
 #[test]
 fn stored_models_give_their_old_answers() {
@@ -26,4 +29,22 @@ fn stored_models_give_their_old_answers() {
             "{name}: {answer:?}"
         );
     }
+}
+
+#[test]
+fn a_survey_does_not_resume_with_another_model_in_memory() {
+    let (stored, folder) =
+        (Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/models"), tempfile::tempdir().unwrap());
+    let shard = Destination {
+        shard: Shard::new(1, 1).ok(),
+        ..Destination::new(folder.path().join("a.csv"))
+    };
+    let save = |model: &str| {
+        let trained = Some(SharedModel(Arc::new(Model::load(stored.join(model)).unwrap())));
+        let settings = Settings::detect(DetectOptions { trained, ..DetectOptions::default() });
+        Survey::plan(&[stored.join("probe.wav")], settings, &Silent).unwrap().save(&shard, &Silent)
+    };
+    save("v1-boaw-svm.model").unwrap();
+    save("v1-boaw-svm.model").unwrap();
+    assert!(save("v1-boaw-knn.model").unwrap_err().to_string().contains("--restart"));
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use echosift_io::{
-    BACKGROUND, Event, Location, Locator, ReadOptions, Recording, UNKNOWN, Verdict,
+    BACKGROUND, Event, EventTable, Location, Locator, ReadOptions, Recording, UNKNOWN, Verdict,
     find_recordings, read_events,
 };
 
@@ -87,22 +87,38 @@ fn rows(
     let found =
         Locator::new(table, audio).find_all(&Vec::from_iter(names.iter().map(String::as_str)));
     for (name, location) in names.iter().zip(found) {
-        let path = match (location, unnamed) {
-            (Location::Missing(_), Unnamed::Memory(_)) if name.is_empty() => None,
-            // The examples are often in what is searched.
-            (Location::Missing(error), Unnamed::Inputs(inputs)) if audio.is_none() => {
-                let inputs = inputs.iter().filter(|_| !name.is_empty() || inputs.len() == 1);
-                let mut found = inputs.filter_map(|input| {
-                    Locator::new(table, Some(input)).find(name).required().ok()
-                });
-                let (first, second) = (found.next(), found.next());
-                Some(first.filter(|_| second.is_none()).ok_or(error)?)
+        let path = match location {
+            Location::Missing(error) if audio.is_none() => {
+                elsewhere(name, table, unnamed)?.ok_or(error)?
             }
-            (location, _) => Some(location.required()?),
+            location => Some(location.required()?),
         };
         all.iter_mut().filter(|it| it.event.file == *name).for_each(|it| it.path.clone_from(&path));
     }
     Ok(all)
+}
+
+/// The recording of a `name` that its table does not lead to, or `Some(None)` for the samples in
+/// memory. Examples are often in what is searched, and a table is often named after its recording.
+fn elsewhere(name: &str, table: &Path, unnamed: Unnamed<'_>) -> Result<Option<Option<PathBuf>>> {
+    let inputs = if let Unnamed::Inputs(inputs) = unnamed { inputs } else { &[] };
+    let among_inputs = |name: &str| {
+        let mut found = inputs
+            .iter()
+            .filter_map(|input| Locator::new(table, Some(input)).find(name).required().ok());
+        found.next().filter(|_| found.next().is_none())
+    };
+    if !name.is_empty() {
+        return Ok(among_inputs(name).map(Some));
+    }
+    let namesake = EventTable::read_all(table)?.remove(0).named().recording().unwrap_or_default();
+    let own =
+        Locator::new(table, None).find(&namesake).optional()?.or_else(|| among_inputs(&namesake));
+    Ok(match (own, unnamed) {
+        (Some(path), _) => Some(Some(path)),
+        (None, Unnamed::Memory(_)) => Some(None),
+        (None, Unnamed::Inputs(_)) => among_inputs("").filter(|_| inputs.len() == 1).map(Some),
+    })
 }
 
 fn thinned(all: Vec<Listed>) -> Vec<Listed> {
