@@ -68,7 +68,7 @@ pub use mfcc::{Mfcc, MfccOptions};
 pub use num_complex::Complex32;
 pub use propeller::{Comb, Propeller, Reading};
 pub use pulse::fit_pulse;
-pub use quantile::{largest, quantile};
+pub use quantile::{largest, median, quantile};
 pub use region::{Interval, Region};
 pub use resample::Resampler;
 pub use spatial::SpatialFilter;

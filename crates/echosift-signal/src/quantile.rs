@@ -6,6 +6,11 @@ pub fn quantile(values: &mut [f32], share: f64) -> f32 {
     *values.select_nth_unstable_by(place, f32::total_cmp).1
 }
 
+/// The middle value, or the upper of the middle two. Panics if there are none.
+pub fn median(values: impl Iterator<Item = f32>) -> f32 {
+    quantile(&mut Vec::from_iter(values), 0.5)
+}
+
 /// The largest of values that are not negative. Their bits sort as they do, and vectorise.
 #[inline]
 pub fn largest(values: impl Iterator<Item = f32>) -> f32 {

@@ -2,7 +2,7 @@
 //! that come and go with the swell. The tones of the recorder or of a distant ship last, but do not
 //! rise with it.
 
-use echosift_signal::{FrameFeatures, Frames, Lines, Peak, Propeller, Reading, quantile};
+use echosift_signal::{FrameFeatures, Frames, Lines, Peak, Propeller, Reading, median};
 
 use super::tracks::{DRIFT, Gram, Track};
 use crate::slow::excerpt::{Excerpt, Narrowband};
@@ -41,13 +41,8 @@ impl Snapshot {
     pub fn new(plan: &Narrowband, excerpt: &Excerpt) -> Option<Self> {
         let Excerpt { power, envelope } = excerpt;
         (power.len() >= FEWEST_ROWS).then_some(())?;
-        let mut column = Vec::new();
-        let median = |bin: usize| {
-            column.clear();
-            column.extend(power.values[bin..].iter().step_by(power.width));
-            quantile(&mut column, 0.5)
-        };
-        let medians: Vec<f32> = (0..power.width).map(median).collect();
+        let medians: Vec<f32> =
+            (0..power.width).map(|bin| median(power.rows().map(|row| row[bin]))).collect();
         let levels_db = plan.lofar.lines_in(medians.clone(), power.len()).levels_db;
         let background =
             Vec::from_iter(medians.iter().zip(levels_db).map(|(it, db)| it / ratio(db)));
@@ -88,9 +83,8 @@ impl Snapshot {
             // One call in each half would do for the halves. In noise, the median level is 1.2 dB, give
             // or take 6.3 dB over the root of the frames.
             let (bin, frames) = ((peak.hz / whole.bin_hz).round() as usize, self.beat_gram.len());
-            let median =
-                quantile(&mut Vec::from_iter(self.beat_gram.rows().map(|row| row[bin])), 0.5);
-            (median > 1.2 + 2.5 * 6.3 / (frames as f32).sqrt()).then_some(())?;
+            let level = median(self.beat_gram.rows().map(|row| row[bin]));
+            (level > 1.2 + 2.5 * 6.3 / (frames as f32).sqrt()).then_some(())?;
             let is_near = |other: &&Peak| (other.hz - peak.hz).abs() < bin_hz + DRIFT * peak.hz;
             let [first, second] = halves.each_ref().map(|half| half.iter().find(is_near));
             Some((peak, first?.significance.min(second?.significance).powi(2)))

@@ -6,7 +6,7 @@ use std::f32::consts::{LN_2, LN_10};
 use std::ops::Range;
 
 use echosift_hmm::Chain;
-use echosift_signal::{Frames, Lofar, largest, quantile};
+use echosift_signal::{Frames, Lofar, largest, median, quantile};
 
 use crate::{Result, Span};
 
@@ -182,10 +182,6 @@ pub fn tonal_power(power: &Frames, bin_hz: f64, lines_hz: &[f64]) -> Vec<f32> {
 /// Of a cell's power, for a fading line against noise: both are exponential.
 fn log_likelihood_ratio(power: f32) -> f32 {
     power.min(CEILING) * LINE / (1.0 + LINE) - LINE.ln_1p()
-}
-
-fn median(values: impl Iterator<Item = f32>) -> f32 {
-    quantile(&mut Vec::from_iter(values), 0.5)
 }
 
 /// A chain that stays in its state, or moves to one beside it.
