@@ -7,6 +7,7 @@ with its manifest, and a folder of recordings for each set of animal sounds.
 import argparse
 import csv
 import io
+import itertools
 import subprocess
 from collections import defaultdict
 from pathlib import Path
@@ -125,33 +126,39 @@ def looped(ship: NDArray[Any], rate: int, length: int) -> NDArray[Any]:
     return sound[:length]
 
 
+def lineless(ship: NDArray[Any], rate: int) -> NDArray[Any]:
+    """Gaussian noise with the recording's spectrum, smoothed over 30 Hz."""
+    hertz, power = signal.welch(ship, rate, nperseg=rate // 16)
+    noise = np.fft.rfft(np.random.default_rng(len(ship) + ship.argmax()).standard_normal(len(ship)))
+    gains = np.interp(np.fft.rfftfreq(len(ship), 1 / rate), hertz, np.sqrt(power))
+    return np.fft.irfft(noise * gains, len(ship))
+
+
 def faded(scratch: Path, data: Path) -> None:
     """Each real ship in a real background, and `rise_db` over it above 30 Hz at the middle."""
     background, rate = soundfile.read(data / BACKGROUND)
     high_pass = signal.butter(4, 30, "highpass", fs=rate, output="sos")
     times, scene = (np.arange(len(background)) - len(background) / 2) / rate, scratch / "faded.wav"
-    for name, rise_db in [("looped", 20), ("looped", 10), ("once", 20)]:
+    for name, rise_db in itertools.product(["looped", "once", "Hann", "noise alone"], [20, 10]):
         counts = []
-        for row in read(data / "ships/manifest.csv"):
+        for number, row in enumerate(read(data / "ships/manifest.csv")):
             ship, own_rate = soundfile.read(data / "ships" / row["path"])
             ship = signal.resample_poly(ship - ship.mean(), rate, own_rate)
+            ship = lineless(ship, rate) if name == "noise alone" else ship
             ship *= 10 ** (rise_db / 20) * np.divide(
                 *(signal.sosfilt(high_pass, it).std() for it in (background, ship))
             )
             if name == "looped":
                 sound = looped(ship, rate, len(background)) / np.hypot(1, times / 40) ** 1.5
             else:
-                before = (len(background) - len(ship)) // 2
+                before = round((100 + 33.3 * number) * rate)
                 sound = np.pad(
-                    ship * signal.windows.tukey(len(ship), 0.4),
+                    ship * signal.windows.tukey(len(ship), 1 if name == "Hann" else 0.4),
                     (before, len(background) - len(ship) - before),
                 )
             soundfile.write(scene, background + sound, rate, "FLOAT")
             counts.append(len(run("passages", scene)))
-        print(
-            f"Real ships {name}, {rise_db} dB: {counts.count(1)} of {len(counts)} give one row",
-            counts,
-        )
+        print(f"{name}, {rise_db} dB: {counts.count(1)} of {len(counts)} give one row", counts)
 
 
 def animals(data: Path) -> None:

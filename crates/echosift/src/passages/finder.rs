@@ -10,7 +10,7 @@ use super::PassagesOptions;
 use super::signature::{Signature, Snapshot, VESSEL};
 use super::swell::{REACH_S, Swell, swells, territories, valley};
 use super::tracks::tonal_power;
-use super::watch::{Account, Place, Timeline, Watch, smooth};
+use super::watch::{Account, Place, Smoothing, Timeline, Watch, smooth};
 use crate::calibration::Response;
 use crate::detect::Format;
 use crate::levels::{Bands, LevelsOptions, Meter};
@@ -42,6 +42,8 @@ const LEVEL_S: usize = 5;
 const NAMED: (usize, usize) = (30, 1 << 24);
 /// A swell so many dB under a neighbour with its signature is a gust in that one's wake.
 const DWARFED_DB: f32 = 8.0;
+/// How far a brief swell stands over the slow level.
+const BRIEF_DB: f32 = 3.0;
 /// The most lines in a row of the table.
 const MOST_LINES: usize = 12;
 const LOWEST_RATE: f64 = 200.0;
@@ -70,7 +72,10 @@ pub(crate) struct Passage {
     pub event: Event,
 }
 
-/// What a unit of work sees.
+/// A swell that is a vessel's.
+type Vessel = (Swell, Signature);
+
+/// What a unit of work sees, under one smoothing.
 struct View<'a, 'b> {
     watch: &'a Watch<'b>,
     timeline: Timeline,
@@ -156,33 +161,65 @@ impl Finder {
     ) -> Result<(Vec<Passage>, Vec<Account>)> {
         let (timeline, accounts) =
             watch.timeline(&self.octaves, core.clone(), CONTEXT_S, progress)?;
-        let mean = |row: &[f32]| row[..self.followed].iter().sum::<f32>() / self.followed as f32;
-        let view = View { watch, curve: timeline.levels.rows().map(mean).collect(), timeline };
-        let (curve, seconds) = (&view.curve[..], &view.timeline.seconds);
-
-        let mut swells = swells(curve);
+        let view = |timeline: Timeline| {
+            let mean = |row: &[f32]| row[..self.followed].iter().sum::<f32>() / self.followed as f32;
+            View { watch, curve: timeline.levels.rows().map(mean).collect(), timeline }
+        };
+        let brief = view(timeline.clone().smoothed(Smoothing::BRIEF));
+        let slow = view(timeline.smoothed(Smoothing::SLOW));
+        let seconds = &slow.timeline.seconds;
         let near = core.start.saturating_sub(REACH_S as u64)..core.end + REACH_S as u64;
-        swells.retain(|swell| near.contains(&seconds[swell.peak]));
-        let rows = territories(curve, &Vec::from_iter(&swells));
+        let is_near = |swell: &Swell| near.contains(&seconds[swell.peak]);
+        let is_own = |swell: &Swell| core.contains(&seconds[swell.peak]);
+
+        let vessels = self.vessels(&slow, is_near, progress)?;
+        let vessels = one_a_vessel(&slow.curve, vessels);
+        let mut passages = self.passages(&slow, &vessels, is_own)?;
+
+        // What the slow level has smoothed away.
+        let is_brief = |swell: &Swell| {
+            is_near(swell) && brief.curve[swell.peak] - slow.curve[swell.peak] >= BRIEF_DB
+        };
+        let boats = unrepeated(self.vessels(&brief, is_brief, progress)?, &vessels);
+        passages.extend(self.passages(&brief, &boats, is_own)?);
+        passages.sort_by_key(|it| (it.start.feed, it.start.frame));
+        Ok((passages, accounts))
+    }
+
+    /// Those of the `chosen` swells that have a vessel's signature.
+    fn vessels(
+        &self,
+        view: &View<'_, '_>,
+        chosen: impl Fn(&Swell) -> bool,
+        progress: &dyn Progress,
+    ) -> Result<Vec<Vessel>> {
+        let swells = Vec::from_iter(swells(&view.curve).into_iter().filter(chosen));
+        let rows = territories(&view.curve, &Vec::from_iter(&swells));
         let judge = |(swell, rows): (Swell, Range<usize>)| {
             progress.step(0)?;
-            Ok(self.signature(&view, &swell, rows)?.map(|signature| (swell, signature)))
+            Ok(self.signature(view, &swell, rows)?.map(|signature| (swell, signature)))
         };
         let judged = swells.into_par_iter().zip(rows).map(judge).collect::<Result<Vec<_>>>()?;
-        let vessels = one_a_vessel(curve, judged.into_iter().flatten().collect());
+        Ok(judged.into_iter().flatten().collect())
+    }
 
-        let rows = territories(curve, &Vec::from_iter(vessels.iter().map(|(swell, _)| swell)));
+    /// The passage of each of the `chosen` vessels.
+    fn passages(
+        &self,
+        view: &View<'_, '_>,
+        vessels: &[Vessel],
+        chosen: impl Fn(&Swell) -> bool + Sync,
+    ) -> Result<Vec<Passage>> {
+        let rows = territories(&view.curve, &Vec::from_iter(vessels.iter().map(|it| &it.0)));
         let passage = |at: usize| {
             // Where another vessel takes over, the level does not come down to the ambient one.
             let meets = [
                 at > 0 && rows[at - 1].end > rows[at].start,
                 rows.get(at + 1).is_some_and(|next| rows[at].end > next.start),
             ];
-            self.passage(&view, &vessels[at], rows[at].clone(), meets)
+            self.passage(view, &vessels[at], rows[at].clone(), meets)
         };
-        let is_own = |at: &usize| core.contains(&seconds[vessels[*at].0.peak]);
-        let passages = (0..vessels.len()).into_par_iter().filter(is_own).map(passage);
-        Ok((passages.collect::<Result<_>>()?, accounts))
+        (0..vessels.len()).into_par_iter().filter(|at| chosen(&vessels[*at].0)).map(passage).collect()
     }
 
     /// How far each octave rises from the lower of a swell's feet to its peak, in dB.
@@ -212,7 +249,7 @@ impl Finder {
         };
         let (top, closest) = swell.top(&view.curve, rows.clone());
         let reach = (2 * top.len() / 3).clamp(LISTENED_S[0], LISTENED_S[1]);
-        let Some(snapshot) = listen(closest.round() as usize, reach, &rows)? else {
+        let Some(snapshot) = listen(closest.round() as usize, reach, &swell.upper(&view.curve, rows))? else {
             return Ok(None);
         };
         let band = Span {
@@ -240,7 +277,7 @@ impl Finder {
     fn passage(
         &self,
         view: &View<'_, '_>,
-        (swell, signature): &(Swell, Signature),
+        (swell, signature): &Vessel,
         rows: Range<usize>,
         meets: [bool; 2],
     ) -> Result<Passage> {
@@ -329,7 +366,7 @@ impl Finder {
         }
         let mut tonal =
             tonal_power(&power, plan.lofar.bin_hz(), &lines_hz[..lines_hz.len().min(MOST_LINES)]);
-        smooth(&mut tonal, 1);
+        smooth(&mut tonal, 1, Smoothing::SLOW);
         // Each pause in the sound costs a frame or two.
         let (top, rows_a_frame) =
             (tonal.iter().copied().fold(0.0, f32::max), rows.len() as f64 / tonal.len() as f64);
@@ -383,10 +420,22 @@ fn read(view: &View<'_, '_>, (feed, frames): (usize, Range<u64>)) -> Result<Audi
     Ok(audio)
 }
 
+/// The `brief` vessels that are heard once. A vessel passes and is gone, but calls come in bouts, a
+/// recorder's disk starts again and again, and a `slow` vessel has surges of its own.
+fn unrepeated(brief: Vec<Vessel>, slow: &[Vessel]) -> Vec<Vessel> {
+    let is_alone = |(at, (swell, own)): &(usize, &Vessel)| {
+        let apart = |other: &Swell| other.peak.abs_diff(swell.peak);
+        let mut others = brief[..*at].iter().chain(&brief[at + 1..]).chain(slow);
+        slow.iter().all(|(other, _)| apart(other) > FOOT_S)
+            && !others.any(|(other, theirs)| apart(other) <= REACH_S && own.is_like(theirs))
+    };
+    brief.iter().enumerate().filter(is_alone).map(|(_, vessel)| vessel.clone()).collect()
+}
+
 /// Leaves out each swell that is only a shoulder of its higher neighbour: it has that one's signature,
 /// and is dwarfed by it or joined to it by a level well over the ambient one.
-fn one_a_vessel(curve: &[f32], mut vessels: Vec<(Swell, Signature)>) -> Vec<(Swell, Signature)> {
-    let shoulder = |pair: &[(Swell, Signature)]| {
+fn one_a_vessel(curve: &[f32], mut vessels: Vec<Vessel>) -> Vec<Vessel> {
+    let shoulder = |pair: &[Vessel]| {
         let (first, second) = (pair[0].0.peak, pair[1].0.peak);
         let lower = usize::from(curve[second] <= curve[first]);
         let ((minor, own), (major, other)) = (&pair[lower], &pair[1 - lower]);

@@ -9,7 +9,7 @@ use crate::slow::excerpt::{Excerpt, Narrowband};
 use crate::{Result, Span};
 
 /// The fewest LOFAR frames that can be judged.
-const FEWEST_ROWS: usize = 6;
+const FEWEST_ROWS: usize = 4;
 /// How many times stronger a vessel's own line is at its closest than at the foot of its swell.
 const RISE: f32 = 1.6;
 /// How many times the broadband noise must have risen around a line, for that to speak for a vessel.

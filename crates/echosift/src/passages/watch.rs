@@ -11,8 +11,19 @@ use crate::slow::{Fate, Feed};
 use crate::{Progress, Result};
 
 /// The seconds of a running median, which takes out what lasts under half of them, and of the mean after it.
-const MEDIAN_S: usize = 21;
-const MEAN_S: usize = 7;
+#[derive(Clone, Copy)]
+pub(super) struct Smoothing {
+    median_s: usize,
+    mean_s: usize,
+}
+
+impl Smoothing {
+    /// For the usual passage, of a minute to an hour.
+    pub const SLOW: Self = Self { median_s: 21, mean_s: 7 };
+    /// For a boat that is gone within seconds.
+    pub const BRIEF: Self = Self { median_s: 5, mean_s: 3 };
+}
+
 /// About how many samples a thread reduces at a time.
 const CHUNK_SAMPLES: u64 = 1 << 22;
 
@@ -33,11 +44,14 @@ pub(crate) struct Watch<'a> {
 }
 
 /// The seconds of a watch that hold sound.
+#[derive(Clone)]
 pub(super) struct Timeline {
     pub seconds: Vec<u64>,
-    /// Each one's level in each octave, with short sounds taken out.
+    /// Each one's feed.
+    owners: Vec<usize>,
+    /// Its level in each octave.
     pub levels: Frames,
-    /// And its [unrest](crate::slow::octaves::Rows::unrest), likewise.
+    /// And its [unrest](crate::slow::octaves::Rows::unrest).
     pub unrest: Frames,
 }
 
@@ -119,15 +133,16 @@ impl<'a> Watch<'a> {
         let width = octaves.bands.len();
         let mut timeline = Timeline {
             seconds: Vec::new(),
+            owners: Vec::new(),
             levels: Frames::zeros(0, width),
             unrest: Frames::zeros(0, width),
         };
-        let (mut accounts, mut owners) = (Vec::new(), Vec::new());
+        let mut accounts = Vec::new();
         for ((feed, _, is_own), rows) in chunks.into_iter().zip(reduced) {
             timeline.seconds.extend(rows.seconds.iter().map(|second| self.starts[feed] + second));
             timeline.levels.values.extend(rows.levels.values);
             timeline.unrest.values.extend(rows.unrest.values);
-            owners.resize(timeline.seconds.len(), feed);
+            timeline.owners.resize(timeline.seconds.len(), feed);
             accounts.extend(
                 rows.fates
                     .into_iter()
@@ -135,21 +150,26 @@ impl<'a> Watch<'a> {
                     .map(|(frames, fate)| (feed, frames, fate)),
             );
         }
-        // The level may step across a pause, so each feed is smoothed alone.
-        for mut rest in [&mut timeline.levels.values[..], &mut timeline.unrest.values[..]] {
-            for run in owners.chunk_by(|a, b| a == b) {
-                smooth(
-                    rest.split_off_mut(..run.len() * width).expect("each row has an owner"),
-                    width,
-                );
-            }
-        }
         Ok((timeline, accounts))
     }
 }
 
+impl Timeline {
+    /// With short sounds taken out. The level may step across a pause, so each feed is smoothed alone.
+    pub fn smoothed(mut self, smoothing: Smoothing) -> Self {
+        let width = self.levels.width;
+        for mut rest in [&mut self.levels.values[..], &mut self.unrest.values[..]] {
+            for run in self.owners.chunk_by(|a, b| a == b) {
+                let own = rest.split_off_mut(..run.len() * width).expect("each row has an owner");
+                smooth(own, width, smoothing);
+            }
+        }
+        self
+    }
+}
+
 /// A running median and then a running mean, down each of `width` columns.
-pub(super) fn smooth(levels: &mut [f32], width: usize) {
+pub(super) fn smooth(levels: &mut [f32], width: usize, smoothing: Smoothing) {
     let count = levels.len() / width;
     // Near an end the window keeps its length.
     let window = |row: usize, length: usize| {
@@ -160,13 +180,13 @@ pub(super) fn smooth(levels: &mut [f32], width: usize) {
         let column: Vec<f32> = levels[octave..].iter().step_by(width).copied().collect();
         let mut room = Vec::new();
         let median = |row: usize| {
-            column[window(row, MEDIAN_S)].clone_into(&mut room);
+            column[window(row, smoothing.median_s)].clone_into(&mut room);
             quantile(&mut room, 0.5)
         };
         let medians: Vec<f32> = (0..count).map(median).collect();
         let mean =
             |rows: Range<usize>| medians[rows.clone()].iter().sum::<f32>() / rows.len() as f32;
-        (0..count).map(|row| mean(window(row, MEAN_S))).collect::<Vec<f32>>()
+        (0..count).map(|row| mean(window(row, smoothing.mean_s))).collect::<Vec<f32>>()
     };
     let columns: Vec<_> = (0..width).into_par_iter().map(smoothed).collect();
     levels
