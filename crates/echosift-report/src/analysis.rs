@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use echosift::Result;
+use echosift::levels::Periodogram;
 use echosift::signal::{FrameFeatures, Framing, Lofar, LofarOptions, Stft, StftOptions, Window};
 
 use crate::gram::{Grid, Measure, Part};
@@ -20,6 +21,8 @@ pub(crate) struct Analysis {
     pub framing: Framing,
     /// The values of a frame.
     pub bins: usize,
+    /// The values of a sample: two if it is complex.
+    width: usize,
     transform: Transform,
     rows: Vec<Option<Row>>,
 }
@@ -27,6 +30,7 @@ pub(crate) struct Analysis {
 impl Analysis {
     pub fn new(part: &Part<'_>, grid: &Grid) -> Result<Self> {
         let (rate, complex) = (part.source.format.rate, part.source.format.complex);
+        let width = 1 + usize::from(complex);
         let longest = part.length().min(Framing::LONGEST as u64 / 2) as usize;
         let length = ((grid.frame_s * rate).round() as usize).max(16).min(longest);
         let rows = |first_hz: f64, bin_hz: f64, bins: usize| {
@@ -44,6 +48,7 @@ impl Analysis {
             return Ok(Self {
                 framing: Framing::new(length, length / 2),
                 bins: lofar.width(),
+width,
                 rows: rows(bottom, lofar.bin_hz(), lofar.width()),
                 transform: Transform::Lines { lofar, complex },
             });
@@ -70,13 +75,14 @@ impl Analysis {
         Ok(Self {
             framing,
             bins: bins.len(),
+width,
             transform: Transform::Density { stft, bins, gain },
             rows,
         })
     }
 
     /// The bins of each frame in turn.
-    pub fn frames(&self, samples: &[f32]) -> Vec<f32> {
+    fn frames(&self, samples: &[f32]) -> Vec<f32> {
         match &self.transform {
             Transform::Density { bins, .. } if bins.is_empty() => Vec::new(),
             Transform::Density { stft, bins, .. } => stft.power(samples, bins.clone()).values,
@@ -101,6 +107,29 @@ impl Analysis {
                     }
                 }
         }));
+    }
+}
+
+impl Periodogram for Analysis {
+    fn framing(&self) -> Framing {
+        self.framing
+    }
+
+    fn bins(&self) -> usize {
+        self.bins
+    }
+
+    /// Columns take their frames from one sequence, which is transformed at once.
+    fn add(&self, samples: &[f32], spans: Vec<(Range<usize>, &mut [f64])>) {
+        let Some(((first, _), (last, _))) = spans.first().zip(spans.last()) else { return };
+        let start = first.start;
+        let frames = self.frames(&samples[self.width * start..self.width * last.end]);
+        for (span, sums) in spans {
+            for frame in self.framing.frames_within(span.start - start..span.end - start) {
+                let bins = sums.iter_mut().zip(&frames[frame * self.bins..]);
+                bins.for_each(|(sum, bin)| *sum += f64::from(*bin));
+            }
+        }
     }
 }
 

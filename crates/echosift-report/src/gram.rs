@@ -1,11 +1,15 @@
 //! Levels on a grid of time and frequency, from sound of any length in bounded memory.
 //!
 //! Each column is the mean of the frames whose middles lie in it, so no sound is passed over
-//! however long the input. A column depends on its own samples alone, and runs of them go to threads.
+//! however long the input. The slow layer takes those means, as it does for `levels`.
+//! A column depends on its own samples alone, and runs of them go to threads.
 
 use std::f32::consts::LOG10_E;
 use std::ops::Range;
 
+use echosift::detect::Format;
+use echosift::io::Audio;
+use echosift::levels::{MeanSpectrum, mean_spectra};
 use echosift::{Progress, Result};
 use rayon::prelude::*;
 
@@ -15,8 +19,6 @@ use crate::source::Source;
 
 /// The level of digital silence.
 pub(crate) const SILENCE_DB: f32 = -300.0;
-/// About how many values are transformed at a time, over all channels.
-const BLOCK_VALUES: usize = 1 << 19;
 /// About how many samples make one thread's run, and the most columns of one.
 const RUN_SAMPLES: f64 = 1e6;
 const RUN_COLUMNS: usize = 128;
@@ -65,6 +67,8 @@ pub(crate) struct Grid {
     pub centre_hz: f64,
     pub frame_s: f64,
     pub measure: Measure,
+    /// Whether runs of zeros are time that was not recorded, as they are to `levels`.
+    pub has_dropouts: bool,
 }
 
 impl Grid {
@@ -76,7 +80,7 @@ impl Grid {
         // A logarithmic axis is served by the rows a quarter of the way up.
         let row_hz = band.at(0.25 + 1.0 / rows as f64) - band.at(0.25);
         let frame_s = (3.0 * column_s / row_hz).sqrt().min(0.6 / row_hz);
-        Self { time, columns, band, rows, centre_hz, frame_s, measure: Measure::Density }
+        Self { time, columns, band, rows, centre_hz, frame_s, measure: Measure::Density, has_dropouts: false }
     }
 }
 
@@ -157,7 +161,7 @@ fn sum_columns(
     progress: &dyn Progress,
 ) -> Result<Vec<Sum>> {
     let analysis = Analysis::new(part, grid)?;
-    let (framing, width) = (analysis.framing, analysis.bins);
+    let framing = analysis.framing;
     let count = framing.count(part.length() as usize);
     let first_frame = |column: usize| {
         let seconds = grid.time.at(column as f64 / grid.columns as f64) - part.start_s;
@@ -169,65 +173,37 @@ fn sum_columns(
         let first = first_frame(column).min(count - 1);
         first..first_frame(column + 1).max(first + 1)
     };
-    let all = frames_of(columns.start).start..frames_of(columns.end - 1).end;
+    let in_source = |span: Range<usize>| {
+        part.frames.start + span.start as u64..part.frames.start + span.end as u64
+    };
+    let intervals = Vec::from_iter(columns.clone().map(|it| in_source(framing.span(frames_of(it)))));
     let channels = panels.concat();
-    let step = (BLOCK_VALUES / (framing.length() * channels.len())).max(1).next_multiple_of(8);
+    let format = Format { channels: channels.len(), ..part.source.format };
+    let read = |frames: Range<u64>, into: &mut Audio| part.source.append(frames, &channels, into);
 
-    let mut sums = Vec::new();
-    let (mut held, mut held_from) = (part.source.empty(channels.len()), framing.start(all.start));
-    let mut bins = vec![vec![0.0; width]; panels.len()];
-    let mut columns = columns.peekable();
-    for first in all.clone().step_by(step) {
-        let block = first..all.end.min(first + step);
-        let span = framing.span(block.clone());
-        let unread = held_from + held.frames()..span.end;
-        let stale = (span.start - held_from) * held.values_per_frame();
-        held.channels.iter_mut().for_each(|values| drop(values.drain(..stale)));
-        held_from = span.start;
-        let in_source = |frame: usize| part.frames.start + frame as u64;
-        part.source.append(in_source(unread.start)..in_source(unread.end), &channels, &mut held)?;
-
-        let mut samples = held.channels.iter();
-        let mut panel_frames = |panel: &Vec<usize>| {
-            let each = samples.by_ref().take(panel.len()).map(|samples| analysis.frames(samples));
-            each.reduce(|mut sum, values| {
-                add(&mut sum, &values);
-                sum
-            })
-        };
-        let frames: Vec<Vec<f32>> = panels.iter().filter_map(&mut panel_frames).collect();
-        while let Some(&column) = columns.peek() {
-            let own = frames_of(column);
-            for frame in own.start.max(block.start)..own.end.min(block.end) {
-                for (sum, frames) in bins.iter_mut().zip(&frames) {
-                    add(sum, &frames[(frame - block.start) * width..]);
+    let (mut sums, mut bins) = (Vec::new(), Vec::new());
+    mean_spectra((format, &read), &intervals, grid.has_dropouts, &analysis, |means| {
+        for MeanSpectrum { index, count, power, .. } in means {
+            let (mut rows, mut power) = (Vec::with_capacity(panels.len() * grid.rows), power.iter());
+            for panel in panels {
+                bins.clear();
+                bins.resize(analysis.bins, 0.0);
+                for channel in power.by_ref().take(panel.len()) {
+                    bins.iter_mut().zip(channel).for_each(|(sum, bin)| *sum += *bin as f32);
                 }
+                analysis.append_rows(&bins, count as f32 / panel.len() as f32, &mut rows);
             }
-            if own.end > block.end {
-                break;
-            }
-            let mut rows = Vec::with_capacity(panels.len() * grid.rows);
-            for (bins, panel) in bins.iter().zip(panels) {
-                analysis.append_rows(bins, (panel.len() as f32).recip(), &mut rows);
-            }
-            sums.push(Sum { column, frames: own.len(), rows });
-            bins.iter_mut().for_each(|sum| sum.fill(0.0));
-            columns.next();
-            progress.advance(1);
+            sums.push(Sum { column: columns.start + index, frames: count, rows });
         }
-        progress.step(0)?;
-    }
+        progress.step(0)
+    })?;
+    progress.advance(columns.len() as u64);
     Ok(sums)
-}
-
-fn add(sum: &mut [f32], values: &[f32]) {
-    sum.iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
 }
 
 #[cfg(test)]
 mod tests {
     use echosift::Silent;
-    use echosift::io::Audio;
 
     use super::*;
 

@@ -164,7 +164,7 @@ fn draw(
         rows: below.cells().0,
         centre_hz,
         frame_s,
-        measure: Measure::Lines,
+        measure: Measure::Lines, has_dropouts: false,
     };
     let mut gram = grams(&parts, &[channels.to_vec()], &grid, progress)?.remove(0);
     // A row keeps the highest of its bins, which lifts noise too.

@@ -49,6 +49,7 @@ pub(super) fn draw(
     let band = band(scene)?;
     let mut grid = Grid::new(scene.time, columns, band, rows, options.detection.centre_frequency);
     grid.frame_s = options.frame_length.unwrap_or(grid.frame_s);
+    grid.has_dropouts = kind == Kind::Ltsa;
     let mut grams = match Cycles::find(scene.parts(), &grid).filter(|_| kind == Kind::Ltsa) {
         Some(cycles) => {
             let minutes = (cycles.seconds / 6.0).round() / 10.0;

@@ -7,7 +7,7 @@ use echosift_signal::Welch;
 use super::{Band, Bands, Levels, LevelsOptions};
 use crate::calibration::Response;
 use crate::detect::Format;
-use crate::slow::spectra::{Mean, each_mean};
+use crate::slow::spectra::{MeanSpectrum, each_mean};
 use crate::slow::{Fate, Feed};
 use crate::{Error, Result};
 
@@ -65,9 +65,11 @@ impl Meter {
         let short = short.transpose()?;
         let analysis = short.as_ref().unwrap_or(&self.analysis);
         let (first, last) = (analysis.bands[0], analysis.bands[analysis.bands.len() - 1]);
-        each_mean(feed, frames, self.interval, &analysis.welch, |means, fate| {
+        let starts = frames.clone().step_by(self.interval as usize);
+        let intervals = starts.map(|start| start..start + self.interval);
+        each_mean(feed, (frames, true), intervals, &analysis.welch, |means, fate| {
             let mut all = Vec::new();
-            for Mean { frames, power } in means {
+            for MeanSpectrum { frames, power, .. } in means {
                 all.extend(power.into_iter().zip(&self.channels).map(|(power, index)| {
                     let levels = Levels {
                         channel: index + 1,

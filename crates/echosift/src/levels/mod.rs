@@ -17,6 +17,7 @@ pub use self::bands::{Band, Bands};
 pub use self::distribution::{Distribution, Histogram, PERCENTILES};
 pub(crate) use self::meter::Meter;
 use crate::samples::Samples;
+pub use crate::slow::spectra::{MeanSpectrum, Periodogram, mean_spectra};
 use crate::{Error, Progress, Result, Scope};
 
 /// What to measure.

@@ -3,7 +3,8 @@
 //! A [`Feed`] reads any stretch of a stream in tiles, around its holes and dropouts. From those come
 //! the mean [`spectra`] of intervals, a row of [`octaves`] a second, and the narrow-band [`excerpt`] of
 //! a few minutes. Each is small at any rate. [`levels`](crate::levels) and
-//! [`passages`](crate::passages) see nothing but these. The detector finds the sounds that outlast its
+//! [`passages`](crate::passages) see nothing but these, and the columns of the long-term average are
+//! such spectra too. The detector finds the sounds that outlast its
 //! tiles in an [`overview`].
 
 pub(crate) mod excerpt;
