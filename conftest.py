@@ -5,6 +5,7 @@ import io
 import json
 import shutil
 import signal
+import re
 import subprocess
 import urllib.request
 import wave
@@ -26,6 +27,7 @@ def run_command(*arguments, status=0, **options):
     done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
     assert done.returncode == status, done.stderr
     assert "panicked" not in done.stderr
+    assert not re.search(r"`\w+`", done.stderr), "an option is not spelled as a flag"
     done.rows = list(csv.DictReader(io.StringIO(done.stdout)))
     return done
 

@@ -170,3 +170,13 @@ def test_scenes_and_events_pickle(scene):
     copies = pickle.loads(pickle.dumps((scene, events)))
     assert np.array_equal(copies[0].samples, scene.samples)
     assert copies[1].start_s.tolist() == events.start_s.tolist()
+
+
+def test_errors_spell_options_as_keywords_and_leave_file_names_alone(tmp_path):
+    path = tmp_path / "take --two `b`.npy"
+    np.save(path, np.zeros((40, 40)))
+    with pytest.raises(ValueError, match=r"take --two `b`\.npy: .* with time_axis rows"):
+        echosift.read(path, rate=8000)
+    skipped = pytest.warns(echosift.EchosiftWarning, match=r"take --two `b`\.npy: .* with rate$")
+    with skipped, pytest.raises(ValueError, match="with rate$"):
+        echosift.detect(path)

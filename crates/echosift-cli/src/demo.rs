@@ -56,9 +56,9 @@ impl Demo<'_> {
         let (folder, marker) = (&self.folder, self.file(MARKER));
         if !marker.exists() && fs::read_dir(folder).is_ok_and(|mut files| files.next().is_some()) {
             let folder = folder.display();
-            return Err(Error::Usage(format!(
-                "{folder} holds other files; name a new folder with -o"
-            )));
+            return Err(Error::Usage(
+                format!("{folder} holds other files; name a new folder with -o").into(),
+            ));
         }
         let claimed = fs::create_dir_all(folder).and_then(|()| fs::write(marker, ABOUT));
         Ok(claimed.map_err(|cause| echosift::io::Error::system(folder, cause))?)

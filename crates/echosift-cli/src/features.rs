@@ -122,7 +122,7 @@ impl Args {
             .info()
             .warnings
             .iter()
-            .for_each(|warning| terminal.warn(&format!("{}: {warning}", path.display())));
+            .for_each(|warning| terminal.advise(warning.clone().about(path)));
         terminal.begin("Features", recording.info().frames.unwrap_or(0));
         export_features(&mut recording, self.channel, cepstra, self.deltas(), terminal, take)
             .map_err(|error| error.in_file(path))
@@ -212,7 +212,7 @@ fn write_table(
     }
     terminal.clear();
     table.finish()?;
-    failures.iter().for_each(|failure| terminal.warn(&failure.to_string()));
+    failures.iter().for_each(|failure| terminal.advise(failure.message()));
     anyhow::ensure!(failures.is_empty(), "{} of the inputs could not be read", failures.len());
     Ok(())
 }

@@ -3,6 +3,7 @@
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
+use echosift::Message;
 use echosift::io::{Audio, Cell, Column, Kind, ReadOptions, Recording, find_recordings, name_of};
 use echosift::{Error, Progress};
 use jiff::Timestamp;
@@ -44,7 +45,7 @@ struct Description {
     start_utc: Option<Timestamp>,
     /// Whether the zone of `start_utc` is `stated` or `assumed`.
     zone: Option<&'static str>,
-    warnings: Vec<String>,
+    warnings: Vec<Message>,
 }
 
 impl Description {
@@ -129,9 +130,9 @@ pub fn run(args: Args, terminal: &Terminal) -> anyhow::Result<()> {
         table.finish()?;
     }
     for Description { file, warnings, .. } in &descriptions {
-        warnings.iter().for_each(|warning| terminal.warn(&format!("{file}: {warning}")));
+        warnings.iter().for_each(|warning| terminal.advise(warning.clone().about(file)));
     }
-    failures.iter().for_each(|failure| terminal.fail(&failure.to_string()));
+    failures.iter().for_each(|failure| terminal.fail(&failure.message().with_flags()));
     anyhow::ensure!(failures.is_empty(), InputsFailed);
     Ok(())
 }

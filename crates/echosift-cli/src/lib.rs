@@ -144,23 +144,26 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         .map_err(anyhow::Error::from)
         .and_then(|pool| pool.install(|| arguments.command.run(&terminal)));
     terminal.clear();
-    match outcome {
-        Ok(()) => 0,
-        Err(error) if is_closed_pipe(&error) => 0,
-        Err(error) if error.is::<InputsFailed>() => 1,
-        Err(error) => {
-            terminal.note(&format!("error: {error:#}"));
-            1 + u8::from(matches!(error.downcast_ref(), Some(echosift::Error::Usage(_))))
-        }
+    let Err(error) = outcome else { return 0 };
+    let error = match error.downcast::<echosift::io::Error>() {
+        Ok(file) => echosift::Error::from(file).into(),
+        Err(other) => other,
+    };
+    if is_closed_pipe(&error) {
+        return 0;
     }
+    let ours: Option<&echosift::Error> = error.downcast_ref();
+    if !error.is::<InputsFailed>() {
+        let text = ours.map_or_else(|| format!("{error:#}"), |it| it.message().with_flags());
+        terminal.note(&format!("error: {text}"));
+    }
+    1 + u8::from(matches!(ours, Some(echosift::Error::Usage(_))))
 }
 
 /// Whether the reader of standard output left, as `head` does once it has enough.
 fn is_closed_pipe(error: &anyhow::Error) -> bool {
-    use echosift::io::Error::System;
-    let cause = match (error.downcast_ref(), error.downcast_ref()) {
-        (Some(echosift::Error::File(System { cause, .. })), _)
-        | (_, Some(System { cause, .. })) => Some(cause),
+    let cause = match error.downcast_ref() {
+        Some(echosift::Error::File(echosift::io::Error::System { cause, .. })) => Some(cause),
         _ => error.downcast_ref::<std::io::Error>(),
     };
     cause.is_some_and(|cause| cause.kind() == std::io::ErrorKind::BrokenPipe)

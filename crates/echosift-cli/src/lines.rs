@@ -78,7 +78,7 @@ impl Lines<'_> {
             .info()
             .warnings
             .iter()
-            .for_each(|warning| self.terminal.warn(&format!("{name}: {warning}")));
+            .for_each(|warning| self.terminal.advise(warning.clone().about(path)));
         self.terminal.begin("Features", recording.info().frames.unwrap_or(0));
         let tell = |spectrum: Spectrum<'_>| {
             if self.kind == LineKind::Demon {

@@ -81,7 +81,12 @@ pub fn conclude(
     terminal.clear();
     if summary.analysed_s > 0.0 {
         let place = saved.map(|path| format!("{}: ", path.display())).unwrap_or_default();
-        terminal.note(&format!("{place}{summary}"));
+        let hint = if summary.background > 0 {
+            ". To see the background, give --keep-background"
+        } else {
+            ""
+        };
+        terminal.note(&format!("{place}{summary}{hint}"));
     }
     anyhow::ensure!(summary.failed == 0, InputsFailed);
     anyhow::ensure!(

@@ -20,7 +20,8 @@ impl TableOutput {
         columns: Vec<Column>,
     ) -> Result<Self> {
         let path = target.path().to_owned();
-        let format = TableFormat::of(&path).map_err(|error| Error::Usage(error.to_string()))?;
+        let format =
+            TableFormat::of(&path).map_err(|error| Error::Usage(error.to_string().into()))?;
         let table = TableWriter::new(Output::create(target, inputs)?, format, columns);
         let table = table.map_err(failure(Some(&path)))?;
         Ok(Self::File(path, table))

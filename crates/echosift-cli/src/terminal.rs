@@ -4,7 +4,7 @@ use std::io::Write;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use echosift::Progress;
+use echosift::{Message, Progress};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 /// Work that ends sooner than this shows no bar.
@@ -69,6 +69,10 @@ impl Progress for Terminal {
 
     fn warn(&self, message: &str) {
         self.note(&format!("warning: {message}"));
+    }
+
+    fn spell(&self, message: &Message) -> String {
+        message.with_flags()
     }
 
     fn fail(&self, message: &str) {

@@ -1,8 +1,9 @@
 //! What can go wrong with a file.
 
-use std::fmt::Display;
 use std::io;
 use std::path::{Path, PathBuf};
+
+use crate::Message;
 
 /// A file that could not be read or written, and why.
 #[derive(Debug, thiserror::Error)]
@@ -21,7 +22,7 @@ pub enum Error {
         /// The file.
         path: PathBuf,
         /// What is wrong and, where an option settles it, which.
-        cause: String,
+        cause: Message,
     },
 }
 
@@ -32,8 +33,8 @@ impl Error {
     }
 
     /// The content of `path` cannot be used.
-    pub fn content(path: impl AsRef<Path>, cause: impl Display) -> Self {
-        Self::Content { path: path.as_ref().into(), cause: cause.to_string() }
+    pub fn content(path: impl AsRef<Path>, cause: impl Into<Message>) -> Self {
+        Self::Content { path: path.as_ref().into(), cause: cause.into() }
     }
 
     /// The file.
@@ -43,11 +44,16 @@ impl Error {
     }
 
     /// What is wrong, without the file's name.
-    pub fn cause(&self) -> String {
+    pub fn cause(&self) -> Message {
         match self {
-            Self::System { cause, .. } => cause.to_string(),
+            Self::System { cause, .. } => message_of(cause),
             Self::Content { cause, .. } => cause.clone(),
         }
+    }
+
+    /// The file's name and the cause.
+    pub fn message(&self) -> Message {
+        self.cause().about(self.path())
     }
 
     /// Names the file in a parser's failure. Parsers know no paths, and fail with [`io::Error`].
@@ -55,20 +61,25 @@ impl Error {
         match cause.kind() {
             _ if cause.raw_os_error().is_some() => Self::system(path, cause),
             io::ErrorKind::UnexpectedEof => Self::content(path, "the file is cut short"),
-            _ => Self::content(path, cause),
+            _ => Self::content(path, message_of(&cause)),
         }
     }
 }
 
+fn message_of(cause: &io::Error) -> Message {
+    let ours = cause.get_ref().and_then(|inner| inner.downcast_ref());
+    ours.cloned().unwrap_or_else(|| cause.to_string().into())
+}
+
 /// A parser's complaint about what it read.
-pub(crate) fn invalid(cause: impl Display) -> io::Error {
-    io::Error::new(io::ErrorKind::InvalidData, cause.to_string())
+pub(crate) fn invalid(cause: impl Into<Message>) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidData, cause.into())
 }
 
 /// Returns from a parser with a formatted complaint.
 macro_rules! refuse {
     ($($cause:tt)*) => {
-        return Err($crate::error::invalid(format_args!($($cause)*)))
+        return Err($crate::error::invalid(format!($($cause)*)))
     };
 }
 pub(crate) use refuse;

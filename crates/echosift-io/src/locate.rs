@@ -6,6 +6,8 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use crate::Message;
+use crate::message;
 use crate::names::unescaped;
 use crate::output::folder_of;
 use crate::{Error, NameParts, Result, find_recordings, name_of};
@@ -84,11 +86,12 @@ impl Locator {
             let rival = claimants.iter().find(|&&at| !NameParts::of(names[at]).agrees_with(&first));
             let Some(&rival) = rival else { continue };
             let (first, rival, shown) = (names[claimants[0]], names[rival], path.display());
-            let cause = format!(
-                "both {first} and {rival} lead to {shown}; give the folder above both with --audio"
-            );
+            let cause = message![
+                format!("both {first} and {rival} lead to {shown}; "),
+                "give the folder above both with `audio`"
+            ];
             for index in claimants {
-                found[index] = Location::Doubtful(Error::content(&self.table, &cause));
+                found[index] = Location::Doubtful(Error::content(&self.table, cause.clone()));
             }
         }
         found
@@ -101,7 +104,7 @@ impl Locator {
         let given = match &self.audio {
             Some(only) if only.is_file() => return self.the_only(name, &parts, only),
             _ if name.is_empty() => {
-                let cause = "the table does not name its recording; give it with --audio";
+                let cause = "the table does not name its recording; give it with `audio`";
                 return Location::Missing(Error::content(&self.table, cause));
             }
             Some(folder) => self.under(folder, name, &parts),
@@ -110,10 +113,11 @@ impl Locator {
         let candidates = if given.is_empty() { self.nearby(name, &parts) } else { given };
         let Some(first) = candidates.first() else {
             let advice = match &self.audio {
-                Some(folder) => format!("nor is it under {}", folder.display()),
-                None => "name its folder with --audio".into(),
+                Some(folder) => format!("nor is it under {}", folder.display()).into(),
+                None => Message::from("name its folder with `audio`"),
             };
-            let cause = format!("the recording {name} is not here or beside the table; {advice}");
+            let cause =
+                message![format!("the recording {name} is not here or beside the table; "), advice];
             return Location::Missing(Error::content(&self.table, cause));
         };
         match candidates[1..].iter().find(|other| !same_recording(first, other)) {
@@ -125,20 +129,21 @@ impl Locator {
     fn doubt(&self, name: &str, first: &Path, second: &Path) -> Location {
         let [first, second] =
             [first, second].map(|path| fs::canonicalize(path).unwrap_or_default());
-        let cause = format!(
-            "{name} could be {} or {}, which differ; give the right folder with --audio",
-            first.display(),
-            second.display()
-        );
+        let cause = message![
+            format!("{name} could be {} or {}, ", first.display(), second.display()),
+            "which differ; give the right folder with `audio`"
+        ];
         Location::Doubtful(Error::content(&self.table, cause))
     }
 
     fn the_only(&self, name: &str, parts: &NameParts<'_>, only: &Path) -> Location {
         let spelled = name_of(only);
         if !name.is_empty() && parts.stem() != NameParts::of(&spelled).stem() {
-            let cause = format!(
-                "a row names {name}, and --audio gives {spelled}; give the recordings' folder"
-            );
+            let cause = message![
+                format!("a row names {name}, "),
+                "and `audio`",
+                format!(" gives {spelled}; give the recordings' folder")
+            ];
             return Location::Doubtful(Error::content(&self.table, cause));
         }
         // A name with folders may lead to another site's file of that name.

@@ -107,10 +107,9 @@ impl Cepstra {
     fn check(&self, samples: &[f32]) -> echosift::Result<()> {
         let length = self.transform.plan().framing().length();
         if samples.len() < length {
-            return Err(Error::Data(format!(
-                "{} samples are fewer than a frame of {length}",
-                samples.len()
-            )));
+            return Err(Error::Data(
+                format!("{} samples are fewer than a frame of {length}", samples.len()).into(),
+            ));
         }
         match echosift_simd::sum(samples).is_finite() {
             true => Ok(()),

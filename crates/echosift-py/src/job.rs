@@ -5,7 +5,7 @@ use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
-use echosift::{Error, Progress, io};
+use echosift::{Error, Message, Progress, io};
 use pyo3::exceptions::{
     PyFileExistsError, PyKeyboardInterrupt, PyOSError, PyRuntimeError, PyUserWarning, PyValueError,
 };
@@ -25,7 +25,9 @@ const MOST_THREADS: isize = 4096;
 
 /// Gives a library error the exception that a Python programmer expects of its kind.
 pub fn exception(error: impl Into<Error>) -> PyErr {
-    match error.into() {
+    let error = error.into();
+    let text = with_keywords(&error.message());
+    match error {
         Error::File(io::Error::System { path, cause }) => match cause.raw_os_error() {
             // Given a number, OSError turns itself into FileNotFoundError and the like.
             Some(code) if cfg!(windows) => {
@@ -33,32 +35,24 @@ pub fn exception(error: impl Into<Error>) -> PyErr {
             }
             Some(code) => PyOSError::new_err((code, cause.to_string(), path.into_os_string())),
             None if cause.kind() == std::io::ErrorKind::AlreadyExists => {
-                PyFileExistsError::new_err(format!(
-                    "{}: {}",
-                    path.display(),
-                    in_keywords(&cause.to_string())
-                ))
+                PyFileExistsError::new_err(text)
             }
-            None => PyOSError::new_err(format!("{}: {cause}", path.display())),
+            None => PyOSError::new_err(text),
         },
         Error::Cancelled => PyKeyboardInterrupt::new_err(()),
-        other => PyValueError::new_err(in_keywords(&other.to_string())),
+        _ => PyValueError::new_err(text),
     }
 }
 
-/// Spells the command line's `--some-option` as Python's `some_option`.
-pub fn in_keywords(message: &str) -> String {
-    let spell = |word: &str| match word.split_once("--") {
-        Some((opening @ ("" | "("), name)) => format!("{opening}{}", name.replace('-', "_")),
-        _ => word.into(),
-    };
-    message.split(' ').map(spell).collect::<Vec<_>>().join(" ")
+/// A message with its options as keywords, which have the names of the fields.
+pub fn with_keywords(message: &Message) -> String {
+    message.spelled(str::to_owned)
 }
 
 pub fn warn(py: Python<'_>, message: &str) -> PyResult<()> {
     /// Past the package's own function, to the line that called it.
     const STACK_LEVEL: usize = 2;
-    let arguments = (in_keywords(message), py.get_type::<EchosiftWarning>(), STACK_LEVEL);
+    let arguments = (message, py.get_type::<EchosiftWarning>(), STACK_LEVEL);
     py.import("warnings")?.call_method1("warn", arguments).map(drop)
 }
 
@@ -78,6 +72,10 @@ impl Watch {
 impl Progress for Watch {
     fn warn(&self, message: &str) {
         lock(&self.warnings).push(message.into());
+    }
+
+    fn spell(&self, message: &Message) -> String {
+        with_keywords(message)
     }
 
     fn cancelled(&self) -> bool {

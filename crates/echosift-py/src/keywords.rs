@@ -19,7 +19,6 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use crate::job::in_keywords;
 use crate::tables::from_json;
 
 /// The keyword that stands for `--force`.
@@ -84,7 +83,7 @@ pub fn describe(job: &str) -> PyResult<Vec<(String, String, String)>> {
         let row = |(name, default): (String, Value)| {
             let argument = command.get_arguments().find(|argument| argument.get_id() == &name);
             let help = argument.and_then(clap::Arg::get_help).map(ToString::to_string);
-            let mut help = in_keywords(&help.unwrap_or_default());
+            let mut help = help.unwrap_or_default();
             let choices =
                 argument.filter(|_| !default.is_boolean()).map(clap::Arg::get_possible_values);
             let choices: Vec<_> =

@@ -9,7 +9,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::arrays::{interleave, samples_array};
-use crate::job::{exception, warn};
+use crate::job::{exception, warn, with_keywords};
 use crate::keywords::options;
 
 /// The samples that are read between two looks for Ctrl-C. They fit the processor's cache.
@@ -30,7 +30,7 @@ impl Recording {
         let reader = py.detach(|| io::Recording::open(&path, &options)).map_err(exception)?;
         let info = reader.info().clone();
         for warning in &info.warnings {
-            warn(py, &format!("{}: {warning}", path.display()))?;
+            warn(py, &with_keywords(&warning.clone().about(&path)))?;
         }
         Ok(Self { info, reader: reader.into() })
     }

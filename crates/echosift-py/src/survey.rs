@@ -6,7 +6,9 @@ use echosift::detect::{DetectOptions, Marks, detect_with_columns, mark_audio};
 use echosift::levels::{Distribution, Levels, LevelsOptions, measure_levels};
 use echosift::passages::{PassagesOptions, find_passages};
 use echosift::recognize::Label;
-use echosift::survey::{Batch, ClipOptions, Destination, Outcome, Settings, Shard, Survey, Task};
+use echosift::survey::{
+    Batch, ClipOptions, Columns, Destination, Outcome, Settings, Shard, Survey, Task,
+};
 use echosift::{Error, Result};
 use echosift_report::Statistics;
 use pyo3::prelude::*;
@@ -137,13 +139,15 @@ pub fn run_survey<'py>(
             return Err(Error::Data(row.note.clone()).in_file(&row.file));
         }
         statistics.save(&summary.levels, &taken, force)?;
-        Ok((survey.event_columns(), survey.level_columns(), survey.track_columns()))
+        Ok(survey.columns())
     })?;
     match columns {
-        (.., Some(columns)) => crate::track::points_table(py, &all.points, &columns),
-        (Some(columns), ..) => events_table(py, &all.events, &columns),
-        (_, Some(columns), _) => levels_table(py, &all.levels, &columns),
-        _ => table(py, &Label::columns(), all.labels.iter().map(Label::cells)),
+        Columns::Tracks { track_columns: columns } => {
+            crate::track::points_table(py, &all.points, &columns)
+        }
+        Columns::Events { event_columns: columns } => events_table(py, &all.events, &columns),
+        Columns::Levels { level_columns: columns } => levels_table(py, &all.levels, &columns),
+        Columns::Labels {} => table(py, &Label::columns(), all.labels.iter().map(Label::cells)),
     }
 }
 
@@ -164,7 +168,7 @@ pub fn save_survey(
         let is_whole = shard.is_none() || statistics == Statistics::default();
         Error::require(&[(
             is_whole,
-            "a shard holds only some of the levels; give percentiles and plot to merge",
+            "a shard holds only some of the levels; give `percentiles` and `plot` to merge",
         )])?;
         statistics.check(&taken, force)?;
         let shard = shard.map(|(index, count)| Shard::new(index, count)).transpose()?;

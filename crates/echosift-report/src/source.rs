@@ -15,7 +15,7 @@ const BLOCK_SAMPLES: usize = 1 << 18;
 
 /// The rule for `--centre-frequency`. Far past any sonar's, a band is lost in rounding.
 pub(crate) fn centre_rule(centre_hz: f64) -> (bool, &'static str) {
-    (centre_hz.abs() <= 1e10, "--centre-frequency must be within ±1e10 Hz")
+    (centre_hz.abs() <= 1e10, "`centre_frequency` must be within ±1e10 Hz")
 }
 
 enum Store<'a> {
@@ -98,9 +98,9 @@ impl<'a> Source<'a> {
                     samples.append(channel, frames.start as usize..frames.end as usize, values);
                     if !values[held..].iter().fold(true, |all, value| all & value.is_finite()) {
                         let number = channel + 1;
-                        return Err(Error::Data(format!(
-                            "channel {number} holds a NaN or an infinity"
-                        )));
+                        return Err(Error::Data(
+                            format!("channel {number} holds a NaN or an infinity").into(),
+                        ));
                     }
                 }
                 return Ok(());

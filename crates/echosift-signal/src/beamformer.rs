@@ -68,7 +68,7 @@ impl Fan {
         let cells = 2.0 * radius * highest_hz * if line.is_some() { 2.0 } else { TAU };
         if DENSITY * cells > MOST_BEAMS as f64 {
             return Err(Error::Data(format!(
-                "the array needs more than {MOST_BEAMS} beams up to {highest_hz} Hz; give a lower --band"
+                "the array needs more than {MOST_BEAMS} beams up to {highest_hz} Hz; give a lower band"
             )));
         }
         let fewest = if line.is_some() { 48 } else { 96 };
@@ -124,7 +124,7 @@ impl Beamformer {
         let seconds = (4.0 * geometry.aperture()).max(64.0 / high_hz).max(8.0 / (high_hz - low_hz));
         if seconds * rate > LONGEST_FRAME {
             return Err(Error::Data(
-                "the array is too long, or --band too narrow, for this rate".into(),
+                "the array is too long, or the band too narrow, for this rate".into(),
             ));
         }
         let length = ((seconds * rate).ceil() as usize).next_power_of_two();

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result};
+use echosift_io::message;
 
 /// What turns samples into pressure: the level at full scale, or the parts that it follows from.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -37,27 +38,27 @@ impl Calibration {
         Error::require(&[
             (
                 self.full_scale.is_none() || self.sensitivity.is_none(),
-                "give --full-scale or --sensitivity, not both",
+                "give `full_scale` or `sensitivity`, not both",
             ),
             (
                 self.calibration.is_none() || self.full_scale_db().is_none(),
-                "--calibration takes the place of --sensitivity and --full-scale",
+                "`calibration` takes the place of `sensitivity` and `full_scale`",
             ),
             (
                 self.sensitivity.is_some() || self.calibration.is_some() || !self.has_converter(),
-                "--gain and --peak-volts go with --sensitivity or --calibration",
+                "`gain` and `peak_volts` go with `sensitivity` or `calibration`",
             ),
             (
                 self.sensitivity.is_none_or(|db| db < 0.0),
-                "--sensitivity is negative; a positive figure, such as a SoundTrap's, is --full-scale",
+                "`sensitivity` is negative; a positive figure, such as a SoundTrap's, is `full_scale`",
             ),
             (
                 self.full_scale.is_none_or(|db| db > 0.0),
-                "--full-scale is positive; a negative figure is --sensitivity",
+                "`full_scale` is positive; a negative figure is `sensitivity`",
             ),
             (
                 self.full_scale_db().is_none_or(f64::is_finite) && self.converter_db().is_finite(),
-                "the calibration must be finite, and --peak-volts above 0",
+                "the calibration must be finite, and `peak_volts` above 0",
             ),
         ])
     }
@@ -91,9 +92,10 @@ impl Calibration {
             points.iter_mut().for_each(|(_, db)| *db = self.converter_db() - *db);
         } else if self.has_converter() {
             let path = path.display();
-            return Err(Error::Usage(format!(
-                "{path} holds levels of full scale, which have --gain and --peak-volts in them already"
-            )));
+            return Err(Error::Usage(message![
+                format!("{path} holds levels of full scale, "),
+                "which have `gain` and `peak_volts` in them already"
+            ]));
         }
         Ok(Some(Response { points }))
     }

@@ -28,6 +28,7 @@ mod span;
 pub use calibration::{Calibration, Response};
 pub use echosift_hmm as hmm;
 pub use echosift_io as io;
+pub use echosift_io::Message;
 pub use echosift_learn as learn;
 pub use echosift_signal as signal;
 pub use error::{Error, Result};

@@ -109,5 +109,7 @@ fn may_have_moved(names: [(&str, &NameParts<'_>); 2]) -> bool {
 }
 
 fn ambiguous(name: &str, first: &str, second: &str) -> Error {
-    Error::Data(format!("{name} could be {first} or {second}: name its folder in the table too"))
+    Error::Data(
+        format!("{name} could be {first} or {second}: name its folder in the table too").into(),
+    )
 }

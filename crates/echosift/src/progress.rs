@@ -1,6 +1,6 @@
 //! How long jobs talk to whoever started them: a terminal, a notebook or nobody.
 
-use crate::{Error, Result};
+use crate::{Error, Message, Result};
 
 /// Receives news of a job, from any of its threads.
 pub trait Progress: Sync {
@@ -12,6 +12,16 @@ pub trait Progress: Sync {
 
     /// Something that the user should know, though the job goes on.
     fn warn(&self, _message: &str) {}
+
+    /// A message as text, with its options as the user types them.
+    fn spell(&self, message: &Message) -> String {
+        message.to_string()
+    }
+
+    /// Warns with a message that may name options.
+    fn advise(&self, message: Message) {
+        self.warn(&self.spell(&message));
+    }
 
     /// An input failed, and the job goes on without it.
     fn fail(&self, message: &str) {

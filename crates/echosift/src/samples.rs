@@ -98,5 +98,5 @@ pub(crate) fn append_checked(
         return Ok(());
     }
     let frame = frames.start + values.iter().take_while(|value| value.is_finite()).count() / width;
-    Err(Error::Data(format!("frame {frame} of channel {} is NaN or infinite", channel + 1)))
+    Err(Error::Data(format!("frame {frame} of channel {} is NaN or infinite", channel + 1).into()))
 }

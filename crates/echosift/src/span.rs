@@ -6,6 +6,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
+use crate::Message;
 
 /// A finite interval with `low < high`: a band, a range of durations, a range gate.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -26,7 +27,9 @@ impl Span {
     /// Fails as wrong usage of `option` if `span` was built with its ends reversed or not finite.
     pub fn check(option: &str, span: impl Into<Option<Self>>) -> crate::Result<()> {
         let checked = span.into().map(|span| Self::try_from((span.low, span.high))).transpose();
-        checked.map(drop).map_err(|cause| Error::Usage(format!("{option} {cause}")))
+        checked
+            .map(drop)
+            .map_err(|cause| Error::Usage(Message::option(option).and(format!(" {cause}"))))
     }
 }
 

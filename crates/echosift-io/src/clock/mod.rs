@@ -16,6 +16,7 @@ pub(crate) use header::HeaderClock;
 pub(crate) use name::check_pattern;
 pub use zone::zone;
 
+use crate::Message;
 use crate::ReadOptions;
 
 /// A part of a recording that has no gap.
@@ -87,14 +88,14 @@ pub(crate) fn find(
     header: &HeaderClock,
     rate: f64,
     options: &ReadOptions,
-    warnings: &mut Vec<String>,
+    warnings: &mut Vec<Message>,
 ) -> Option<Clock> {
     let file_name = path.file_name()?.to_string_lossy();
     let stem = path.file_stem()?.to_string_lossy();
     let patterned = options.clock_pattern.as_ref().and_then(|pattern| {
         let found = name::by_pattern(&file_name, pattern);
         if found.is_none() {
-            warnings.push(format!("its name does not match the clock pattern {pattern}"));
+            warnings.push(format!("its name does not match the clock pattern {pattern}").into());
         }
         found
     });
@@ -146,7 +147,7 @@ pub(crate) fn find(
         if candidates.is_ambiguous() && stretches.is_empty() {
             warnings.push(format!(
                 "{time} falls in a change of daylight saving time, so its UTC may be an hour off"
-            ));
+            ).into());
         }
         let start = candidates.compatible().ok()?;
         let follows = |last: &Stretch| {

@@ -10,6 +10,8 @@ use jiff::{SignedDuration, Timestamp};
 use regex_lite::{Captures, Regex};
 
 use super::zone;
+use crate::Message;
+use crate::message;
 
 /// A time that a name spells.
 pub(super) struct Named {
@@ -17,7 +19,7 @@ pub(super) struct Named {
     /// Its zone, if the name says.
     pub zone: Option<TimeZone>,
     /// What else the name could mean.
-    pub doubt: Option<String>,
+    pub doubt: Option<Message>,
     /// The bytes of the name that change from file to file.
     pub span: Range<usize>,
 }
@@ -62,7 +64,7 @@ fn time_of(parts: &Captures<'_>) -> Option<DateTime> {
 }
 
 /// The zone that directly follows a time, with a doubt if it could be a counter instead.
-fn zone_after(time: &str, rest: &str) -> Option<(TimeZone, Option<String>)> {
+fn zone_after(time: &str, rest: &str) -> Option<(TimeZone, Option<Message>)> {
     let text = rest.strip_prefix(['_', ' ']).unwrap_or(rest);
     let ends_word = |after: &str| !after.starts_with(|next: char| next.is_ascii_alphanumeric());
     if rest.strip_prefix(['Z', 'z']).is_some_and(ends_word) {
@@ -75,10 +77,10 @@ fn zone_after(time: &str, rest: &str) -> Option<(TimeZone, Option<String>)> {
     }
     let parted_by_hyphens = time.contains('-') && !time.contains(['_', ' ']);
     let counts = spelling.len() != 3 || spelling < "-03" || parted_by_hyphens;
-    let doubt = format!(
-        "the {spelling} in its name is taken for its offset from UTC; if it is not, give a \
-         --clock-pattern that ends with the hyphen"
-    );
+    let doubt = message![
+        format!("the {spelling} in its name is taken for its offset from UTC; "),
+        "if it is not, give a `clock_pattern` that ends with the hyphen"
+    ];
     (!counts).then_some((zone, Some(doubt)))
 }
 

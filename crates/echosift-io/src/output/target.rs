@@ -5,6 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::ledger;
+use crate::message;
 use crate::{Error, Result};
 
 /// A file to write. Any path converts to one.
@@ -77,11 +78,14 @@ impl Target {
         {
             return Ok(());
         }
-        let cause = format!(
-            "this file is kept, since it has been changed or echosift did not write it as {}; \
-             name another output, or give --force to replace it",
-            self.kind
-        );
+        let cause = message![
+            format!(
+                "this file is kept, since it has been changed or echosift did not write \
+             it as {}; ",
+                self.kind
+            ),
+            "name another output, or give `force` to replace it"
+        ];
         Err(failure(io::Error::new(io::ErrorKind::AlreadyExists, cause)))
     }
 }

@@ -6,7 +6,10 @@ use super::options::check_channels;
 use super::samples::{Imaginary, Run, Samples};
 use super::store::Store;
 use super::{Format, Opened, ReadOptions, TimeAxis};
+use crate::Message;
+use crate::error::invalid;
 use crate::error::refuse;
+use crate::message;
 
 /// A numeric array in a [`Store`].
 #[derive(Clone, Debug)]
@@ -34,12 +37,17 @@ pub(super) fn describe(shape: &[u64]) -> String {
 pub(super) fn rate_of(
     stored: Option<f64>,
     options: &ReadOptions,
-) -> io::Result<(f64, Option<String>)> {
+) -> io::Result<(f64, Option<Message>)> {
     let Some(rate) = options.rate.or(stored) else {
-        refuse!("the file does not say its sample rate; give it with --rate");
+        return Err(invalid("the file does not say its sample rate; give it with `rate`"));
     };
     let overruled = stored.filter(|stored| *stored != rate);
-    Ok((rate, overruled.map(|stored| format!("it says {stored} Hz, and is read at --rate {rate}"))))
+    Ok((
+        rate,
+        overruled.map(|stored| {
+            message![format!("it says {stored} Hz, "), "and is read at `rate`", format!(" {rate}")]
+        }),
+    ))
 }
 
 impl Axes {
@@ -57,9 +65,12 @@ impl Axes {
                 Some(time) => (rows, columns, time),
                 None if rows / 2 >= columns => (rows, columns, TimeAxis::Rows),
                 None if columns / 2 >= rows => (rows, columns, TimeAxis::Columns),
-                None => refuse!(
-                    "either side of a {described} array could be time; say which with --time-axis rows or columns"
-                ),
+                None => {
+                    return Err(invalid(message![
+                        format!("either side of a {described} array could be time; "),
+                        "say which with `time_axis` rows or columns"
+                    ]));
+                }
             },
             _ => refuse!("a {described} array has more axes than time and channel"),
         };

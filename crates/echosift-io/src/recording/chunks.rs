@@ -3,6 +3,7 @@
 use std::io;
 
 use super::store::{Store, integer};
+use crate::Message;
 use crate::error::refuse;
 use crate::limits;
 
@@ -148,9 +149,10 @@ impl Walk {
 }
 
 /// What to tell the user of a file whose header had its length wrong.
-pub(super) fn recovery_warning(claimed: u64, held: u64) -> String {
+pub(super) fn recovery_warning(claimed: u64, held: u64) -> Message {
     format!(
         "its header claims {claimed} frames and it holds {held}, as after a power loss or past \
          4 GiB; every whole frame is read"
     )
+    .into()
 }

@@ -13,6 +13,7 @@ use symphonia::core::packet::Packet;
 
 use super::options::check_channels;
 use super::{Format, Opened, Source};
+use crate::Message;
 use crate::error::{invalid, refuse};
 
 pub(super) type Packets = Box<dyn Iterator<Item = io::Result<Packet>> + Send>;
@@ -41,7 +42,7 @@ pub(super) fn failure(error: CodecError) -> io::Error {
         CodecError::ResetRequired => {
             invalid("it chains several streams; split it into one file each")
         }
-        other => invalid(format_args!("it cannot be decoded: {other}")),
+        other => invalid(format!("it cannot be decoded: {other}")),
     }
 }
 
@@ -106,7 +107,7 @@ fn tidy(mut lost: Vec<Range<i64>>, times: &Range<i64>) -> Vec<Range<i64>> {
     lost
 }
 
-fn damage_warning(lost: &[Range<i64>], origin: i64, rate: f64) -> Option<String> {
+fn damage_warning(lost: &[Range<i64>], origin: i64, rate: f64) -> Option<Message> {
     const NAMED: usize = 3;
     let seconds = |time: i64| (time - origin) as f64 / rate;
     let span = |it: &Range<i64>| format!("{:.3} to {:.3} s", seconds(it.start), seconds(it.end));
@@ -115,7 +116,7 @@ fn damage_warning(lost: &[Range<i64>], origin: i64, rate: f64) -> Option<String>
         let total: f64 = lost.iter().map(|it| seconds(it.end) - seconds(it.start)).sum();
         places += &format!(" and {} more places, {total:.3} s in all", lost.len() - NAMED);
     }
-    (!lost.is_empty()).then(|| format!("it is damaged, and is read as silence, at {places}"))
+    (!lost.is_empty()).then(|| format!("it is damaged, and is read as silence, at {places}").into())
 }
 
 /// Opens the frames of `track` that lie in `times`. Those in `lost` are silence, with a warning.

@@ -102,10 +102,12 @@ pub(super) fn open(path: &Path, options: &ReadOptions) -> io::Result<Opened> {
         _ if matlab::recognises_v4(&head) => matlab::open_v4(path, file, length, options),
         _ if octave::recognises(&mut file)? => octave::open(path, file, options),
         _ if text::recognises(&head) => text::open(path, file, options),
-        _ => refuse!(
-            "this is not a recording in a known format (WAV, AIFF, FLAC, Ogg, MP3, M4A, NumPy, \
-             MATLAB or columns of numbers); samples with no header need --raw"
-        ),
+        _ => {
+            return Err(invalid(
+                "this is not a recording in a known format (WAV, AIFF, FLAC, Ogg, MP3, M4A, NumPy, \
+             MATLAB or columns of numbers); samples with no header need `raw`",
+            ));
+        }
     }
 }
 
@@ -124,7 +126,11 @@ fn open_pipe(mut pipe: Pipe, options: &ReadOptions) -> io::Result<Opened> {
         [] => refuse!("the input is empty"),
         head if wave::recognises(head) => wave::open_pipe(pipe),
         _ if options.raw.is_some() => open_raw(pipe.samples_from(0, None), None, options),
-        _ => refuse!("a pipe must carry WAV, or raw samples described by --raw and --rate"),
+        _ => {
+            return Err(invalid(
+                "a pipe must carry WAV, or raw samples described by `raw` and `rate`",
+            ));
+        }
     }
 }
 
@@ -134,7 +140,7 @@ fn open_raw(
     options: &ReadOptions,
 ) -> io::Result<Opened> {
     let (Some(format), Some(rate)) = (options.raw, options.rate) else {
-        refuse!("raw samples have no rate; give it with --rate");
+        return Err(invalid("raw samples have no rate; give it with `rate`"));
     };
     let channels = check_channels(options.raw_channels.unwrap_or(1) as u64).map_err(invalid)?;
     let frames = length.map(|length| length / (channels * format.bytes()) as u64);

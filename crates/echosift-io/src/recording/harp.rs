@@ -86,7 +86,8 @@ pub(super) fn apply(chunk: &[u8], frame_bytes: u64, mut opened: Opened) -> Opene
     }
     if let Some(frames) = info.frames.filter(|frames| *frames < bytes / frame_bytes) {
         let listed = bytes / frame_bytes;
-        info.warnings.push(format!("its HARP header lists {listed} frames and it holds {frames}"));
+        info.warnings
+            .push(format!("its HARP header lists {listed} frames and it holds {frames}").into());
     }
     gains.dedup_by_key(|(_, gain)| *gain);
     if gains.iter().any(|(_, gain)| *gain != 1.0) {

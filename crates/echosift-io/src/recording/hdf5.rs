@@ -21,7 +21,7 @@ use crate::limits;
 const BLOCK_SAMPLES: usize = 1 << 20;
 
 fn failure(error: hdf5_reader::error::Error) -> io::Error {
-    invalid(format_args!("the MATLAB 7.3 file cannot be read: {error}"))
+    invalid(format!("the MATLAB 7.3 file cannot be read: {error}"))
 }
 
 /// How a dataset's numbers are stored, and whether they are complex.

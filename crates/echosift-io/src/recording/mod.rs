@@ -41,8 +41,10 @@ pub use format::Format;
 pub use options::{Pinging, ReadOptions, TimeAxis};
 pub use pcm::SampleFormat;
 
+use crate::Message;
 use crate::clock::{self, HeaderClock};
 use crate::error::{invalid, refuse};
+use crate::message;
 use crate::{Audio, Clock, Error, Result, limits};
 
 /// What a recording holds.
@@ -61,7 +63,7 @@ pub struct Info {
     /// When it was made, if its name or header says.
     pub clock: Option<Clock>,
     /// What the user should know, such as that the file was cut. They do not name the file.
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Message>,
 }
 
 /// Frames from some format.
@@ -107,13 +109,19 @@ impl Opened {
         }
     }
 
-    fn check(&self, options: &ReadOptions) -> io::Result<Option<String>> {
+    fn check(&self, options: &ReadOptions) -> io::Result<Option<Message>> {
         let rate = options::check_rate(self.info.rate).map_err(invalid)?;
         if self.info.frames == Some(0) {
             refuse!("the file has a header but no samples");
         }
         let other = options.rate.filter(|given| *given != rate);
-        Ok(other.map(|given| format!("its header says {rate} Hz, so --rate {given} is not used")))
+        Ok(other.map(|given| {
+            message![
+                format!("its header says {rate} Hz, "),
+                "so `rate`",
+                format!(" {given} is not used")
+            ]
+        }))
     }
 }
 

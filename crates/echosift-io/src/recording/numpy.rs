@@ -84,8 +84,7 @@ pub(super) fn open_npz(
     length: u64,
     options: &ReadOptions,
 ) -> io::Result<Opened> {
-    let damaged =
-        |cause| invalid(format_args!("the zip archive is damaged or cut short ({cause})"));
+    let damaged = |cause| invalid(format!("the zip archive is damaged or cut short ({cause})"));
     let mut archive = ZipArchive::new(&file).map_err(damaged)?;
     check_count(archive.len())?;
     let mut variables = Vec::new();

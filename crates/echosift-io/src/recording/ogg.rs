@@ -130,10 +130,9 @@ pub(super) fn open(file: File) -> io::Result<Opened> {
     if !exact {
         opened.info.warnings.push(recovery_warning(last as u64, held));
     } else if !pages.complete {
-        opened
-            .info
-            .warnings
-            .push(format!("its last page is cut or damaged; the {held} frames before it are read"));
+        opened.info.warnings.push(
+            format!("its last page is cut or damaged; the {held} frames before it are read").into(),
+        );
     }
     Ok(opened)
 }

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::SampleFormat;
+use crate::Message;
 use crate::{clock, limits};
 
 /// The way in which time runs through a matrix, as NumPy or MATLAB shows it.
@@ -74,7 +75,7 @@ pub struct ReadOptions {
 
 impl ReadOptions {
     /// Says what is wrong with the options, whatever the file.
-    pub fn validate(&self) -> Result<(), String> {
+    pub fn validate(&self) -> Result<(), Message> {
         self.rate.map(check_rate).transpose()?;
         self.raw_channels.map(|count| check_channels(count as u64)).transpose()?;
         self.clock_pattern.as_deref().map(parse_pattern).transpose()?;

@@ -3,7 +3,8 @@
 use std::io;
 
 use super::{Format, Opened, ReadOptions, Source};
-use crate::error::refuse;
+use crate::error::invalid;
+use crate::message;
 
 /// A split-beam transducer has four sectors. A matrix of no more is taken for them, with a warning.
 const SECTORS: usize = 4;
@@ -20,23 +21,26 @@ pub(super) fn arrange(mut opened: Opened, options: &ReadOptions) -> io::Result<O
         let is_matrix = matches!(info.format, Format::Npy | Format::Npz | Format::Matlab);
         if options.pings.is_none() && options.pinging.is_some() && is_matrix && fits && count > 1 {
             if count > SECTORS {
-                refuse!(
-                    "its {count} rows of samples could be pings or channels; give --pings or --pings=no"
-                );
+                return Err(invalid(message![
+                    format!("its {count} rows of samples could be pings or channels; "),
+                    "give `pings` or `pings`=false"
+                ]));
             }
-            info.warnings
-                .push(format!("it is read as {count} channels; if they are pings, give --pings"));
+            info.warnings.push(message![
+                format!("it is read as {count} channels; "),
+                "if they are pings, give `pings`"
+            ]);
         }
         return Ok(opened);
     }
     if info.frames.is_none() {
-        refuse!("--pings needs a file, and not a pipe");
+        return Err(invalid("`pings` needs a file, and not a pipe"));
     }
     if !fits || period * count as f64 > 1e15 {
-        refuse!(
-            "its pings last {} s, which does not suit --ping-interval",
-            length as f64 / info.rate
-        );
+        return Err(invalid(message![
+            format!("its pings last {} s, ", length as f64 / info.rate),
+            "which does not suit `ping_interval`"
+        ]));
     }
     let width = 1 + usize::from(info.complex);
     let source =

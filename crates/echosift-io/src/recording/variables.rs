@@ -4,8 +4,10 @@ use std::io;
 
 use super::ReadOptions;
 use super::array::describe;
+use crate::error::invalid;
 use crate::error::refuse;
 use crate::limits;
+use crate::message;
 use crate::table::key;
 
 /// An array is plainly the recording if it is this many times as large as any other.
@@ -111,10 +113,12 @@ pub(super) fn choose<'a, T>(
             largest
         }
         ([], Some(name)) => refuse!("it has no array {name}; its arrays are {}", list(&arrays)),
-        _ => refuse!(
-            "it holds several arrays, {}; name the recording with --variable",
-            list(&arrays)
-        ),
+        _ => {
+            return Err(invalid(message![
+                format!("it holds several arrays, {}; ", list(&arrays)),
+                "name the recording with `variable`"
+            ]));
+        }
     };
 
     let mut rates: Vec<_> = variables
@@ -128,10 +132,11 @@ pub(super) fn choose<'a, T>(
     match rates.iter().find(|other| other.scalar != rates[0].scalar) {
         None => Ok((samples, rates.first().and_then(|rate| rate.scalar))),
         Some(_) if options.rate.is_some() => Ok((samples, None)),
-        Some(other) => refuse!(
-            "{} and {} give different rates; say which is right with --rate",
-            rates[0].name,
-            other.name
-        ),
+        Some(other) => {
+            return Err(invalid(message![
+                format!("{} and {} give different rates; ", rates[0].name, other.name),
+                "say which is right with `rate`"
+            ]));
+        }
     }
 }

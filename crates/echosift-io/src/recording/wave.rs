@@ -111,8 +111,9 @@ impl Metadata {
         if let Some(factor @ 2..) = self.time_expansion {
             let info = &mut opened.info;
             info.rate *= f64::from(factor);
-            info.warnings
-                .push(format!("it is slowed {factor} times, and is read at {} Hz", info.rate));
+            info.warnings.push(
+                format!("it is slowed {factor} times, and is read at {} Hz", info.rate).into(),
+            );
         }
         match self.layout {
             Some(Layout { channels, coding: Coding::Plain(format), .. })

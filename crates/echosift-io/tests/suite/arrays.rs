@@ -94,11 +94,11 @@ fn integers_of_64_bits_keep_their_values_in_arrays_alone() {
 fn an_ambiguous_array_names_the_option_that_settles_it() {
     let audio = tone(4, 4);
     let square = npy("'<i2'", false, "4, 4", &integers(&audio, 2, false));
-    assert_refused(&square, &with_rate(), "--time-axis");
+    assert_refused(&square, &with_rate(), "`time_axis`");
     assert_refused(
         &square,
         &ReadOptions { time_axis: Some(TimeAxis::Rows), ..Default::default() },
-        "--rate",
+        "`rate`",
     );
     assert_content(
         &square,
@@ -166,10 +166,10 @@ fn the_plain_choice_of_variable_and_rate_is_made_and_no_other() {
     assert_refused(
         npz(&[("x", array(160)), ("y", array(80)), ("fs", rate(RATE))]),
         &options,
-        "--variable",
+        "`variable`",
     );
     let two_rates = npz(&[("x", array(160)), ("fs", rate(RATE)), ("rate", rate(5))]);
-    assert_refused(&two_rates, &options, "--rate");
+    assert_refused(&two_rates, &options, "`rate`");
     assert_content(&two_rates, &with_rate(), &audio, STEP);
 }
 
@@ -194,7 +194,7 @@ fn matlab_arrays_have_the_axes_that_matlab_shows() {
     assert_holds(&fixture("v4.mat"), &ReadOptions::default(), &complex_tone(), 0.0);
     let audio = tone(50, 3);
     for path in ["v6.mat", "v7.mat", "v73.mat"].map(fixture) {
-        assert_fails(read(&path, &ReadOptions::default()), &path, "--variable");
+        assert_fails(read(&path, &ReadOptions::default()), &path, "`variable`");
         assert_fails(read(&path, &variable("flags")), &path, "no array flags");
         assert_eq!(assert_holds(&path, &variable("rec.x"), &audio, 0.0).format, Format::Matlab);
         assert_holds(&path, &variable("counts"), &audio, STEP);

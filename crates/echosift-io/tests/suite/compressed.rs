@@ -86,7 +86,7 @@ fn assert_one_loss(content: &[u8], whole: &Audio) -> Range<usize> {
     let [from, to] = [start, end].map(|frame| frame as f64 / whole.rate);
     assert_eq!(
         warnings,
-        [format!("it is damaged, and is read as silence, at {from:.3} to {to:.3} s")]
+        [&*format!("it is damaged, and is read as silence, at {from:.3} to {to:.3} s")]
     );
     let spoilt = start..frames.min(end + 2304);
     for (channel, whole) in audio.channels.iter_mut().zip(&whole.channels) {

@@ -78,7 +78,7 @@ fn a_tables_recordings_are_found_where_they_have_moved() {
     assert_eq!(locate(r"E:\survey\a.wav", &table, None).unwrap(), beside);
     assert_eq!(locate("/mnt/survey/site/b.wav", &table, Some(&audio)).unwrap(), moved);
     assert_eq!(locate("Cargo.toml", &table, None).unwrap(), Path::new("Cargo.toml"));
-    assert_fails(locate("b.wav", &table, None), &table, "--audio");
+    assert_fails(locate("b.wav", &table, None), &table, "`audio`");
 }
 
 #[test]

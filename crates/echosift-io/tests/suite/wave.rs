@@ -213,14 +213,14 @@ fn raw() -> ReadOptions {
 fn raw_samples_need_their_description() {
     let audio = tone(77, 2);
     assert_content(integers(&audio, 2, false), &raw(), &audio, STEP);
-    assert_refused(integers(&audio, 2, false), &ReadOptions { rate: None, ..raw() }, "--rate");
+    assert_refused(integers(&audio, 2, false), &ReadOptions { rate: None, ..raw() }, "`rate`");
 }
 
 #[test]
 fn a_rate_in_the_header_is_not_overruled() {
     let options = ReadOptions { rate: Some(100.0), ..Default::default() };
     let info = assert_content(wav(&tone(9, 1), &[]), &options, &tone(9, 1), STEP);
-    assert!(info.warnings[0].contains("--rate 100 is not used"));
+    assert!(info.warnings[0].contains("`rate` 100 is not used"));
 }
 
 #[cfg(unix)]

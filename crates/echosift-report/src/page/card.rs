@@ -80,7 +80,9 @@ impl Card {
         let (rate, seconds) = (source.format.rate, source.seconds());
         if event.start_s >= seconds || event.end_s < 0.0 {
             let start_s = event.start_s;
-            return Err(Error::Data(format!("a row at {start_s} s lies outside its {seconds} s")));
+            return Err(Error::Data(
+                format!("a row at {start_s} s lies outside its {seconds} s").into(),
+            ));
         }
         let whole = source.band(options.centre_frequency);
         let own = own_band(event, whole, source.format.complex)?;
@@ -156,11 +158,12 @@ fn own_band(event: &Event, whole: (f64, f64), complex: bool) -> Result<Option<(f
     let Some(high) = event.high_hz else { return Ok(None) };
     let low = event.low_hz.unwrap_or(whole.0).min(high);
     if low > whole.1 || high <= whole.0 {
-        let advice = if complex { "; give its --centre-frequency" } else { "" };
+        let advice = if complex { "; give its `centre_frequency`" } else { "" };
         let (bottom, top) = whole;
-        return Err(Error::Data(format!(
-            "a row from {low} to {high} Hz lies outside its {bottom} to {top} Hz{advice}"
-        )));
+        return Err(Error::Data(
+            format!("a row from {low} to {high} Hz lies outside its {bottom} to {top} Hz{advice}")
+                .into(),
+        ));
     }
     Ok(Some((low.max(whole.0), high.min(whole.1))))
 }

@@ -38,7 +38,9 @@ impl Candidates {
         let mut channels: Vec<usize> = match event.channel {
             Channel::Number(number) if (1..=all).contains(&number) => vec![number - 1],
             Channel::Number(number) => {
-                return Err(Error::Data(format!("a row is on channel {number}, and it has {all}")));
+                return Err(Error::Data(
+                    format!("a row is on channel {number}, and it has {all}").into(),
+                ));
             }
             Channel::All => {
                 let words = event.extra(CHANNELS).unwrap_or_default().split_whitespace();

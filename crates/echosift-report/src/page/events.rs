@@ -31,7 +31,7 @@ pub(super) fn page(
             "a report holds at most {MOST_ROWS} rows, and it has {}; open it with `echosift review`",
             rows.len()
         );
-        return Err(Error::Data(cause).in_file(results));
+        return Err(Error::Data(cause.into()).in_file(results));
     }
     // The reviewed table is saved wherever the browser likes, and must still lead to the sound and
     // to the effort.

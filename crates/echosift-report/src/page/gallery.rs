@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use echosift::Message;
 use echosift::io::Event;
 use echosift::{Progress, Result};
 use rayon::prelude::*;
@@ -39,9 +40,9 @@ pub(super) struct Gallery {
     pub cards: BTreeMap<usize, Card>,
     pub blocks: Vec<Block>,
     /// By row, why its card could not be made.
-    pub refused: BTreeMap<usize, String>,
+    pub refused: BTreeMap<usize, Message>,
     /// By recording, why it was not found or else the first of those.
-    pub faults: BTreeMap<usize, String>,
+    pub faults: BTreeMap<usize, Message>,
 }
 
 impl Gallery {
@@ -79,7 +80,7 @@ impl Gallery {
                         gallery.blocks.extend(blocks);
                     }
                     Err(error) => {
-                        let cause = error.in_file(&recordings.names[wanted.recording]).to_string();
+                        let cause = error.in_file(&recordings.names[wanted.recording]).message();
                         gallery.faults.entry(wanted.recording).or_insert_with(|| cause.clone());
                         gallery.refused.insert(wanted.row, cause);
                     }
@@ -87,7 +88,7 @@ impl Gallery {
             }
             progress.step(0)?;
         }
-        gallery.faults.values().take(NAMED_FAULTS).for_each(|cause| progress.warn(cause));
+        gallery.faults.values().take(NAMED_FAULTS).for_each(|cause| progress.advise(cause.clone()));
         if let more @ 1.. = gallery.faults.len().saturating_sub(NAMED_FAULTS) {
             progress
                 .warn(&format!("{more} more recordings could not be shown; the report lists them"));

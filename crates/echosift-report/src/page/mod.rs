@@ -108,7 +108,7 @@ impl ReportOptions {
     pub fn validate(&self) -> Result<()> {
         Error::require(&[(
             self.megabytes > 0.0 && self.megabytes <= 500.0,
-            "--megabytes must be above 0, and at most 500",
+            "`megabytes` must be above 0, and at most 500",
         )])?;
         self.page.validate()
     }

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
+use echosift::Message;
 use echosift::detect::Format;
 use echosift::io::{Audio, ReadOptions};
 use echosift::{Error, Result, Silent};
@@ -25,7 +26,7 @@ pub(crate) struct Recordings {
     /// As the result spells them.
     pub names: Vec<String>,
     /// The file of each, or why there is none.
-    pub paths: Vec<Result<PathBuf, String>>,
+    pub paths: Vec<Result<PathBuf, Message>>,
     pub options: PageOptions,
     /// The recording that each carries on from, and the one that carries on from it.
     neighbours: Vec<[Option<usize>; 2]>,
@@ -35,7 +36,7 @@ pub(crate) struct Recordings {
 impl Recordings {
     pub fn new(
         names: Vec<String>,
-        paths: Vec<Result<PathBuf, String>>,
+        paths: Vec<Result<PathBuf, Message>>,
         options: &PageOptions,
     ) -> Self {
         let neighbours = vec![[None; 2]; names.len()];

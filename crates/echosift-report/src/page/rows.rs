@@ -131,7 +131,7 @@ impl Rows {
             let cause = format!(
                 "a row starts at {start_s:e} s; times must count from the start of the recording"
             );
-            return Err(Error::Data(cause).in_file(table));
+            return Err(Error::Data(cause.into()).in_file(table));
         }
         let places: Vec<_> = files.list.iter().map(|name| timeline.place(name)).collect();
         for recording in &mut columns.recording {
@@ -301,7 +301,7 @@ fn recordings(timeline: &Timeline, table: &Path, options: &PageOptions) -> Recor
     let path = |listed: &Listed| match (&listed.path, listed.latest_s) {
         (Some(path), _) => Ok(path.clone()),
         (None, Some(_)) => locator.find(&listed.name).required().map_err(|error| error.cause()),
-        (None, None) => Err(format!("the recording {} is not here", listed.name)),
+        (None, None) => Err(format!("the recording {} is not here", listed.name).into()),
     };
     let names = listed.iter().map(|listed| listed.name.clone()).collect();
     let mut recordings = Recordings::new(names, listed.iter().map(path).collect(), options);

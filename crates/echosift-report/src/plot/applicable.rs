@@ -1,6 +1,8 @@
 //! Which options belong to which kind of plot. One that the plot would ignore is a usage error.
 
+use echosift::Message;
 use echosift::detect::{Calibration, DetectOptions, SonarOptions};
+use echosift::io::message;
 use echosift::{Error, Result};
 use serde_json::{Value, json};
 
@@ -22,9 +24,8 @@ fn changed<T: Default + serde::Serialize>(given: &T) -> Vec<String> {
 /// Fails on the first option that was given, and that a plot of this `kind` does not read.
 pub(super) fn check(options: &PlotOptions, kind: Kind) -> Result<()> {
     let spell = |kind: &Kind| json!(kind).to_string().replace('"', "");
-    let refuse = |name: &str, cause: &str| {
-        Err(Error::Usage(format!("--{} {cause}", name.replace('_', "-"))))
-    };
+    let refuse =
+        |name: &str, cause: Message| Err(Error::Usage(message![Message::option(name), " ", cause]));
     let (levels, marked): (&[Kind], &[Kind]) =
         (&[Spectrogram, Ltsa], &[Spectrogram, Ltsa, Waveform, Echo]);
     let coloured: &[Kind] = &[Spectrogram, Ltsa, Lofar, Demon, Echo, Btr, RangeDoppler];
@@ -47,17 +48,18 @@ pub(super) fn check(options: &PlotOptions, kind: Kind) -> Result<()> {
         owners.iter().find(|(_, given, kinds)| *given && !kinds.contains(&kind))
     {
         let kinds: Vec<String> = kinds.iter().map(spell).collect();
-        let cause = format!(
-            "does not apply to --kind {}; it needs --kind {}",
-            spell(&kind),
-            kinds.join(" or ")
-        );
-        return refuse(name, &cause);
+        let cause = message![
+            "does not apply to `kind`",
+            format!(" {}; ", spell(&kind)),
+            "it needs `kind`",
+            format!(" {}", kinds.join(" or "))
+        ];
+        return refuse(name, cause);
     }
     if let Some(name) = calibration.filter(|_| options.contrast == Contrast::Relative) {
         return refuse(
             &name,
-            "does not apply to --contrast relative, whose levels are over the background",
+            "does not apply to `contrast` relative, whose levels are over the background".into(),
         );
     }
     if options.detects() {
@@ -74,7 +76,7 @@ pub(super) fn check(options: &PlotOptions, kind: Kind) -> Result<()> {
     }
     let is_shown = |name: &str| SHOWN.contains(&name) && (name, kind) != ("band", Waveform);
     match changed(&rest).iter().find(|name| !is_shown(name)) {
-        Some(name) => refuse(name, "is for the detector, which runs only with --detect"),
+        Some(name) => refuse(name, "is for the detector, which runs only with `detect`".into()),
         None => Ok(()),
     }
 }

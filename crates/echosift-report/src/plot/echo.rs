@@ -2,6 +2,7 @@
 
 use echosift::detect::{Echoes, echo_levels};
 use echosift::io::Event;
+use echosift::io::message;
 use echosift::{Error, Progress, Result};
 
 use super::axis::Axis;
@@ -99,9 +100,10 @@ pub(super) fn draw(scene: &Scene<'_>, marks: &Marks, progress: &dyn Progress) ->
 
 fn pings(scene: &Scene<'_>) -> Result<Vec<Echoes>> {
     let Some((audio, first)) = scene.excerpt(MOST_SAMPLES)? else {
-        return Err(Error::Data(format!(
-            "an echo plot takes one recording, and at most {MOST_SAMPLES} samples; choose a part with --start and --end"
-        )));
+        return Err(Error::Data(message![
+            format!("an echo plot takes one recording, and at most {MOST_SAMPLES} samples; "),
+            "choose a part with `start` and `end`"
+        ]));
     };
     let start_s = first as f64 / audio.rate;
     let mut options = scene.options.detection.clone();

@@ -25,10 +25,9 @@ impl ImageFormat {
         match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
             Some("png") => Ok(Self::Png),
             Some("svg") => Ok(Self::Svg),
-            _ => Err(Error::Usage(format!(
-                "{}: a plot's name must end in .png or .svg",
-                path.display()
-            ))),
+            _ => Err(Error::Usage(
+                format!("{}: a plot's name must end in .png or .svg", path.display()).into(),
+            )),
         }
     }
 }
@@ -50,7 +49,7 @@ impl Figure {
     /// The figure as PNG.
     pub fn png(&self) -> Result<Vec<u8>> {
         let failure = |cause: &dyn std::fmt::Display| {
-            Error::Data(format!("the figure could not be drawn: {cause}"))
+            Error::Data(format!("the figure could not be drawn: {cause}").into())
         };
         let fonts = Fonts(FontdbResolver::system());
         let resolvers = usvg::Resolvers { font: &fonts, ..Default::default() };

@@ -51,7 +51,7 @@ pub(super) fn demon(scene: &Scene<'_>, progress: &dyn Progress) -> Result<Drawin
         .map(|(part, plan)| (part.end_s() - part.start_s) * plan.envelope_rate());
     if points.sum::<f64>() > MOST_POINTS {
         return Err(Error::Data(
-            "DEMON takes up to about a day of sound; choose a part with --start and --end".into(),
+            "DEMON takes up to about a day of sound; choose a part with `start` and `end`".into(),
         ));
     }
     progress.begin("demodulating", shown.iter().map(Part::length).sum());

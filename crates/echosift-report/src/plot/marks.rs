@@ -169,7 +169,7 @@ fn inputs_named(
                     "{name} is one recording beside the table and another in the current folder; \
                      plot from the table's folder"
                 );
-                return Err(Error::Data(cause).in_file(table));
+                return Err(Error::Data(cause.into()).in_file(table));
             }
         }
         inputs.extend(fitting.first().map(|&at| (name.into(), at)));

@@ -142,25 +142,25 @@ impl PlotOptions {
         let is_level =
             |span: Span| span.low >= -1000.0 && span.high <= 1000.0 && span.width() >= 0.01;
         Error::require(&[
-            (self.size.is_none_or(fits), "--size must be from 320x200 to 2500x2500"),
+            (self.size.is_none_or(fits), "`size` must be from 320x200 to 2500x2500"),
             (
                 self.frame_length.is_none_or(|s| s > 0.0 && s.is_finite()),
-                "--frame-length must be above 0",
+                "`frame_length` must be above 0",
             ),
             (
                 self.colour_range.is_none_or(is_level),
-                "--colour-range must span at least 0.01 dB, within ±1000 dB",
+                "`colour_range` must span at least 0.01 dB, within ±1000 dB",
             ),
             (
                 self.kind != Some(Kind::Echo) || self.detection.sonar.is_active(),
-                "an echo plot needs --replica or --chirp",
+                "an echo plot needs `replica` or `chirp`",
             ),
             centre_rule(self.detection.centre_frequency),
             (
                 self.detection.calibration.full_scale_db().is_none_or(|db| db.abs() <= 1000.0),
                 "the level of full scale must be within ±1000 dB",
             ),
-            (!self.detect || self.events.is_none(), "give --events or --detect, not both"),
+            (!self.detect || self.events.is_none(), "give `events` or `detect`, not both"),
         ])?;
         self.read.validate().map_err(Error::Usage)?;
         self.detection.validate()

@@ -38,9 +38,10 @@ impl Statistics {
     /// Fails now if the files could not be saved later. Neither may be one of `taken`.
     pub fn check(&self, taken: &[PathBuf], force: bool) -> Result<()> {
         if let Some(path) = &self.percentiles {
-            let format = TableFormat::of(path).map_err(|error| Error::Usage(error.to_string()))?;
+            let format =
+                TableFormat::of(path).map_err(|error| Error::Usage(error.to_string().into()))?;
             let is_plain = !matches!(format, TableFormat::Raven | TableFormat::Audacity);
-            Error::require(&[(is_plain, "--percentiles writes .csv, .tsv, .jsonl or .parquet")])?;
+            Error::require(&[(is_plain, "`percentiles` writes .csv, .tsv, .jsonl or .parquet")])?;
         }
         self.plot.as_deref().map(ImageFormat::of).transpose()?;
         for (path, content) in
@@ -51,7 +52,7 @@ impl Statistics {
                 |other: &PathBuf| std::path::absolute(other).ok() == std::path::absolute(path).ok();
             Error::require(&[(
                 !taken.iter().any(is_same),
-                "--percentiles and --plot need files of their own",
+                "`percentiles` and `plot` need files of their own",
             )])?;
             Output::create(Target::from(path).forced(force).holding(content), taken)?;
         }
@@ -63,7 +64,7 @@ impl Statistics {
         let target = |path: &Path| Target::from(path).forced(force);
         if *self != Self::default() && levels.histograms().next().is_none() {
             return Err(Error::Data(
-                "there are no levels to give --percentiles or a --plot of".into(),
+                "there are no levels to give `percentiles` or a `plot` of".into(),
             ));
         }
         self.percentiles.iter().try_for_each(|path| levels.save(target(path), taken))?;

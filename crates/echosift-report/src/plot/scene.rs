@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use echosift::detect::Samples;
+use echosift::io::message;
 use echosift::io::{Audio, Found};
 use echosift::{Error, Progress, Result};
 use jiff::Timestamp;
@@ -65,7 +66,7 @@ impl<'a> Input<'a> {
         let fatal = inputs
             .is_empty()
             .then(|| failures.pop().unwrap_or(Error::Data("there is no recording to plot".into())));
-        failures.iter().for_each(|error| progress.fail(&error.to_string()));
+        failures.iter().for_each(|error| progress.fail(&progress.spell(&error.message())));
         fatal.map_or(Ok(inputs), Err)
     }
 
@@ -121,13 +122,16 @@ impl<'a> Scene<'a> {
         let time =
             Scale::linear(shown.start.unwrap_or(0.0), shown.end.unwrap_or(seconds).min(seconds));
         if time.width() * inputs[0].source.format.rate < 0.999 {
-            return Err(Error::Data(format!(
-                "--start and --end hold no sample; the sound ends at {seconds} s"
-            )));
+            return Err(Error::Data(message![
+                "`start` and `end`",
+                format!(" hold no sample; the sound ends at {seconds} s")
+            ]));
         }
         let count = inputs.iter().map(|input| input.source.format.channels).min().unwrap_or(1);
         if let Some(number) = shown.channels.iter().find(|&&number| number > count) {
-            return Err(Error::Data(format!("there is no channel {number}; the last is {count}")));
+            return Err(Error::Data(
+                format!("there is no channel {number}; the last is {count}").into(),
+            ));
         }
         let channels = match &shown.channels[..] {
             [] => (0..count).collect(),
@@ -180,9 +184,10 @@ impl<'a> Scene<'a> {
         let shown = Scale::linear(band.low.max(low), band.high.min(high));
         match shown.width() > 1e-9 * high.abs().max(high - low) {
             true => Ok(Some(shown)),
-            false => Err(Error::Data(format!(
-                "--band {band} holds nothing of the sound's {low} to {high} Hz"
-            ))),
+            false => Err(Error::Data(message![
+                "`band`",
+                format!(" {band} holds nothing of the sound's {low} to {high} Hz")
+            ])),
         }
     }
 

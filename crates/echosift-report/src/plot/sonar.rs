@@ -2,6 +2,7 @@
 
 use echosift::detect::{DetectOptions, range_doppler};
 use echosift::io::Audio;
+use echosift::io::message;
 use echosift::track::{Point, TrackOptions, bearing_time_record, track_audio};
 use echosift::{Error, Progress, Result};
 
@@ -19,9 +20,10 @@ const MOST_SAMPLES: u64 = 1 << 28;
 /// The samples that are shown, when they start, and the options with their times counted from there.
 fn excerpt(scene: &Scene<'_>) -> Result<(Audio, f64, DetectOptions)> {
     let Some((audio, first)) = scene.excerpt(MOST_SAMPLES)? else {
-        return Err(Error::Data(format!(
-            "this plot takes one recording, and at most {MOST_SAMPLES} samples; choose a part with --start and --end"
-        )));
+        return Err(Error::Data(message![
+            format!("this plot takes one recording, and at most {MOST_SAMPLES} samples; "),
+            "choose a part with `start` and `end`"
+        ]));
     };
     let start_s = first as f64 / audio.rate;
     let mut options = DetectOptions { start: None, end: None, ..scene.options.detection.clone() };

@@ -94,7 +94,7 @@ fn band(scene: &Scene<'_>) -> Result<Scale> {
     let band = scene.chosen_band()?.unwrap_or(scene.whole_band());
     match (scene.options.log_frequency, band.low) {
         (false, _) => Ok(band),
-        (true, ..0.0) => Err(Error::Data("a logarithmic axis cannot show negative frequencies; give --centre-frequency or --band".into())),
+        (true, ..0.0) => Err(Error::Data("a logarithmic axis cannot show negative frequencies; give `centre_frequency` or `band`".into())),
         (true, 0.0) => Ok(Scale { low: band.high / 1000.0, log: true, ..band }),
         (true, _) => Ok(Scale { log: true, ..band }),
     }

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use echosift::detect::{Format, Method, Samples, State, mark_audio};
 use echosift::io::Audio;
+use echosift::io::message;
 use echosift::{Progress, Result};
 use rayon::prelude::*;
 
@@ -39,9 +40,10 @@ fn widen(a: Extremes, b: Extremes) -> Extremes {
 pub(super) fn draw(scene: &Scene<'_>, boxes: &Boxes, progress: &dyn Progress) -> Result<Drawing> {
     let lanes = &scene.channels[..scene.channels.len().min(MOST_LANES)];
     if lanes.len() < scene.channels.len() {
-        progress.warn(&format!(
-            "only the first {MOST_LANES} channels are drawn; choose others with --channels"
-        ));
+        progress.advise(message![
+            format!("only the first {MOST_LANES} channels are drawn; "),
+            "choose others with `channels`"
+        ]);
     }
     let few = lanes.len() <= MOST_TALL_LANES;
     let mut drawing = scene.drawing((100 + lanes.len() * if few { 105 } else { 22 }).max(380));

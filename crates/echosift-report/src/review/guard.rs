@@ -12,8 +12,9 @@ use crate::page::html::POLICY;
 /// 128 random bits, which start every path. Another user of the computer cannot guess them.
 pub(super) fn token() -> Result<String> {
     let mut bytes = [0; 16];
-    getrandom::fill(&mut bytes)
-        .map_err(|cause| Error::Data(format!("the system gave no random numbers: {cause}")))?;
+    getrandom::fill(&mut bytes).map_err(|cause| {
+        Error::Data(format!("the system gave no random numbers: {cause}").into())
+    })?;
     Ok(format!("{:032x}", u128::from_ne_bytes(bytes)))
 }
 

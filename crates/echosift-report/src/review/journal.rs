@@ -85,7 +85,7 @@ impl Journal {
         // A last line that was cut short was never shown as saved.
         bytes.truncate(bytes.iter().rposition(|byte| *byte == b'\n').map_or(0, |last| last + 1));
         self.length = bytes.len() as u64;
-        let refuse = |cause: String| Error::Data(cause).in_file(&self.path);
+        let refuse = |cause: String| Error::Data(cause.into()).in_file(&self.path);
         let (mut checkpoint, mut changes) = (None, Vec::new());
         for line in
             serde_json::Deserializer::from_slice(&bytes).into_iter::<Line<Change, Checkpoint>>()

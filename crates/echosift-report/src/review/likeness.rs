@@ -62,7 +62,10 @@ pub(super) fn start(session: &Arc<Session>) -> Result<Status> {
         let (pool, shared) = (super::pool(session.pool.current_num_threads())?, session.clone());
         std::thread::spawn(move || {
             let embedded = pool.install(|| embed_rows(&shared.book, &shared.likeness));
-            shared.likeness.embedded.get_or_init(|| embedded.map_err(|error| error.to_string()));
+            shared
+                .likeness
+                .embedded
+                .get_or_init(|| embedded.map_err(|error| error.message().with_flags()));
         });
     }
     let embedded = likeness.embedded.get().map(|_| likeness.embedded()).transpose()?;
@@ -125,7 +128,7 @@ impl Likeness {
     fn embedded(&self) -> Result<&Embedded> {
         let embedded =
             self.embedded.get().ok_or(Error::Usage("the rows are not embedded yet".into()))?;
-        embedded.as_ref().map_err(|cause| Error::Data(cause.clone()))
+        embedded.as_ref().map_err(|cause| Error::Data(cause.clone().into()))
     }
 
     /// The embedding of a row as it is now, since its box may be new or have been fixed.

@@ -24,6 +24,7 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use axum::serve::ListenerExt;
+use echosift::io::message;
 use echosift::{Error, Progress, Result};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use serde::{Deserialize, Serialize};
@@ -91,7 +92,10 @@ impl Review {
         }
         let port = options.port.unwrap_or(0);
         let failure = |cause: io::Error| {
-            Error::Data(format!("cannot listen on port {port}: {cause}; give another with --port"))
+            Error::Data(message![
+                format!("cannot listen on port {port}: {cause}; "),
+                "give another with `port`"
+            ])
         };
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).map_err(failure)?;
         let token = guard::token()?;
@@ -148,7 +152,7 @@ impl Drop for Review {
 
 fn pool(threads: usize) -> Result<ThreadPool> {
     let pool = ThreadPoolBuilder::new().num_threads(threads).build();
-    pool.map_err(|cause| Error::Data(format!("no threads could be started: {cause}")))
+    pool.map_err(|cause| Error::Data(format!("no threads could be started: {cause}").into()))
 }
 
 fn serve(

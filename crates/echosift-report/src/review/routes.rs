@@ -64,7 +64,9 @@ where
     post(async move |State(session): State<Arc<Session>>, Json(question): Json<Q>| {
         match tokio::task::spawn_blocking(move || work(&session, question)).await {
             Ok(Ok(answer)) => answer.into_response(),
-            Ok(Err(error)) => (StatusCode::UNPROCESSABLE_ENTITY, error.to_string()).into_response(),
+            Ok(Err(error)) => {
+                (StatusCode::UNPROCESSABLE_ENTITY, error.message().with_flags()).into_response()
+            }
             Err(panic) => (StatusCode::INTERNAL_SERVER_ERROR, panic.to_string()).into_response(),
         }
     })
@@ -137,7 +139,7 @@ fn card(session: &Arc<Session>, Wanted { row, large, axes }: Wanted) -> Result<J
     let size = if large { Size::ENLARGED } else { Size::SERVED };
     match session.pool.install(|| Card::new(&event, recordings, place, size, axes)) {
         Ok(card) => (answer["card"], answer["picture"]) = (json!(card), card.picture.into()),
-        Err(error) => answer["fault"] = error.to_string().into(),
+        Err(error) => answer["fault"] = error.message().with_flags().into(),
     }
     Ok(Json(answer))
 }

@@ -123,9 +123,9 @@ fn options_that_miss_the_sound_are_named() {
         refusal(|it| it.detection.band = Some(Span { low: 2e3, high: 3e3 }))
             .contains("0 to 1000 Hz")
     );
-    assert!(refusal(|it| it.detection.centre_frequency = 1e300).contains("--centre-frequency"));
-    assert!(refusal(|it| it.size = Some(Size(90_000, 9))).contains("--size"));
-    assert!(refusal(|it| it.kind = Some(Kind::Echo)).contains("--replica"));
+    assert!(refusal(|it| it.detection.centre_frequency = 1e300).contains("`centre_frequency`"));
+    assert!(refusal(|it| it.size = Some(Size(90_000, 9))).contains("`size`"));
+    assert!(refusal(|it| it.kind = Some(Kind::Echo)).contains("`replica`"));
 }
 
 #[test]
@@ -137,11 +137,11 @@ fn an_option_that_the_plot_would_ignore_is_refused() {
     };
     let band = |it: &mut PlotOptions| it.detection.band = Some(Span { low: 50.0, high: 300.0 });
     let rate = |it: &mut PlotOptions| it.detection.false_alarms_per_hour = 9.0;
-    assert!(outcome(Kind::Lofar, |it| it.log_frequency = true).starts_with("--log-frequency does"));
-    assert!(outcome(Kind::Demon, |it| it.detect = true).starts_with("--detect does not"));
-    assert!(outcome(Kind::Waveform, |it| it.frame_length = Some(1.0)).contains("--kind waveform"));
-    assert!(outcome(Kind::Waveform, band).starts_with("--band is for the detector"));
-    assert!(outcome(Kind::Spectrogram, rate).starts_with("--false-alarms-per-hour is for"));
+    assert!(outcome(Kind::Lofar, |it| it.log_frequency = true).starts_with("`log_frequency` does"));
+    assert!(outcome(Kind::Demon, |it| it.detect = true).starts_with("`detect` does not"));
+    assert!(outcome(Kind::Waveform, |it| it.frame_length = Some(1.0)).contains("`kind` waveform"));
+    assert!(outcome(Kind::Waveform, band).starts_with("`band` is for the detector"));
+    assert!(outcome(Kind::Spectrogram, rate).starts_with("`false_alarms_per_hour` is for"));
     assert_eq!(outcome(Kind::Spectrogram, band), "drawn");
 }
 

@@ -12,6 +12,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use echosift_io::message;
 use echosift_io::{Channel, Event, Locator, ReadOptions, Recording, Verdict, read_effort};
 
 use self::background::{Sheet, gather, search};
@@ -59,7 +60,7 @@ impl Dataset {
             (!paths.is_empty(), "there is nothing to learn from"),
             (
                 !for_tables || !tables.is_empty(),
-                "--audio, --effort and --fully-annotated need a table with events",
+                "`audio`, `effort` and `fully_annotated` need a table with events",
             ),
         ])?;
         match tables.first() {
@@ -95,9 +96,9 @@ fn marked_rows<'a>(
             let sheet = sheets.of(&event.file, table);
             if event.start_s >= sheet.seconds {
                 let (start_s, file, seconds) = (event.start_s, sheet.path.display(), sheet.seconds);
-                return Err(Error::Data(format!(
-                    "an event starts at {start_s} s, but {file} lasts {seconds} s"
-                ))
+                return Err(Error::Data(
+                    format!("an event starts at {start_s} s, but {file} lasts {seconds} s").into(),
+                )
                 .in_file(table));
             }
             // A rejected event is background already, and an unreviewed one may be anything.
@@ -161,12 +162,13 @@ fn from_events(
         background.map(|(sheet, window, channel)| clip(sheet, window, channel, BACKGROUND)),
     );
     if clips.iter().chain(&others).all(|clip| clip.label == clips[0].label) {
-        return Err(Error::Data(format!(
-            "every event is of one class, {}, and there is no background to tell it from. To find more \
-             like them, give this table to `echosift detect --like`. For a model, reject some events in a \
-             review, or say where every sound is marked with --fully-annotated or --effort",
-            clips[0].label
-        )));
+        return Err(Error::Data(message![
+            format!("every event is of one class, {}, ", clips[0].label),
+            "and there is no background to tell it from. To find more like them, \
+             give this table to `echosift detect --like`. For a model, reject some \
+             events in a review, or say where every sound is marked with \
+             `fully_annotated` or `effort`"
+        ]));
     }
     // Blocks of time are cut in the order of the clips.
     clips.sort_by(|a, b| {

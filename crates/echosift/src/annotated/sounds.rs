@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use echosift_io::message;
 use echosift_io::{Event, ReadOptions};
 use rayon::prelude::*;
 
@@ -81,14 +82,17 @@ pub(super) fn warn_of_lookalikes(
         if let [((path, first), _), _, _, ..] = alike[..]
             && 5 * alike.len() >= examples(label)
         {
-            progress.warn(&format!(
-                "{} sounds that are not marked are much like {label}, such as the one at {:.1} s of {}, and \
-                 will be learnt as background. Mark them too, or give only the stretches that are fully \
-                 annotated with --effort",
-                alike.len(),
-                first.start_s,
-                path.display()
-            ));
+            progress.advise(message![
+                format!(
+                    "{} sounds that are not marked are much like {label}, such as the \
+                 one at {:.1} s of {}, ",
+                    alike.len(),
+                    first.start_s,
+                    path.display()
+                ),
+                "and will be learnt as background. Mark them too, or give only the \
+                 stretches that are fully annotated with `effort`"
+            ]);
         }
     }
     Ok(())

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use echosift_io::message;
 use echosift_io::{Event, Table, read_events, read_manifest};
 
 use crate::recognize::Clip;
@@ -32,9 +33,11 @@ pub(super) fn read(path: &Path, for_tables: bool, progress: &dyn Progress) -> Re
         && read_events(path).is_ok_and(|it| !it.is_empty())
     {
         let folder = path.display();
-        progress.warn(&format!(
-            "the folders in {folder} are taken for classes; to learn from its event tables, add --audio {folder}"
-        ));
+        progress.advise(message![
+            format!("the folders in {folder} are taken for classes; "),
+            "to learn from its event tables, add `audio`",
+            format!(" {folder}")
+        ]);
     }
     match (!is_manifest || for_tables).then(|| read_events(path)) {
         Some(Ok(events)) if !events.is_empty() => {

@@ -4,7 +4,9 @@ use serde_json::json;
 
 use super::Method::{Auto, Cfar, EmVa, Energy, GaHmm, RandomHmm};
 use super::{DetectOptions, Method};
+use crate::Message;
 use crate::{Error, Result};
+use echosift_io::message;
 
 /// Options by their saved names, and the methods that read them. The others apply to every method.
 const OWNERS: [(&[&str], &[Method]); 11] = [
@@ -36,12 +38,14 @@ pub(super) fn check(options: &DetectOptions) -> Result<()> {
     for (names, methods) in foreign {
         if let Some(name) = names.iter().find(|&&name| given[name] != usual[name]) {
             let spell = |method: &Method| json!(method).to_string().replace('"', "");
-            return Err(Error::Usage(format!(
-                "--{} does not apply to --method {}; it needs --method {}",
-                name.replace('_', "-"),
+            let needed = methods.iter().map(spell).collect::<Vec<_>>().join(" or ");
+            return Err(Error::Usage(message![
+                Message::option(name),
+                " does not apply to `method` ",
                 spell(&options.method),
-                methods.iter().map(spell).collect::<Vec<_>>().join(" or ")
-            )));
+                "; it needs `method` ",
+                needed
+            ]));
         }
     }
     Ok(())

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::ops::Range;
 
+use crate::Message;
 use echosift_io::Audio;
 
 use super::dropouts::dropouts;
@@ -22,7 +23,7 @@ pub(crate) trait Source {
     }
 
     /// Why one of the holes could not be read, unless it is simply missing.
-    fn cause(&self, _hole: usize) -> Option<String> {
+    fn cause(&self, _hole: usize) -> Option<Message> {
         None
     }
 }

@@ -100,11 +100,14 @@ impl Labelled {
         }
         let hints = model.hints();
         if let Some(band) = hints.band.filter(|band| band.low >= format.rate / 2.0) {
-            return Err(Error::Data(format!(
-                "it holds nothing above {} Hz, and the model's sounds start at {:.0} Hz",
-                format.rate / 2.0,
-                band.low
-            )));
+            return Err(Error::Data(
+                format!(
+                    "it holds nothing above {} Hz, and the model's sounds start at {:.0} Hz",
+                    format.rate / 2.0,
+                    band.low
+                )
+                .into(),
+            ));
         }
         let background = model.classes().iter().position(|class| class == BACKGROUND);
         let search = if background.is_some() {

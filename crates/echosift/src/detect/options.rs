@@ -57,7 +57,7 @@ pub struct DetectOptions {
     #[cfg_attr(feature = "clap", arg(long, value_name = "FOLDER"))]
     pub audio: Option<PathBuf>,
 
-    /// With --like, leave out the sounds that score less.
+    /// With examples to look for, leave out the sounds that score less.
     #[cfg_attr(feature = "clap", arg(long, value_name = "SCORE", allow_negative_numbers = true))]
     pub min_likeness: Option<f64>,
 
@@ -82,11 +82,11 @@ pub struct DetectOptions {
     #[cfg_attr(feature = "clap", arg(long, value_name = "GEOMETRY.csv"))]
     pub array: Option<PathBuf>,
 
-    /// Search the one beam of --array that points this way, clockwise from +y.
+    /// Search the one beam of the array that points this way, clockwise from +y.
     #[cfg_attr(feature = "clap", arg(long, value_name = "DEGREES", allow_negative_numbers = true))]
     pub steer: Option<f64>,
 
-    /// Give the position of each sound near --array, with its error.
+    /// Give the position of each sound near the array, with its error.
     #[cfg_attr(feature = "clap", arg(long))]
     pub locate: bool,
 
@@ -169,27 +169,27 @@ impl DetectOptions {
     /// Fails on options that are wrong whatever the recording.
     pub fn validate(&self) -> Result<()> {
         let positive = |value: f64| value.is_finite() && value > 0.0;
-        Span::check("--band", self.band)?;
-        Span::check("--duration", self.duration)?;
+        Span::check("band", self.band)?;
+        Span::check("duration", self.duration)?;
         let start = self.start.unwrap_or(0.0);
         let mut channels = self.channels.clone();
         channels.sort_unstable();
         channels.dedup();
         Error::require(&[
-            (positive(self.false_alarms_per_hour), "--false-alarms-per-hour must be above 0"),
-            (positive(self.sound_speed), "--sound-speed must be above 0"),
-            (self.centre_frequency.is_finite(), "--centre-frequency must be finite"),
-            (self.duration.is_none_or(|span| span.low >= 0.0), "--duration cannot be negative"),
-            (start.is_finite() && start >= 0.0, "--start must be 0 or more"),
-            (self.end.is_none_or(|end| end > start), "--end must come after --start"),
+            (positive(self.false_alarms_per_hour), "`false_alarms_per_hour` must be above 0"),
+            (positive(self.sound_speed), "`sound_speed` must be above 0"),
+            (self.centre_frequency.is_finite(), "`centre_frequency` must be finite"),
+            (self.duration.is_none_or(|span| span.low >= 0.0), "`duration` cannot be negative"),
+            (start.is_finite() && start >= 0.0, "`start` must be 0 or more"),
+            (self.end.is_none_or(|end| end > start), "`end` must come after `start`"),
             (
                 !self.keep_background || self.model.is_some() || self.trained.is_some(),
-                "--keep-background needs --model",
+                "`keep_background` needs `model`",
             ),
-            (self.min_likeness.is_none_or(f64::is_finite), "--min-likeness must be finite"),
+            (self.min_likeness.is_none_or(f64::is_finite), "`min_likeness` must be finite"),
             (
                 !self.like.is_empty() || self.audio.is_none() && self.min_likeness.is_none(),
-                "--audio and --min-likeness need --like",
+                "`audio` and `min_likeness` need `like`",
             ),
             (
                 self.like.is_empty()
@@ -197,29 +197,29 @@ impl DetectOptions {
                         && !self.sonar.is_active()
                         && self.model.is_none()
                         && self.trained.is_none(),
-                "--like works with the default method, and not with --model or a replica",
+                "`like` works with the default method, and not with `model` or a replica",
             ),
-            (self.steer.is_none_or(f64::is_finite), "--steer must be finite"),
+            (self.steer.is_none_or(f64::is_finite), "`steer` must be finite"),
             (
                 self.array.is_some() || self.steer.is_none() && !self.locate,
-                "--steer and --locate need --array",
+                "`steer` and `locate` need `array`",
             ),
             (
                 self.steer.is_none() || !self.locate && self.like.is_empty(),
-                "--steer does not go with --locate or --like",
+                "`steer` does not go with `locate` or `like`",
             ),
             (
                 self.sonar.speeds.is_none() || self.array.is_none() || self.steer.is_some(),
-                "--speeds searches one beam of --array; choose it with --steer",
+                "`speeds` searches one beam of `array`; choose it with `steer`",
             ),
             (
                 self.sonar.speeds.is_none()
                     || matches!(self.method, Method::Auto | Method::Cfar)
                         && self.schemes == SchemeOptions::default(),
-                "--speeds has its own CFAR test, and takes no other method or its options",
+                "`speeds` has its own CFAR test, and takes no other method or its options",
             ),
-            (!channels.contains(&0), "--channels counts from 1"),
-            (channels.len() == self.channels.len(), "--channels names a channel twice"),
+            (!channels.contains(&0), "`channels` counts from 1"),
+            (channels.len() == self.channels.len(), "`channels` names a channel twice"),
             (
                 !self.sonar.is_active() || self.calibration == Calibration::default(),
                 "levels in dB re 1 µPa are not defined for compressed echoes",
@@ -265,8 +265,9 @@ impl DetectOptions {
         let place = |index: usize| {
             let number = self.channels.get(index).copied().unwrap_or(index + 1);
             let found = hydrophones.iter().find(|hydrophone| hydrophone.channel == number);
-            let missing =
-                || Error::Data(format!("{} does not place channel {number}", path.display()));
+            let missing = || {
+                Error::Data(format!("{} does not place channel {number}", path.display()).into())
+            };
             found.map(|hydrophone| hydrophone.position).ok_or_else(missing)
         };
         (0..count).map(place).collect::<Result<_>>().map(Some)

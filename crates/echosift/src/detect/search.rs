@@ -4,6 +4,7 @@
 use std::cell::RefCell;
 use std::ops::Range;
 
+use echosift_io::message;
 use echosift_io::{Channel, Event};
 
 use super::{
@@ -181,7 +182,10 @@ impl Search {
 
 pub(crate) fn chosen_channels(numbers: &[usize], available: usize) -> Result<Vec<usize>> {
     if let Some(number) = numbers.iter().find(|&&number| number > available) {
-        return Err(Error::Data(format!("--channels asks for channel {number} of {available}")));
+        return Err(Error::Data(message![
+            "`channels`",
+            format!(" asks for channel {number} of {available}")
+        ]));
     }
     Ok(match numbers {
         [] => (0..available).collect(),
@@ -196,11 +200,14 @@ pub(crate) fn check_band(options: &DetectOptions, format: Format) -> Result<()> 
         return Ok(());
     }
     let limit = match format.complex {
-        true => "placed by --centre-frequency",
+        true => "placed by `centre_frequency`",
         false => "its Nyquist frequency",
     };
-    Err(Error::Data(format!(
-        "--band {band} is outside the recording, which holds {} to {} Hz ({limit})",
-        held.low, held.high
-    )))
+    Err(Error::Data(message![
+        "`band`",
+        format!(
+            " {band} is outside the recording, which holds {} to {} Hz ({limit})",
+            held.low, held.high
+        )
+    ]))
 }

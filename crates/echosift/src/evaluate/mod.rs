@@ -15,7 +15,9 @@ use serde::{Deserialize, Serialize};
 pub use self::figures::{Evaluation, Outcome, PaperProtocol};
 pub use self::run::{cross_validate, paper_protocol};
 pub use self::split::{Folds, Split, grouped_folds};
-use crate::recognize::{Corpus, Dataset, FrontEnd, TrainOptions, check};
+use crate::Message;
+use crate::error::check;
+use crate::recognize::{Corpus, Dataset, FrontEnd, TrainOptions};
 use crate::{Error, Progress, Result};
 
 /// How to test.
@@ -47,7 +49,7 @@ pub fn evaluate(
     options: &EvaluateOptions,
     progress: &dyn Progress,
 ) -> Result<Evaluation> {
-    check("--folds", options.folds, 2..=1_000_000)?;
+    check("folds", options.folds, 2..=1_000_000)?;
     let first =
         pipelines.first().ok_or_else(|| Error::Usage("there is no method to evaluate".into()))?;
     let notes = Notes { progress, warnings: Mutex::default() };
@@ -94,6 +96,10 @@ impl Progress for Notes<'_> {
             self.progress.warn(message);
             warnings.push(message.into());
         }
+    }
+
+    fn spell(&self, message: &Message) -> String {
+        self.progress.spell(message)
     }
 
     fn cancelled(&self) -> bool {

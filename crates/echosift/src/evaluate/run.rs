@@ -1,5 +1,6 @@
 //! Training and testing, fold by fold or as the paper did.
 
+use crate::Message;
 use echosift_learn::argmax;
 
 use super::figures::{Tested, summarise};
@@ -26,9 +27,10 @@ pub fn cross_validate(
     for (fold, name) in folds.names.iter().enumerate() {
         let (testing, training) = folds.sides(corpus, fold);
         if training.is_empty() {
-            return Err(Error::Data(format!(
-                "every group has a clip in fold {name}, so none is left to train on"
-            )));
+            return Err(Error::Data(
+                format!("every group has a clip in fold {name}, so none is left to train on")
+                    .into(),
+            ));
         }
         let examples = training.iter().flat_map(|recording| recording.examples(options.noise));
         let judge = Judge::train(corpus, examples.collect(), options, progress)?;
@@ -152,6 +154,10 @@ struct WithoutBar<'a>(&'a dyn Progress);
 impl Progress for WithoutBar<'_> {
     fn warn(&self, message: &str) {
         self.0.warn(message);
+    }
+
+    fn spell(&self, message: &Message) -> String {
+        self.0.spell(message)
     }
 
     fn cancelled(&self) -> bool {

@@ -61,17 +61,17 @@ impl Folds {
             let names: Vec<_> = given.into_iter().cloned().collect();
             let of_recording = clips.iter().map(|clip| match &clip.fold {
                 Some(fold) => Ok(names.partition_point(|name| name < fold)),
-                None => {
-                    Err(Error::Data(format!("{} has no fold, though other clips have", clip.name)))
-                }
+                None => Err(Error::Data(
+                    format!("{} has no fold, though other clips have", clip.name).into(),
+                )),
             });
             Self { split: Split::Fold, of_recording: of_recording.collect::<Result<_>>()?, names }
         };
         if folds.names.len() < 2 {
             let unit = if folds.split == Split::Fold { "fold" } else { "group" };
-            return Err(Error::Data(format!(
-                "there are fewer than two {unit}s, so none can be held out"
-            )));
+            return Err(Error::Data(
+                format!("there are fewer than two {unit}s, so none can be held out").into(),
+            ));
         }
 
         let mut homes = BTreeMap::new();

@@ -105,7 +105,8 @@ impl Distribution {
     /// Writes a row for each band and channel, with its mean and [`PERCENTILES`].
     pub fn save(&self, target: Target, inputs: &[PathBuf]) -> Result<()> {
         let path = target.path().to_owned();
-        let format = TableFormat::of(&path).map_err(|error| Error::Usage(error.to_string()))?;
+        let format =
+            TableFormat::of(&path).map_err(|error| Error::Usage(error.to_string().into()))?;
         let names = ["low_hz", "centre_hz", "high_hz", "analysed_s", "mean_db"].map(String::from);
         let names = names.into_iter().chain(PERCENTILES.map(|percent| format!("p{percent}_db")));
         let numbers = names.map(|name| Column::new(name, Kind::Number));

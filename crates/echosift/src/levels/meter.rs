@@ -115,7 +115,7 @@ impl Analysis {
             let seconds = length as f64 / rate;
             return Err(Error::Data(format!(
                 "{seconds:.3} s of sound at {rate} Hz resolve none of the bands from {low} to {high} Hz"
-            )));
+            ).into()));
         }
         let welch = Welch::new(length);
         let gain = |bin: usize| response.map_or(1.0, |it| it.gain(bin as f64 * bin_hz));

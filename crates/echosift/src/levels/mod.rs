@@ -48,10 +48,10 @@ impl LevelsOptions {
     /// Fails on options that are wrong whatever the recording.
     pub fn validate(&self) -> Result<()> {
         Error::require(&[
-            ((0.01..=1e9).contains(&self.every), "--every must be from 0.01 to 1e9 seconds"),
+            ((0.01..=1e9).contains(&self.every), "`every` must be from 0.01 to 1e9 seconds"),
             (
                 self.bands != Bands::Millidecade || self.every >= 1.0,
-                "bands of 1 Hz need --every of at least 1 second",
+                "bands of 1 Hz need `every` of at least 1 second",
             ),
         ])?;
         self.scope.as_detection().validate()

@@ -88,7 +88,7 @@ fn check(bounds: &Bounds, format: Format, seconds: f64) -> Result<()> {
         }
         _ => return Ok(()),
     };
-    Err(Error::Data(cause))
+    Err(Error::Data(cause.into()))
 }
 
 /// Calls `visit` with samples that hold some of the sounds and their context, their bounds in those

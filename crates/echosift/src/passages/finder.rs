@@ -124,7 +124,7 @@ impl Finder {
         if rate < LOWEST_RATE || octaves.bands.is_empty() {
             return Err(Error::Data(format!(
                 "passages need a rate of at least {LOWEST_RATE} Hz, and a band of some width above 16 Hz"
-            )));
+            ).into()));
         }
         let followed =
             octaves.bands.partition_point(|band| band.low < FOLLOWED * octaves.bands[0].low);

@@ -51,7 +51,7 @@ impl Default for PassagesOptions {
 impl PassagesOptions {
     /// Fails on options that are wrong whatever the recording.
     pub fn validate(&self) -> Result<()> {
-        Error::require(&[((0.0..=200.0).contains(&self.rise), "--rise must be from 0 to 200 dB")])?;
+        Error::require(&[((0.0..=200.0).contains(&self.rise), "`rise` must be from 0 to 200 dB")])?;
         self.scope.as_detection().validate()
     }
 

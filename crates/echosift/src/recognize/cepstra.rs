@@ -36,7 +36,7 @@ impl Cepstra {
                 Ok(Self::Mfcc(MfccOptions { mel, coefficients }))
             }
             FeatureKind::Lpcc if band.is_some() => Err(Error::Usage(
-                "LPCC describes all frequencies up to half the rate, so it takes no --band".into(),
+                "LPCC describes all frequencies up to half the rate, so it takes no `band`".into(),
             )),
             FeatureKind::Lpcc => {
                 let order = (coefficients - 1).max(1);

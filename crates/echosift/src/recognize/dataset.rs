@@ -5,6 +5,8 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use crate::Message;
+use echosift_io::message;
 use echosift_io::{Audio, Info, ReadOptions, Recording};
 use rayon::prelude::*;
 
@@ -91,7 +93,7 @@ impl Clip {
                 (info.rate, info.channels, info.frames)
             }
         };
-        let refuse = |cause: String| Err(Error::Data(cause).in_file(&self.name));
+        let refuse = |cause: String| Err(Error::Data(cause.into()).in_file(&self.name));
         let Some(frames) = frames else { return refuse("a pipe cannot be trained on".into()) };
         if !(rate.is_finite() && rate > 0.0) {
             return refuse(format!("the rate must be a positive number, not {rate}"));
@@ -156,7 +158,7 @@ impl Dataset {
             [only] => {
                 return Err(Error::Data(format!(
                     "every clip is of one class, {only}; at least two are needed. To find more sounds like these, give them to `echosift detect --like`"
-                )));
+                ).into()));
             }
             _ => {}
         }
@@ -239,7 +241,7 @@ fn read_headers<'a>(
             Ok(info) => {
                 info.warnings
                     .iter()
-                    .for_each(|warning| progress.warn(&format!("{}: {warning}", path.display())));
+                    .for_each(|warning| progress.advise(warning.clone().about(path)));
                 headers.insert(path, info);
             }
             Err(failure) => failures.push(failure),
@@ -250,12 +252,10 @@ fn read_headers<'a>(
         1 => Err(failures.remove(0).into()),
         count => {
             let named: Vec<_> =
-                failures.iter().take(FAILURES_NAMED).map(ToString::to_string).collect();
+                failures.iter().take(FAILURES_NAMED).map(echosift_io::Error::message).collect();
             let more = if count > FAILURES_NAMED { "\n  ..." } else { "" };
-            Err(Error::Data(format!(
-                "{count} recordings cannot be read:\n  {}{more}",
-                named.join("\n  ")
-            )))
+            let heading = format!("{count} recordings cannot be read:\n  ");
+            Err(Error::Data(message![heading, Message::join(named, "\n  "), more]))
         }
     }
 }

@@ -30,9 +30,9 @@ impl Embedded {
     pub(super) fn validate(&self) -> Result<()> {
         match self.version {
             VERSION => Ok(()),
-            other => {
-                Err(Error::Data(format!("the model needs embedding {other}; use a newer echosift")))
-            }
+            other => Err(Error::Data(
+                format!("the model needs embedding {other}; use a newer echosift").into(),
+            )),
         }
     }
 

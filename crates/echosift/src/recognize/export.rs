@@ -24,7 +24,9 @@ pub fn export_features(
         return Err(Error::Data("the samples are complex, and cepstra need real ones".into()));
     }
     if !(1..=channels).contains(&channel) {
-        return Err(Error::Data(format!("there is no channel {channel} among its {channels}")));
+        return Err(Error::Data(
+            format!("there is no channel {channel} among its {channels}").into(),
+        ));
     }
     let transform = cepstra.transform(rate)?;
     let plan = transform.plan();
@@ -45,7 +47,7 @@ pub fn export_features(
     give(stream.finish())?;
     if done == 0 {
         let frame_s = plan.framing().length() as f64 / rate;
-        return Err(Error::Data(format!("it is shorter than one frame, {frame_s} s")));
+        return Err(Error::Data(format!("it is shorter than one frame, {frame_s} s").into()));
     }
     Ok(())
 }

@@ -50,7 +50,7 @@ impl Model {
 
     /// The model in the content of a file.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        let damaged = |cause: &str| Error::Data(format!("the model is damaged: {cause}"));
+        let damaged = |cause: &str| Error::Data(format!("the model is damaged: {cause}").into());
         let Some(bytes) = bytes.strip_prefix(SIGNATURE.as_bytes()) else {
             return Err(Error::Data(
                 "this is not an echosift model; `echosift train` makes one".into(),
@@ -66,7 +66,7 @@ impl Model {
             Some(version) => {
                 return Err(Error::Data(format!(
                     "the model is of version {version}, and this echosift reads up to version {VERSION}; use a newer one"
-                )));
+                ).into()));
             }
         }
         // Editors and version control may change the line ends.

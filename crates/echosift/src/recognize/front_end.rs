@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
+use echosift_io::message;
 use echosift_signal::{Frames, Resampler, Texture, TextureOptions, remove_dc};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -50,9 +51,10 @@ impl FrontEnd {
         // Above the lowest rate, a recorder's bandwidth could give its class away.
         let rate = options.analysis_rate.unwrap_or(lowest);
         if rate > highest {
-            return Err(Error::Data(format!(
-                "--analysis-rate {rate} is above the highest rate of the clips, {highest} Hz"
-            )));
+            return Err(Error::Data(message![
+                "`analysis_rate`",
+                format!(" {rate} is above the highest rate of the clips, {highest} Hz")
+            ]));
         }
         if matches!(options.method, Method::Auto | Method::Texture) {
             return super::texture::plan(dataset, options, progress);
@@ -64,9 +66,11 @@ impl FrontEnd {
         let piece_s = options.piece.unwrap_or(PIECE_S);
         let frame_s = cepstra.transform(rate)?.plan().framing().length() as f64 / rate;
         if piece_s < frame_s {
-            return Err(Error::Data(format!(
-                "a frame lasts {frame_s:.3} s, so --piece must be longer than {piece_s} s"
-            )));
+            return Err(Error::Data(message![
+                format!("a frame lasts {frame_s:.3} s, "),
+                "so `piece`",
+                format!(" must be longer than {piece_s} s")
+            ]));
         }
         Ok(Self { rate, piece_s, cepstra: Some(cepstra), texture: None, embedded: None })
     }
@@ -219,9 +223,10 @@ impl Describer {
             return Ok(None);
         }
         if from < LOWEST_RATE_SHARE * to && self.texture.is_none() {
-            return Err(Error::Data(format!(
-                "its rate, {from} Hz, is far too low for a model that listens at {to} Hz"
-            )));
+            return Err(Error::Data(
+                format!("its rate, {from} Hz, is far too low for a model that listens at {to} Hz")
+                    .into(),
+            ));
         }
         let mut resamplers = self.resamplers.lock().expect("planning does not panic");
         if let Some(resampler) = resamplers.get(&from.to_bits()) {

@@ -1,10 +1,12 @@
 //! Running a model on sound of any length, in bounded memory.
 
+use crate::error::check;
+use echosift_io::message;
 use echosift_io::{Audio, Cell, Column, Kind};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::{Answer, Cutter, Model, Pool, check};
+use super::{Answer, Cutter, Model, Pool};
 use crate::{Error, Progress, Result};
 
 pub use echosift_io::{BACKGROUND, UNKNOWN};
@@ -26,8 +28,8 @@ pub struct ClassifyOptions {
 impl ClassifyOptions {
     /// Refuses what is wrong whatever the data.
     pub fn validate(&self) -> Result<()> {
-        Error::require(&[(!self.channels.contains(&0), "--channels counts from 1")])?;
-        check("--segment", self.segment, 1e-3..=1e9)
+        Error::require(&[(!self.channels.contains(&0), "`channels` counts from 1")])?;
+        check("segment", self.segment, 1e-3..=1e9)
     }
 }
 
@@ -113,7 +115,10 @@ impl Model {
             ));
         }
         if let Some(number) = options.channels.iter().find(|number| **number > sound.channels()) {
-            let cause = format!("--channels asks for channel {number} of {}", sound.channels());
+            let cause = message![
+                "`channels`",
+                format!(" asks for channel {number} of {}", sound.channels())
+            ];
             return Err(Error::Data(cause).in_file(name));
         }
         let sound = sound.in_segments(options.segment);

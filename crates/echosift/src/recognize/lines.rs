@@ -46,13 +46,15 @@ pub fn export_lines<'a>(
     options.validate()?;
     Error::require(&[(
         kind == LineKind::Demon || options.hop.is_none(),
-        "LOFAR frames overlap by half, so it takes no --hop",
+        "LOFAR frames overlap by half, so it takes no `hop`",
     )])?;
     let stretch_s = options.hop.unwrap_or(STRETCH_S);
     let cuts = cut(stretch_s).on_channel(Some(channel));
     let (rate, channels) = (cuts.rate(), cuts.channels());
     if !(1..=channels).contains(&channel) {
-        return Err(Error::Data(format!("there is no channel {channel} among its {channels}")));
+        return Err(Error::Data(
+            format!("there is no channel {channel} among its {channels}").into(),
+        ));
     }
     let axis = |bin_hz: f64, bins: std::ops::Range<usize>| {
         Vec::from_iter(bins.map(|bin| bin as f64 * bin_hz))
@@ -68,7 +70,9 @@ pub fn export_lines<'a>(
             )?;
             let bins = (low_hz / lofar.bin_hz()).ceil() as usize..lofar.width();
             if bins.is_empty() {
-                return Err(Error::Data(format!("no bin lies in the band at a rate of {rate} Hz")));
+                return Err(Error::Data(
+                    format!("no bin lies in the band at a rate of {rate} Hz").into(),
+                ));
             }
             let (frequencies_hz, mut stream) =
                 (&axis(lofar.bin_hz(), bins.clone()), FeatureStream::new(&lofar, 0));
@@ -119,7 +123,7 @@ pub fn export_lines<'a>(
         }
     };
     if done == 0 {
-        return Err(Error::Data(format!("it is shorter than one frame, {frame_s} s")));
+        return Err(Error::Data(format!("it is shorter than one frame, {frame_s} s").into()));
     }
     Ok(())
 }

@@ -54,7 +54,6 @@ pub use label::{BACKGROUND, ClassifyOptions, Label, UNKNOWN};
 pub use lines::{LineKind, Spectrum, export_lines};
 pub use markov::Markov;
 pub use model::Model;
-pub(crate) use options::check;
 pub use options::{
     AnalysisOptions, ClassifierKind, Emission, FeatureKind, KernelKind, Method, Multiclass,
     Topology, TrainOptions,

@@ -1,11 +1,11 @@
 //! The one description of a training job, shared by the command line, Python and model files.
 
 use std::fmt;
-use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Result, Span};
+use crate::error::check;
+use crate::{Result, Span};
 
 /// A method of recognition.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -143,13 +143,13 @@ impl Default for AnalysisOptions {
 impl AnalysisOptions {
     /// Refuses what is wrong whatever the data.
     pub fn validate(&self) -> Result<()> {
-        Span::check("--band", self.band)?;
-        check("--band", self.band.map(|band| band.low), 0.0..=1e8)?;
-        check("--frame", self.frame, 1e-6..=600.0)?;
-        check("--hop", self.hop, 1e-6..=600.0)?;
-        check("--coefficients", self.coefficients, 1..=256)?;
-        check("--filters", self.filters, 1..=512)?;
-        check("--deltas", self.deltas, 0..=2)
+        Span::check("band", self.band)?;
+        check("band", self.band.map(|band| band.low), 0.0..=1e8)?;
+        check("frame", self.frame, 1e-6..=600.0)?;
+        check("hop", self.hop, 1e-6..=600.0)?;
+        check("coefficients", self.coefficients, 1..=256)?;
+        check("filters", self.filters, 1..=512)?;
+        check("deltas", self.deltas, 0..=2)
     }
 }
 
@@ -284,17 +284,17 @@ impl Default for TrainOptions {
 impl TrainOptions {
     /// Refuses what is wrong whatever the data.
     pub fn validate(&self) -> Result<()> {
-        check("--piece", self.piece, 1e-3..=600.0)?;
-        check("--max-pieces", self.max_pieces, 1..=1_000_000_000)?;
-        check("--states", self.states, 1..=512)?;
-        check("--jumps", self.jumps, 1..=512)?;
-        check("--mixtures", self.mixtures, 1..=256)?;
-        check("--variance-prior", self.variance_prior, 0.0..=1e9)?;
-        check("--iterations", self.iterations, 0..=10_000)?;
-        check("--words", self.words, 1..=1_000_000)?;
-        check("--neighbours", self.neighbours, 1..=1_000_000)?;
-        check("--cost", self.cost, 1e-6..=1e6)?;
-        check("--analysis-rate", self.analysis_rate, 1e-3..=1e9)?;
+        check("piece", self.piece, 1e-3..=600.0)?;
+        check("max_pieces", self.max_pieces, 1..=1_000_000_000)?;
+        check("states", self.states, 1..=512)?;
+        check("jumps", self.jumps, 1..=512)?;
+        check("mixtures", self.mixtures, 1..=256)?;
+        check("variance_prior", self.variance_prior, 0.0..=1e9)?;
+        check("iterations", self.iterations, 0..=10_000)?;
+        check("words", self.words, 1..=1_000_000)?;
+        check("neighbours", self.neighbours, 1..=1_000_000)?;
+        check("cost", self.cost, 1e-6..=1e6)?;
+        check("analysis_rate", self.analysis_rate, 1e-3..=1e9)?;
         self.analysis.validate()
     }
 
@@ -302,22 +302,6 @@ impl TrainOptions {
     pub(super) fn deltas(&self) -> usize {
         let continuous = self.method == Method::Hmm && self.emission == Emission::Gmm;
         self.analysis.deltas.unwrap_or(if continuous { 2 } else { 1 })
-    }
-}
-
-/// Refuses a value of `option` that is given and not `allowed`.
-pub(crate) fn check<T: PartialOrd + fmt::Display>(
-    option: &str,
-    value: impl Into<Option<T>>,
-    allowed: RangeInclusive<T>,
-) -> Result<()> {
-    match value.into() {
-        Some(value) if !allowed.contains(&value) => Err(Error::Usage(format!(
-            "{option} must be from {} to {}, not {value}",
-            allowed.start(),
-            allowed.end()
-        ))),
-        _ => Ok(()),
     }
 }
 

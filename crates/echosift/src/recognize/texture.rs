@@ -33,8 +33,9 @@ pub(super) fn plan(
     if (options.topology, options.emission, options.states, options.features)
         != (topology, emission, states, features)
     {
-        progress.warn(
-            "the options of HMMs and cepstra have no effect on auto and texture; see --method",
+        progress.advise(
+            "the options of HMMs and cepstra have no effect on auto and texture; see `method`"
+                .into(),
         );
     }
     // A clip of a lower rate merely lacks the upper bands, so the few need not limit the many.
@@ -135,7 +136,7 @@ impl Textures {
                 "A class has under {FEWEST_TESTED} examples to test with, too few to say how often the model is right. The vote:"
             ),
             Some(accuracy) => format!(
-                "With each group left out in turn, {:.0}% came out right (`evaluate` gives an unbiased figure). The vote:",
+                "With each group left out in turn, {:.0}% came out right (`echosift evaluate` gives an unbiased figure). The vote:",
                 100.0 * accuracy
             ),
             None => "There is too little to leave any out, so the probabilities are not calibrated. The vote:".into(),

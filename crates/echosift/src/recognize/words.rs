@@ -68,7 +68,9 @@ impl BagOfWords {
 
 fn check_frames(sounds: &[&Frames], width: usize) -> Result<()> {
     if let Some(other) = sounds.iter().find(|frames| frames.width != width) {
-        return Err(Error::Data(format!("frames must have {width} values, not {}", other.width)));
+        return Err(Error::Data(
+            format!("frames must have {width} values, not {}", other.width).into(),
+        ));
     }
     if sounds.par_iter().any(|frames| !echosift_simd::sum_of_squares(&frames.values).is_finite()) {
         return Err(Error::Data("frames must hold finite values".into()));

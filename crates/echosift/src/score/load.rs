@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use echosift_io::message;
 use echosift_io::{
     Locator, ReadOptions, Recording, name_of, read_effort, read_events, same_recording,
 };
@@ -78,12 +79,14 @@ fn respell<'a>(
     {
         let theirs = events.get(known.known[number]).filter(|_| number < events.len());
         if let Some(theirs) = theirs.filter(|theirs| !same_recording(theirs, path)) {
-            return Err(Error::Data(format!(
-                "its {name} is {}, and that of the events is {}; if they are one recording, give \
-                 its folder with --audio",
-                path.display(),
-                theirs.display()
-            )));
+            return Err(Error::Data(message![
+                format!(
+                    "its {name} is {}, and that of the events is {}; ",
+                    path.display(),
+                    theirs.display()
+                ),
+                "if they are one recording, give its folder with `audio`"
+            ]));
         }
     }
     for name in names {
@@ -142,8 +145,9 @@ pub fn score_files(
     warn_past_end(&files.events, of_events, progress);
     warn_past_end(&files.truth, of_truth, progress);
     if result.hours.is_none() {
-        progress
-            .warn("false alarm rates need the length of every recording: give --audio or --effort");
+        progress.advise(
+            "false alarm rates need the length of every recording: give `audio` or `effort`".into(),
+        );
     }
     if result.shared_recordings == 0 && !events.is_empty() && !truth.is_empty() {
         progress.warn(&format!(
@@ -161,7 +165,7 @@ fn extent(
     progress: &dyn Progress,
 ) -> Option<Extent> {
     let opened = Recording::open(path, reading);
-    let recording = opened.inspect_err(|error| progress.warn(&error.to_string())).ok()?;
+    let recording = opened.inspect_err(|error| progress.advise(error.message())).ok()?;
     let info = recording.info();
     Some(Extent { file, seconds: info.frames? as f64 / info.rate, channels: info.channels })
 }

@@ -71,10 +71,10 @@ pub struct ScoreOptions {
 impl ScoreOptions {
     pub(super) fn validate(&self) -> Result<()> {
         Error::require(&[
-            ((0.0..f64::INFINITY).contains(&self.tolerance), "--tolerance must be 0 or more"),
-            ((0.0..=1.0).contains(&self.min_overlap), "--min-overlap must lie between 0 and 1"),
-            (self.min_score.is_none_or(f64::is_finite), "--min-score must be a finite number"),
-            (!self.dont_care.contains(&String::new()), "--dont-care may not hold an empty text"),
+            ((0.0..f64::INFINITY).contains(&self.tolerance), "`tolerance` must be 0 or more"),
+            ((0.0..=1.0).contains(&self.min_overlap), "`min_overlap` must lie between 0 and 1"),
+            (self.min_score.is_none_or(f64::is_finite), "`min_score` must be a finite number"),
+            (!self.dont_care.contains(&String::new()), "`dont_care` may not hold an empty text"),
         ])
     }
 

@@ -3,6 +3,7 @@
 use std::f64::consts::{PI, TAU};
 use std::path::PathBuf;
 
+use echosift_io::message;
 use echosift_io::{ReadOptions, read_geometry};
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
@@ -125,7 +126,7 @@ impl CallsOptions {
             let channels = scene.background.format().channels;
             if !array.iter().map(|hydrophone| hydrophone.channel).eq(1..=channels) {
                 let cause = format!("it must place each of the channels 1 to {channels}");
-                return Err(Error::Data(cause).in_file(path));
+                return Err(Error::Data(cause.into()).in_file(path));
             }
             scene.positions = array.iter().map(|hydrophone| hydrophone.position).collect();
         }
@@ -150,7 +151,7 @@ impl CallsOptions {
         self.validate(band, format.rate)?;
         Error::require(&[(
             count as f64 * format.channels as f64 <= MAX_ARRIVALS / 20.0,
-            "--count times the number of channels may be at most 500,000",
+            "`count` times the number of channels may be at most 500,000",
         )])?;
         if scene.positions.is_empty() && format.channels > 1 {
             scene.positions = ring(format.channels, self.sound_speed / band.high / 2.0);
@@ -168,15 +169,13 @@ impl CallsOptions {
                 sound.bearing_deg = Some(bearing_deg);
             }
             let free_s = slot_s - sound.length_s();
-            Error::require(&[(
-                free_s >= 0.0,
-                &format!(
-                    "a {} of {:.3} s does not fit in the {slot_s:.3} s that each sound has: \
-                     lower --count or --duration",
-                    sound.label,
-                    sound.length_s()
-                ),
-            )])?;
+            if free_s < 0.0 {
+                let (label, length_s) = (&sound.label, sound.length_s());
+                return Err(Error::Usage(message![
+                    format!("a {label} of {length_s:.3} s does not fit in the {slot_s:.3} s"),
+                    " that each sound has: lower `count` or `duration`"
+                ]));
+            }
             sound.start_s = index as f64 * slot_s + free_s * (0.2 + 0.6 * place);
             sound.snr_db = self.snr;
             if self.list_pulses {
@@ -190,20 +189,20 @@ impl CallsOptions {
 
     fn validate(&self, band: Span, rate: f64) -> Result<()> {
         require_snr(self.snr)?;
-        Span::check("--band", band)?;
-        Span::check("--duration", self.duration)?;
+        Span::check("band", band)?;
+        Span::check("duration", self.duration)?;
         Error::require(&[
             (
                 band.low >= 0.0 && band.high <= rate / 2.0,
-                &format!("--band must lie between 0 and {} Hz, half the rate", rate / 2.0),
+                "`band` must lie between 0 and half the rate",
             ),
-            (self.duration.low * rate >= 4.0, "--duration must be at least 4 samples"),
-            (band.width() >= 1e-9 * rate, "--band is too narrow"),
+            (self.duration.low * rate >= 4.0, "`duration` must be at least 4 samples"),
+            (band.width() >= 1e-9 * rate, "`band` is too narrow"),
             (
                 (1.0..=1e5).contains(&self.sound_speed),
-                "--sound-speed must lie between 1 and 100000",
+                "`sound_speed` must lie between 1 and 100000",
             ),
-            (self.bearing.is_none_or(f64::is_finite), "--bearing must be a finite number"),
+            (self.bearing.is_none_or(f64::is_finite), "`bearing` must be a finite number"),
         ])
     }
 }

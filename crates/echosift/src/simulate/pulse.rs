@@ -86,15 +86,15 @@ impl PulseOptions {
         Error::require(&[
             (
                 self.pulse_start.saturating_add(self.pulse_samples) <= self.samples,
-                "--pulse-start plus --pulse-samples may be at most --samples",
+                "`pulse_start` plus `pulse_samples` may be at most `samples`",
             ),
             (
                 frequency > 0.0 && frequency < rate / 2.0,
-                "--frequency must lie between 0 and half the rate",
+                "`frequency` must lie between 0 and half the rate",
             ),
             (
                 (self.records * channels) as f64 <= MAX_ARRIVALS,
-                "--records times --channels may be at most 10 million",
+                "`records` times `channels` may be at most 10 million",
             ),
         ])?;
         let wave = Wave::Sweep { from_hz: frequency, to_hz: frequency, taper: 0.0 };

@@ -89,8 +89,8 @@ impl Scene {
         seed: u64,
     ) -> Result<Self> {
         Error::require(&[
-            ((1.0..=1e8).contains(&rate), "--rate must lie between 1 Hz and 100 MHz"),
-            ((1..=256).contains(&channels), "--channels must lie between 1 and 256"),
+            ((1.0..=1e8).contains(&rate), "`rate` must lie between 1 Hz and 100 MHz"),
+            ((1..=256).contains(&channels), "`channels` must lie between 1 and 256"),
         ])?;
         let frames = (seconds * rate).round();
         Error::require(&[(
@@ -163,5 +163,5 @@ impl Scene {
 
 /// Refuses an SNR that single-precision samples could not hold.
 pub(super) fn require_snr(snr_db: f64) -> Result<()> {
-    Error::require(&[(snr_db.abs() <= 120.0, "--snr must lie between -120 and 120 dB")])
+    Error::require(&[(snr_db.abs() <= 120.0, "`snr` must lie between -120 and 120 dB")])
 }

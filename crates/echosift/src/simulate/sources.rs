@@ -88,14 +88,14 @@ impl SourcesOptions {
         Error::require(&[
             (
                 self.first.len() == self.last.len() && self.first.len() == self.snr.len(),
-                "--first, --last and --snr need a value for each source",
+                "`first`, `last` and `snr` need a value for each source",
             ),
             (
                 self.first.iter().chain(&self.last).all(|it| it.is_finite()),
                 "bearings must be finite",
             ),
-            ((0.0..=1.0).contains(&self.multipath), "--multipath must lie between 0 and 1"),
-            ((1e-3..=100.0).contains(&self.spacing), "--spacing must lie between 0.001 and 100"),
+            ((0.0..=1.0).contains(&self.multipath), "`multipath` must lie between 0 and 1"),
+            ((1e-3..=100.0).contains(&self.spacing), "`spacing` must lie between 0.001 and 100"),
             (
                 self.rate <= 1e6 && self.seconds * self.snr.len() as f64 <= 1e6,
                 "sources may have up to 1 MHz, and a million seconds in all",

@@ -132,18 +132,18 @@ impl TankOptions {
         Error::require(&[
             (
                 (1e-3..=60.0).contains(&self.chirp_seconds),
-                "--chirp-seconds must lie between 0.001 and 60",
+                "`chirp_seconds` must lie between 0.001 and 60",
             ),
             (
                 (1.0..=1e5).contains(&self.sound_speed),
-                "--sound-speed must lie between 1 and 100000",
+                "`sound_speed` must lie between 1 and 100000",
             ),
-            ((0.0..=1e5).contains(&self.range), "--range must lie between 0 and 100000"),
-            ((1..=100_000).contains(&self.pings), "--pings must lie between 1 and 100000"),
+            ((0.0..=1e5).contains(&self.range), "`range` must lie between 0 and 100000"),
+            ((1..=100_000).contains(&self.pings), "`pings` must lie between 1 and 100000"),
             (
                 self.ping_interval.is_finite()
                     && self.ping_interval > 2.0 * self.range / self.sound_speed,
-                "--ping-interval must be longer than an echo takes to come back",
+                "`ping_interval` must be longer than an echo takes to come back",
             ),
         ])
     }

@@ -98,20 +98,20 @@ impl TargetsOptions {
         Error::require(&[
             (
                 self.ranges.len() == self.speeds.len(),
-                "--ranges and --speeds need a value for each target",
+                "`ranges` and `speeds` need a value for each target",
             ),
             (
                 self.speeds.iter().all(|speed| speed.abs() <= 150.0),
-                "--speeds must lie between -150 and 150",
+                "`speeds` must lie between -150 and 150",
             ),
-            ((0.0..=1.0).contains(&self.multipath), "--multipath must lie between 0 and 1"),
+            ((0.0..=1.0).contains(&self.multipath), "`multipath` must lie between 0 and 1"),
             (
                 sweep >= 0.0 && frequency > sweep / 2.0 && frequency + sweep / 2.0 < rate / 2.0,
                 "the pulse must lie between 0 Hz and half the rate",
             ),
             (
                 (8.0..=1e6).contains(&(pulse_seconds * rate)) && pulse_seconds < ping_interval,
-                "the pulse must have 8 to a million samples, and be shorter than --ping-interval",
+                "the pulse must have 8 to a million samples, and be shorter than `ping_interval`",
             ),
             (
                 self.pings as f64 * self.ranges.len() as f64 <= MAX_ARRIVALS,

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::Message;
 use crate::Result;
 use crate::detect::{Format, Grid, Part, Source, Tile, Tiling};
 
@@ -21,7 +22,7 @@ pub(crate) enum Fate {
     /// Nothing was recorded.
     Gap,
     /// They could not be read, for this cause.
-    Failed(String),
+    Failed(Message),
 }
 
 impl Feed<'_> {

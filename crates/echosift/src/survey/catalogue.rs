@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
+use crate::Message;
 use echosift_io::{Audio, Info, ReadOptions, Recording, find_recordings};
 use rayon::prelude::*;
 
@@ -18,7 +19,7 @@ pub(super) struct File {
     /// What it holds, unless its header could not be read.
     pub info: Option<Info>,
     /// Why it is not analysed, if it is not.
-    pub skipped: Option<(Outcome, String)>,
+    pub skipped: Option<(Outcome, Message)>,
     /// A pipe can be opened only once, so it waits here for its turn.
     pipe: Mutex<Option<Box<Recording>>>,
 }
@@ -85,14 +86,14 @@ pub(super) fn catalogue(
     if let Some(clips) = settings.clip_folder().and_then(|folder| folder.canonicalize().ok()) {
         let is_within = |path: &PathBuf| path.canonicalize().is_ok_and(|at| at.starts_with(&clips));
         let apart = !inputs.iter().any(is_within);
-        Error::require(&[(apart, "--clips needs a folder that holds none of the inputs")])?;
+        Error::require(&[(apart, "`clips` needs a folder that holds none of the inputs")])?;
         found.files.retain(|path| !(has_clip_name(path) && is_within(path)));
     }
     progress.begin("reading headers", found.files.len() as u64);
     let mut files = Vec::new();
     let probe = |path| match progress.step(1) {
         Ok(()) => File::probe(path, &settings.read),
-        Err(cancelled) => File::failed(echosift_io::Error::content(path, cancelled)),
+        Err(cancelled) => File::failed(echosift_io::Error::content(path, cancelled.message())),
     };
     found.files.into_par_iter().map(probe).collect_into_vec(&mut files);
     progress.step(0)?;
@@ -130,7 +131,8 @@ fn mark_copies(files: &mut [File], named: &[PathBuf], options: &ReadOptions) {
         if same && !named.contains(&copy.path) {
             copy.skipped = Some(copy_of(&original));
         } else if let Some(info) = copy.info.as_mut().filter(|_| same || beside) {
-            info.warnings.push(format!("it looks like a copy of {original}; both are counted"));
+            info.warnings
+                .push(format!("it looks like a copy of {original}; both are counted").into());
         }
     }
 }
@@ -154,8 +156,8 @@ fn mark_extracted(files: &mut [File]) {
     }
 }
 
-fn copy_of(original: &str) -> (Outcome, String) {
-    (Outcome::Duplicate, format!("skipped as a copy of {original}"))
+fn copy_of(original: &str) -> (Outcome, Message) {
+    (Outcome::Duplicate, format!("skipped as a copy of {original}").into())
 }
 
 /// Whether two recordings have one length and, at their start, middle and end, one sound.

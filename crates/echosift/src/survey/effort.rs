@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::fmt;
 use std::ops::Range;
 
+use crate::Message;
 use echosift_io::{Cell, Column, Kind};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -48,7 +49,7 @@ pub struct Effort {
     /// What became of it.
     pub outcome: Outcome,
     /// The cause of a failure, or a warning.
-    pub note: String,
+    pub note: Message,
 }
 
 impl Effort {
@@ -58,7 +59,7 @@ impl Effort {
         index: usize,
         frames: Range<u64>,
         outcome: Outcome,
-        note: String,
+        note: Message,
     ) -> Self {
         let file = &files[index];
         let rate = file.info.as_ref().map_or(1.0, |info| info.rate);
@@ -118,7 +119,7 @@ impl Effort {
             self.start_utc.map(|_| if self.zone_assumed { "assumed" } else { "stated" }).into(),
             format!("{:?}", self.outcome).to_lowercase().into(),
             self.analysed_s().into(),
-            (&self.note).into(),
+            self.note.with_flags().into(),
         ]
     }
 }
@@ -187,7 +188,7 @@ impl fmt::Display for Summary {
             write!(f, "; {} of gaps left out", length(self.gap_s))?;
         }
         if self.background > 0 {
-            write!(f, "; {} more left out as background (see --keep-background)", self.background)?;
+            write!(f, "; {} more left out as background", self.background)?;
         }
         if self.failed > 0 {
             write!(f, "; {} file{} failed", self.failed, plural(self.failed))?;

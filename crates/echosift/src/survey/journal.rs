@@ -16,6 +16,7 @@ use super::Batch;
 use super::results::Columns;
 use crate::error::failure;
 use crate::{Error, Result};
+use echosift_io::message;
 
 /// The version of journals and of the settings that are saved beside a table.
 pub(super) const FORMAT: u32 = 1;
@@ -96,7 +97,7 @@ impl Journal {
     fn scan(path: &Path, file: &File) -> Result<Option<Self>> {
         let mut lines = Lines::new(path, file)?;
         let Some(first) = lines.next::<Value>()? else { return Ok(None) };
-        let refuse = |cause| Error::Data(String::from(cause)).in_file(path);
+        let refuse = |cause| Error::Data(String::from(cause).into()).in_file(path);
         if first["format"].as_u64().is_some_and(|format| format > FORMAT.into()) {
             return Err(refuse("a later release of echosift wrote it"));
         }
@@ -149,7 +150,10 @@ impl Writer {
         let earlier = earlier.filter(|journal| journal.next > journal.header.units.start);
         let refuse = |what: String| {
             let path = path.display();
-            Error::Usage(format!("{path} holds {what}, or add --restart to discard it"))
+            Error::Usage(message![
+                format!("{path} holds {what}, "),
+                "or add `restart` to discard it"
+            ])
         };
         let journal = match earlier {
             None => Journal { path: path.into(), next: header.units.start, header, length: 0 },

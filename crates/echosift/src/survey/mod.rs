@@ -32,6 +32,6 @@ mod unit;
 pub use echosift_io::effort_path;
 pub use effort::{Effort, Outcome, Summary};
 pub use plan::Survey;
-pub use results::Batch;
+pub use results::{Batch, Columns};
 pub use save::{Destination, Shard, merge};
 pub use settings::{ClipOptions, Settings, Task};

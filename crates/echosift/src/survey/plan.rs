@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::path::PathBuf;
 
+use crate::Message;
 use echosift_io::Info;
 
 use super::catalogue::{File, catalogue, format_of};
@@ -89,8 +90,9 @@ impl Survey {
             Task::Levels { options } => {
                 let response = options.scope.calibration.response()?;
                 if response.is_none() {
-                    progress.warn(
-                        "with no calibration, levels are in dB re full scale; see --sensitivity",
+                    progress.advise(
+                        "with no calibration, levels are in dB re full scale; see `sensitivity`"
+                            .into(),
                     );
                 }
                 set_up(&mut files, &options.scope.as_detection(), |format, _| {
@@ -137,7 +139,9 @@ impl Survey {
         let survey = Self { inputs: inputs.into(), settings, files, streams, setups, model };
         let assumed = |info: &&Info| info.clock.as_ref().is_some_and(|clock| clock.zone_assumed);
         if survey.model.is_none() && survey.usable().any(|info| assumed(&info)) {
-            progress.warn("start_utc assumes that the recorder's clock was UTC; see --time-zone");
+            progress.advise(
+                "start_utc assumes that the recorder's clock was UTC; see `time_zone`".into(),
+            );
         }
         Ok(survey)
     }
@@ -159,43 +163,35 @@ impl Survey {
         Some(((grid.tiling.core + grid.tiling.after) as u64 + grid.reach) as f64 / info.rate)
     }
 
-    /// The optional columns of the events, or `None` if the rows are labels or levels.
-    pub fn event_columns(&self) -> Option<Vec<String>> {
-        let mut columns = match &self.settings.task {
+    /// The kind of table that it gives, and that table's optional columns.
+    pub fn columns(&self) -> Columns {
+        let setups = || self.setups.iter().map(|(_, setup)| setup);
+        let events = |mut names: Vec<&str>| {
+            names.extend(self.is_dated().then_some("start_utc"));
+            Columns::Events { event_columns: names.into_iter().map(String::from).collect() }
+        };
+        match &self.settings.task {
             Task::Detect { .. } => {
-                let own = self.setups.iter().flat_map(|(_, setup)| match setup {
+                let own = setups().flat_map(|setup| match setup {
                     Setup::Search(search) => search.columns(),
                     _ => Vec::new(),
                 });
                 let clip = self.settings.clip_folder().map(|_| super::clips::COLUMN);
                 let mut seen = std::collections::HashSet::new();
-                own.chain(clip).filter(|name| seen.insert(*name)).collect()
+                events(own.chain(clip).filter(|name| seen.insert(*name)).collect())
             }
-            Task::Passages { options } => options.columns(),
-            Task::Classify { .. } | Task::Levels { .. } | Task::Track { .. } => return None,
-        };
-        columns.extend(self.is_dated().then_some("start_utc"));
-        Some(columns.into_iter().map(String::from).collect())
-    }
-
-    /// The optional columns of the levels, if the rows are those.
-    pub fn level_columns(&self) -> Option<Vec<String>> {
-        let Task::Levels { options } = &self.settings.task else { return None };
-        let has_several = |(_, setup): &(Format, Setup)| matches!(setup, Setup::Meter(it) if it.channels.len() > 1);
-        Some(options.optional_columns(self.is_dated(), self.setups.iter().any(has_several)))
-    }
-
-    /// The optional columns of the tracks' points, if the rows are those.
-    pub fn track_columns(&self) -> Option<Vec<String>> {
-        let Task::Track { options } = &self.settings.task else { return None };
-        Some(options.optional_columns(self.is_dated()))
-    }
-
-    pub(super) fn columns(&self) -> Columns {
-        Columns {
-            event_columns: self.event_columns(),
-            level_columns: self.level_columns(),
-            track_columns: self.track_columns(),
+            Task::Passages { options } => events(options.columns()),
+            Task::Levels { options } => {
+                let several =
+                    setups().any(|it| matches!(it, Setup::Meter(it) if it.channels.len() > 1));
+                Columns::Levels {
+                    level_columns: options.optional_columns(self.is_dated(), several),
+                }
+            }
+            Task::Track { options } => {
+                Columns::Tracks { track_columns: options.optional_columns(self.is_dated()) }
+            }
+            Task::Classify { .. } => Columns::Labels {},
         }
     }
 
@@ -267,16 +263,16 @@ fn set_up(
     selection: &DetectOptions,
     make: impl Fn(Format, &str) -> Result<Setup>,
 ) -> Result<(Setups, Vec<Stream>)> {
-    let mut tried: Vec<(Format, Result<Setup, String>)> = Vec::new();
+    let mut tried: Vec<(Format, Result<Setup, Message>)> = Vec::new();
     for file in files.iter_mut() {
         let Some(info) = file.usable() else { continue };
         let format = format_of(info);
         if info.frames.is_some_and(|frames| frames <= selection.selected_frames(info.rate).start) {
-            file.skipped = Some((Outcome::Outside, "it ends before --start".into()));
+            file.skipped = Some((Outcome::Outside, "it ends before `start`".into()));
             continue;
         }
         if selection.selected_frames(info.rate).is_empty() {
-            file.skipped = Some((Outcome::Failed, "--start and --end select no sample".into()));
+            file.skipped = Some((Outcome::Failed, "`start` and `end` select no sample".into()));
             continue;
         }
         let known = tried.iter().position(|(tried, _)| *tried == format);

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::Message;
 use echosift_io::{Audio, Error, ReadOptions, Recording};
 
 use super::catalogue::File;
@@ -24,7 +25,7 @@ pub(super) struct Reader<'a> {
     block: Audio,
     holes: Vec<Range<u64>>,
     /// For each hole, why it could not be read; `None` if its file does not hold it.
-    causes: Vec<Option<String>>,
+    causes: Vec<Option<Message>>,
 }
 
 impl<'a> Reader<'a> {
@@ -39,7 +40,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The holes, each with the cause if it could not be read.
-    pub fn faults(self) -> impl Iterator<Item = (Range<u64>, Option<String>)> {
+    pub fn faults(self) -> impl Iterator<Item = (Range<u64>, Option<Message>)> {
         self.holes.into_iter().zip(self.causes)
     }
 
@@ -113,7 +114,7 @@ impl Source for Reader<'_> {
         &self.holes
     }
 
-    fn cause(&self, hole: usize) -> Option<String> {
+    fn cause(&self, hole: usize) -> Option<Message> {
         self.causes[hole].clone()
     }
 }

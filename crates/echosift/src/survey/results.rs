@@ -34,24 +34,38 @@ pub struct Batch {
     pub effort: Vec<Effort>,
 }
 
-/// The optional columns of a table of events, levels or tracks. A table of labels has none.
+/// The kind of a survey's table, with its optional columns. A journal tells the kinds apart by the
+/// name of the field.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Columns {
-    pub event_columns: Option<Vec<String>>,
-    #[serde(default)]
-    pub level_columns: Option<Vec<String>>,
-    #[serde(default)]
-    pub track_columns: Option<Vec<String>>,
+#[serde(untagged)]
+pub enum Columns {
+    /// [`Batch::events`].
+    Events {
+        /// Those that not every event table has.
+        event_columns: Vec<String>,
+    },
+    /// [`Batch::levels`].
+    Levels {
+        /// Those that not every table of levels has.
+        level_columns: Vec<String>,
+    },
+    /// [`Batch::points`].
+    Tracks {
+        /// Those that not every table of tracks has.
+        track_columns: Vec<String>,
+    },
+    /// [`Batch::labels`].
+    Labels {},
 }
 
 impl Columns {
     /// What messages call the table.
-    pub fn content(&self) -> &'static str {
+    pub(super) fn content(&self) -> &'static str {
         match self {
-            Self { event_columns: Some(_), .. } => "a table of detections",
-            Self { level_columns: Some(_), .. } => "a table of levels",
-            Self { track_columns: Some(_), .. } => "a table of tracks",
-            _ => "a table of labels",
+            Self::Events { .. } => "a table of detections",
+            Self::Levels { .. } => "a table of levels",
+            Self::Tracks { .. } => "a table of tracks",
+            Self::Labels {} => "a table of labels",
         }
     }
 }
@@ -104,31 +118,29 @@ impl<W: Write> Rows<W> {
         layout: &[(String, f64)],
         style: RavenStyle,
     ) -> Result<Self> {
-        let table = match (&columns.event_columns, &columns.level_columns, &columns.track_columns) {
-            (.., Some(columns)) => {
-                Error::require(&[(
-                    !needs_layout(format),
-                    "tracks are no selections; write them as .csv, .tsv, .jsonl or .parquet",
-                )])?;
-                let table = TableWriter::new(writer, format, Point::columns(columns));
-                table.map(|table| Table::Tracks(table, columns.clone()))
+        let table = match columns {
+            Columns::Levels { .. } | Columns::Tracks { .. } if needs_layout(format) => {
+                let advice = "holds no selections; write it as .csv, .tsv, .jsonl or .parquet";
+                return Err(Error::Usage(format!("{} {advice}", columns.content()).into()));
             }
-            (_, Some(columns), _) => {
-                Error::require(&[(
-                    !needs_layout(format),
-                    "levels are no selections; write them as .csv, .tsv, .jsonl or .parquet",
-                )])?;
-                let table = TableWriter::new(writer, format, Levels::columns(columns));
-                table.map(|table| Table::Levels(table, columns.clone()))
+            Columns::Tracks { track_columns: names } => {
+                let table = TableWriter::new(writer, format, Point::columns(names));
+                table.map(|table| Table::Tracks(table, names.clone()))
             }
-            (Some(columns), ..) => {
-                EventWriter::styled(writer, format, columns, layout, style).map(Table::Events)
+            Columns::Levels { level_columns: names } => {
+                let table = TableWriter::new(writer, format, Levels::columns(names));
+                table.map(|table| Table::Levels(table, names.clone()))
             }
-            _ if needs_layout(format) => {
-                let columns = ["label", "nearest", "probability"];
-                EventWriter::styled(writer, format, &columns, layout, style).map(Table::Regions)
+            Columns::Events { event_columns: names } => {
+                EventWriter::styled(writer, format, names, layout, style).map(Table::Events)
             }
-            _ => TableWriter::new(writer, format, Label::columns()).map(Table::Labels),
+            Columns::Labels {} if needs_layout(format) => {
+                let names = ["label", "nearest", "probability"];
+                EventWriter::styled(writer, format, &names, layout, style).map(Table::Regions)
+            }
+            Columns::Labels {} => {
+                TableWriter::new(writer, format, Label::columns()).map(Table::Labels)
+            }
         };
         let name = name.into();
         Ok(Self { table: table.map_err(failure(&name))?, name })

@@ -32,7 +32,7 @@ impl Queue<'_> {
     fn hand_over(&mut self, mut batch: Batch) -> Result<()> {
         for row in batch.effort.iter().filter(|row| !row.note.is_empty()) {
             if self.told.replace((row.index, row.outcome)) != Some((row.index, row.outcome)) {
-                let message = format!("{}: {}", row.file, row.note);
+                let message = self.progress.spell(&row.note.clone().about(&row.file));
                 match row.outcome {
                     Outcome::Failed => self.progress.fail(&message),
                     _ => self.progress.warn(&message),

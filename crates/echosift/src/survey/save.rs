@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::time::UNIX_EPOCH;
 
+use crate::Message;
 use echosift_io::{Output, TableFormat, TableWriter, Target, effort_path, name_of};
 use serde::Serialize;
 use xxhash_rust::xxh3::Xxh3;
@@ -95,7 +96,7 @@ impl Destination {
 
     fn format(&self) -> Result<TableFormat> {
         let by_extension =
-            || TableFormat::of(&self.table).map_err(|it| Error::Usage(it.to_string()));
+            || TableFormat::of(&self.table).map_err(|it| Error::Usage(it.to_string().into()));
         self.format.map_or_else(by_extension, Ok)
     }
 
@@ -127,8 +128,11 @@ impl Destination {
             return Ok(());
         }
         let cause = "this table is kept, since it is of a later survey than the shards; name another \
-                     output, or give --force to replace it";
-        Err(failure(&self.table)(io::Error::new(io::ErrorKind::AlreadyExists, cause)))
+                     output, or give `force` to replace it";
+        Err(failure(&self.table)(io::Error::new(
+            io::ErrorKind::AlreadyExists,
+            Message::from(cause),
+        )))
     }
 }
 
@@ -217,7 +221,7 @@ impl Survey {
             echosift: env!("CARGO_PKG_VERSION").into(),
             build: env!("ECHOSIFT_BUILD").into(),
             inputs: self.inputs.iter().map(|input| name_of(input)).collect(),
-            settings: settings.map_err(|error| Error::Usage(error.to_string()))?,
+            settings: settings.map_err(|error| Error::Usage(error.to_string().into()))?,
             recordings: format!("{:016x}", recordings.digest()),
             named_files: format!("{:016x}", named_files.digest()),
         })
@@ -246,13 +250,15 @@ pub fn merge(shards: &[PathBuf], destination: &Destination) -> Result<Summary> {
             }
             None => continue,
         };
-        return Err(Error::Data(fault).in_file(&journal.path));
+        return Err(Error::Data(fault.into()).in_file(&journal.path));
     }
     let given =
         |index: &usize| journals.binary_search_by_key(index, |it| it.header.shard.0).is_ok();
     if let Some(missing) = (1..=count).find(|index| !given(index)) {
         let given = journals.len();
-        return Err(Error::Data(format!("shard {missing}/{count} is missing; {given} are given")));
+        return Err(Error::Data(
+            format!("shard {missing}/{count} is missing; {given} are given").into(),
+        ));
     }
     destination.refuse_stale(&journals)?;
     let replay = |take: Take<'_>| {

@@ -102,7 +102,7 @@ impl Settings {
             Task::Track { options } => options.validate(),
             Task::Detect { options, clips } => {
                 let padding_fits = (0.0..=60.0).contains(&clips.clip_padding);
-                Error::require(&[(padding_fits, "--clip-padding must be from 0 to 60 seconds")])?;
+                Error::require(&[(padding_fits, "`clip_padding` must be from 0 to 60 seconds")])?;
                 options.validate()
             }
         }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::Message;
 use echosift_io::Event;
 
 use super::plan::{Unit, Work};
@@ -13,7 +14,7 @@ use crate::recognize::Cutter;
 use crate::{Error, Progress, Result};
 
 /// Frames of a stream, what became of them, and the cause if they failed.
-pub(super) type Stretch = (Range<u64>, Outcome, Option<String>);
+pub(super) type Stretch = (Range<u64>, Outcome, Option<Message>);
 
 impl Survey {
     /// The results of `unit`. Live input hands most of them to `early`, as its samples arrive.
@@ -147,7 +148,7 @@ impl Survey {
         rows
     }
 
-    fn warnings(&self, file: usize) -> String {
-        self.files[file].info.as_ref().map(|info| info.warnings.join("; ")).unwrap_or_default()
+    fn warnings(&self, file: usize) -> Message {
+        Message::join(self.files[file].info.iter().flat_map(|info| info.warnings.clone()), "; ")
     }
 }

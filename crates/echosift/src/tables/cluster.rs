@@ -84,7 +84,7 @@ pub fn cluster(
 ) -> Result<Clustered> {
     Error::require(&[(
         options.kinds.is_none_or(|it| (1..=200).contains(&it)),
-        "--kinds must be from 1 to 200",
+        "`kinds` must be from 1 to 200",
     )])?;
     options.table.read.validate().map_err(Error::Usage)?;
     let tables = Rewrite::read(tables, &options.table, progress)?;

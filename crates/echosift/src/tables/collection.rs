@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use echosift_io::message;
 use echosift_io::{
     EffortRow, Event, EventTable, Info, Location, Locator, NameParts, ReadOptions, Recording,
     name_of, read_effort_rows,
@@ -171,10 +172,11 @@ impl Collection {
             listed.name = name_of(&path);
         }
         if let Some(name) = guessed {
-            progress.warn(&format!(
-                "tables in different folders name {name}, which is not found; it is taken for a \
-                 different recording in each. Give --audio if they are the same"
-            ));
+            progress.advise(message![
+                format!("tables in different folders name {name}, "),
+                "which is not found; it is taken for a different recording in each. \
+                 Give `audio` if they are the same"
+            ]);
         }
     }
 
@@ -194,7 +196,7 @@ impl Collection {
             {
                 match Recording::open(path, read) {
                     Ok(recording) => listed.info = Some(recording.info().clone().into()),
-                    Err(error) if is_needed => progress.warn(&error.to_string()),
+                    Err(error) if is_needed => progress.advise(error.message()),
                     Err(_) => {}
                 }
             }

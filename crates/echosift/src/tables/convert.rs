@@ -5,6 +5,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::{fmt, fs};
 
+use echosift_io::message;
 use echosift_io::{
     Cell, Channel, Column, Event, EventTable, EventWriter, Kind, Location, Locator, Output,
     RavenStyle, ReadOptions, SELECTION, SEQUENCE_OFFSET, TableFormat, TableWriter, Target,
@@ -108,7 +109,8 @@ pub fn convert(
 
 impl ConvertOptions {
     pub(super) fn format_for(&self, path: &Path) -> Result<TableFormat> {
-        let by_name = || TableFormat::of(path).map_err(|error| Error::Usage(error.to_string()));
+        let by_name =
+            || TableFormat::of(path).map_err(|error| Error::Usage(error.to_string().into()));
         self.format.map_or_else(by_name, Ok)
     }
 }
@@ -246,11 +248,14 @@ fn layout(all: &Collection) -> Result<Vec<(String, f64)>> {
     order.sort_by_key(|listed| (listed.source, listed.effort.is_empty().then_some(&listed.name)));
     let entry = |listed: &Listed| {
         let seconds = listed.seconds().or(listed.analysed_to_s()).ok_or_else(|| {
-            let cause = format!(
-                "Raven's times run along the recordings, so it needs the length of {}; name its \
-                 folder with --audio",
-                listed.name
-            );
+            let cause = message![
+                format!(
+                    "Raven's times run along the recordings, so it needs the length of \
+                 {}; ",
+                    listed.name
+                ),
+                "name its folder with `audio`"
+            ];
             Error::Data(cause).in_file(&all.sources[listed.source].path)
         })?;
         Ok((listed.name.clone(), seconds))

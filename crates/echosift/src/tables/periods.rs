@@ -55,7 +55,7 @@ impl Period {
 impl Periods {
     /// The periods that cover the microseconds from `first` up to `last`.
     pub fn new(period: Period, zone: &TimeZone, first: f64, last: f64) -> Result<Self> {
-        let fault = |error: jiff::Error| Error::Data(error.to_string());
+        let fault = |error: jiff::Error| Error::Data(error.to_string().into());
         let zoned = |time: Timestamp| time.to_zoned_datetime(zone.clone());
         let first = zoned(Timestamp::from_microsecond(first as i64).map_err(fault)?);
         let mut start = period.around(&first).map_err(fault)?[0];
@@ -71,7 +71,7 @@ impl Periods {
             if periods.rows.len() == MOST_PERIODS {
                 let cause =
                     format!("its times span more than {MOST_PERIODS} periods, from {first}");
-                return Err(Error::Data(cause));
+                return Err(Error::Data(cause.into()));
             }
             let local = zoned(start);
             if period == Period::HourOfDay {

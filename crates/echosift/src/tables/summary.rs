@@ -71,7 +71,8 @@ impl Presence {
     pub fn save(&self, target: impl Into<Target>) -> Result<()> {
         let target = target.into().holding("a summary");
         let path = target.path();
-        let format = TableFormat::of(path).map_err(|error| Error::Usage(error.to_string()))?;
+        let format =
+            TableFormat::of(path).map_err(|error| Error::Usage(error.to_string().into()))?;
         let output = Output::create(target.clone(), &self.inputs)?;
         let write = || {
             let mut table = TableWriter::new(output, format, self.columns())?;
@@ -116,18 +117,18 @@ pub fn summary(
 ) -> Result<Presence> {
     Error::require(&[(
         options.min_score.is_none_or(f64::is_finite),
-        "--min-score must be a finite number",
+        "`min_score` must be a finite number",
     )])?;
     let timeline = Timeline::read(tables, options, progress, |_| ())?;
-    timeline.caveats.iter().for_each(|caveat| progress.warn(caveat));
+    timeline.caveats.iter().for_each(|caveat| progress.advise(caveat.clone()));
 
     // One recording counts once, however often it is listed, and two recorders count twice.
     let places = 0..timeline.recordings().len();
     let each: Vec<_> = places.flat_map(|place| timeline.effort(place)).collect();
     let any = each.iter().copied().collect::<Union>().into_intervals();
     let (Some(&(first, _)), Some(&(_, last))) = (any.first(), any.last()) else {
-        let cause = "no searched sound has a date. Give the recordings with --audio, and \
-                     --clock-pattern if their names spell the time in their own way";
+        let cause = "no searched sound has a date. Give the recordings with `audio`, and \
+                     `clock_pattern` if their names spell the time in their own way";
         return Err(Error::Data(cause.into()).in_file(&tables[0]));
     };
     let periods = Periods::new(options.by, &timeline.zone, first, last)
@@ -170,7 +171,7 @@ pub fn summary(
     if counts.len() * effort.len() > MOST_ROWS {
         let (labels, periods) = (counts.len(), effort.len());
         let cause = format!("{labels} labels in {periods} periods are more than {MOST_ROWS} rows");
-        return Err(Error::Data(cause).in_file(&tables[0]));
+        return Err(Error::Data(cause.into()).in_file(&tables[0]));
     }
     let inputs = timeline.inputs().map(PathBuf::from).collect();
     Ok(Presence { periods, effort, covered: overlap.then_some(covered), counts, inputs })

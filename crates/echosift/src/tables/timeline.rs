@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::Message;
+use echosift_io::message;
 use echosift_io::{
     Event, EventTable, ReadOptions, find_recordings, microseconds, name_of, time_zone,
 };
@@ -17,7 +19,7 @@ pub struct Timeline {
     /// The zone of hours and days.
     pub zone: TimeZone,
     /// What was assumed about effort and clocks, or left out.
-    pub caveats: Vec<String>,
+    pub caveats: Vec<Message>,
     all: Collection,
     /// The dated stretches that were searched of each recording, in order.
     searched: Vec<Vec<Stretch>>,
@@ -31,8 +33,8 @@ impl Timeline {
         progress: &dyn Progress,
         visit: impl FnMut(&Event),
     ) -> Result<Self> {
-        let zone =
-            time_zone(options.read.time_zone.as_deref().unwrap_or("UTC")).map_err(Error::Usage)?;
+        let zone = time_zone(options.read.time_zone.as_deref().unwrap_or("UTC"))
+            .map_err(|cause| Error::Usage(cause.into()))?;
         let read = ReadOptions { time_zone: options.recorder_zone.clone(), ..options.read.clone() };
         read.validate().map_err(Error::Usage)?;
         let (effort, audio) = (options.effort.as_deref(), options.audio.as_deref());
@@ -148,18 +150,22 @@ fn searched(
     all: &mut Collection,
     options: &SummaryOptions,
     read: &ReadOptions,
-    caveats: &mut Vec<String>,
+    caveats: &mut Vec<Message>,
     progress: &dyn Progress,
 ) -> Result<Vec<Vec<Stretch>>> {
     let lacking: Vec<bool> = all.sources.iter().map(|source| source.efforts.is_empty()).collect();
     let folder = options.audio.clone().filter(|audio| audio.is_dir() && lacking.contains(&true));
     for source in all.sources.iter().filter(|source| source.efforts.is_empty()) {
         let counted = match &folder {
-            Some(folder) => format!("every recording in {} counts as searched", folder.display()),
-            None => "only the recordings that it names count as searched; see --effort and --audio"
-                .into(),
+            Some(folder) => {
+                format!("every recording in {} counts as searched", folder.display()).into()
+            }
+            None => Message::from(
+                "only the recordings that it names count as searched; see `effort` and `audio`",
+            ),
         };
-        caveats.push(format!("{} has no effort table, so {counted}", source.path.display()));
+        caveats
+            .push(message![format!("{} has no effort table, so ", source.path.display()), counted]);
     }
     for path in folder.iter().flat_map(|folder| find_recordings(std::slice::from_ref(folder)).files)
     {
@@ -181,18 +187,18 @@ fn searched(
     if let Some(listed) =
         all.recordings.iter().find(disagrees).filter(|_| by_clock().next().is_some())
     {
-        return Err(Error::Data(format!(
-            "its start_utc disagrees with the clock of {}; give that clock's zone with --recorder-zone",
-            listed.name
-        )));
+        return Err(Error::Data(message![
+            format!("its start_utc disagrees with the clock of {}; ", listed.name),
+            "give that clock's zone with `recorder_zone`"
+        ]));
     }
     let assumes =
         |it: &Listed| it.info.iter().flat_map(|it| &it.clock).any(|clock| clock.zone_assumed);
     if by_clock().any(assumes) {
-        caveats.push("the recorder's clock is taken for UTC; see --recorder-zone".into());
+        caveats.push("the recorder's clock is taken for UTC; see `recorder_zone`".into());
     }
     if all.recordings.iter().flat_map(|it| &it.effort).any(|row| row.zone_assumed) {
-        caveats.push("the survey took the recorder's clock for UTC; if it was not, detect again with --time-zone".into());
+        caveats.push("the survey took the recorder's clock for UTC; if it was not, detect again with `time_zone`".into());
     }
     let mut searched: Vec<_> =
         all.recordings.iter().map(|it| stretches(it, is_whole(it))).collect();
@@ -203,7 +209,7 @@ fn searched(
         });
     if let Some((first, _)) = lost.next() {
         let (name, count) = (&first.name, 1 + lost.count());
-        caveats.push(format!("{count} of the recordings are missing or have no date, and are left out; the first is {name:?}"));
+        caveats.push(format!("{count} of the recordings are missing or have no date, and are left out; the first is {name:?}").into());
     }
     Ok(searched)
 }

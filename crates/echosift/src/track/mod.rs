@@ -151,9 +151,10 @@ impl Tracking {
         )?;
         if heard < 3 && !feed.live {
             let seconds = rounded(self.sensor.model().period / self.sensor.model().rate, 3);
-            return Err(crate::Error::Data(format!(
-                "it is too short for a track, which needs three steps of {seconds} s"
-            )));
+            return Err(crate::Error::Data(
+                format!("it is too short for a track, which needs three steps of {seconds} s")
+                    .into(),
+            ));
         }
         take(tracker.finish(), None)
     }

@@ -33,7 +33,7 @@ pub struct TrackOptions {
     #[cfg_attr(feature = "clap", arg(long))]
     pub conventional: bool,
 
-    /// With a replica, listen on the one beam of --array that points this way.
+    /// With a replica, listen on the one beam of the array that points this way.
     #[cfg_attr(feature = "clap", arg(long, value_name = "DEGREES", allow_negative_numbers = true))]
     pub steer: Option<f64>,
 
@@ -147,26 +147,26 @@ impl TrackOptions {
         Error::require(&[
             (
                 is_active || self.array.is_some(),
-                "give --array to track bearings, or --replica or --chirp to track ranges",
+                "give `array` to track bearings, or `replica` or `chirp` to track ranges",
             ),
             (
                 !is_active || self.sonar.ping_interval.is_some(),
-                "tracks of echoes need --ping-interval or --pings",
+                "tracks of echoes need `ping_interval` or `pings`",
             ),
             (
                 is_active || self.steer.is_none(),
-                "--steer needs --replica or --chirp; bearings are tracked on all beams",
+                "`steer` needs `replica` or `chirp`; bearings are tracked on all beams",
             ),
             (
                 !is_active || self.array.is_none() || self.steer.is_some(),
-                "echoes are tracked on one beam of --array; choose it with --steer",
+                "echoes are tracked on one beam of `array`; choose it with `steer`",
             ),
             (
                 !is_active || self.step.is_none() && !self.conventional,
-                "--step and --conventional are for bearings, and not for echoes",
+                "`step` and `conventional` are for bearings, and not for echoes",
             ),
-            (self.step.is_none_or(positive), "--step must be above 0"),
-            (positive(self.false_tracks_per_hour), "--false-tracks-per-hour must be above 0"),
+            (self.step.is_none_or(positive), "`step` must be above 0"),
+            (positive(self.false_tracks_per_hour), "`false_tracks_per_hour` must be above 0"),
         ])?;
         self.as_detection().validate()
     }

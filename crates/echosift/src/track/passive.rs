@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use echosift_hmm::Kinematics;
+use echosift_io::message;
 use echosift_signal::{Beamformer, Beamforming, quantile};
 use rayon::prelude::*;
 
@@ -52,15 +53,19 @@ impl Passive {
         let method =
             if options.conventional { Beamforming::Conventional } else { Beamforming::Mvdr };
         let beamformer = Beamformer::new(&geometry, rate, band, method)
-            .map_err(|it| Error::Data(it.to_string()))?;
+            .map_err(|it| Error::Data(it.to_string().into()))?;
         let shortest = beamformer.shortest() as f64 / rate;
         let round = if shortest > 1.0 { shortest.ceil() } else { (4.0 * shortest).ceil() / 4.0 };
         let step = (options.step.unwrap_or(round) * rate).ceil() as usize;
         if step < beamformer.shortest() || step > MOST_SAMPLES / channels {
-            return Err(Error::Data(format!(
-                "--step must be at least {} s for this array and band, and hold at most {MOST_SAMPLES} samples",
-                (shortest * 1e3).ceil() / 1e3
-            )));
+            return Err(Error::Data(message![
+                "`step`",
+                format!(
+                    " must be at least {} s for this array and band, and hold at most \
+                 {MOST_SAMPLES} samples",
+                    (shortest * 1e3).ceil() / 1e3
+                )
+            ]));
         }
         let (fan, rising) = (&beamformer.fan, SLOPES.into_iter());
         let slopes: Vec<f32> =
@@ -231,7 +236,7 @@ pub fn bearing_time_record(
 ) -> Result<BearingTimeRecord> {
     Error::require(&[(
         options.array.is_some() && !options.sonar.is_active(),
-        "a bearing-time record needs --array, and no replica",
+        "a bearing-time record needs `array`, and no replica",
     )])?;
     options.validate()?;
     let recorded = samples.format().checked()?;
@@ -256,7 +261,9 @@ pub fn bearing_time_record(
         })
     })?;
     if record.times_s.is_empty() {
-        return Err(Error::Data(format!("it is shorter than one step of the beams, {step_s} s")));
+        return Err(Error::Data(
+            format!("it is shorter than one step of the beams, {step_s} s").into(),
+        ));
     }
     Ok(record)
 }

@@ -83,7 +83,7 @@ fn a_model_of_five_calls_turns_down_the_other_sounds() {
 fn background_is_never_taken_from_what_nobody_looked_at() {
     let folder = tempfile::tempdir().unwrap();
     let refusal = open(folder.path(), &rising_rows(), AnnotationOptions::default()).unwrap_err();
-    assert!(refusal.to_string().contains("--fully-annotated"), "{refusal}");
+    assert!(refusal.to_string().contains("`fully_annotated`"), "{refusal}");
 
     let review = "file,start_s,end_s,label,nearest,verdict\nsea.wav,2,3,,,accepted\nsea.wav,8,9,up,up,rejected\n\
         sea.wav,14,15,unknown,up,accepted\nsea.wav,20,21,background,background,\nsea.wav,20,21,up,,unsure\n";
@@ -119,7 +119,7 @@ fn labels_that_name_no_recording_need_audio() {
         open(folder.path(), labels, AnnotationOptions::default())
             .unwrap_err()
             .to_string()
-            .contains("--audio")
+            .contains("`audio`")
     );
     let audio = AnnotationOptions {
         audio: Some(folder.path().join("sea.wav")),

@@ -160,5 +160,5 @@ fn a_written_fleet_opens_and_spares_another_manifest() {
         4
     );
     std::fs::write(&manifest, "path,label\nmine.wav,tug\n").unwrap();
-    assert!(fleet.write(folder.path(), &Silent).unwrap_err().to_string().contains("--force"));
+    assert!(fleet.write(folder.path(), &Silent).unwrap_err().to_string().contains("`force`"));
 }

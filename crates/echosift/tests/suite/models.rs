@@ -46,5 +46,5 @@ fn a_survey_does_not_resume_with_another_model_in_memory() {
     };
     save("v1-boaw-svm.model").unwrap();
     save("v1-boaw-svm.model").unwrap();
-    assert!(save("v1-boaw-knn.model").unwrap_err().to_string().contains("--restart"));
+    assert!(save("v1-boaw-knn.model").unwrap_err().to_string().contains("`restart`"));
 }

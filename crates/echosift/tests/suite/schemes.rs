@@ -253,15 +253,15 @@ fn an_option_of_another_method_is_wrong_usage() {
     use Method::{Auto, Cfar, EmVa, Energy, GaHmm, RandomHmm};
     type Change = fn(&mut DetectOptions);
     let cases: [(&str, Change, &[Method]); 9] = [
-        ("--genes", |o| o.schemes.hmm.genes = 8, &[GaHmm]),
-        ("--min-stay", |o| o.schemes.hmm.min_stay = Some(0.5), &[GaHmm, RandomHmm]),
-        ("--group-gap", |o| o.schemes.hmm.group_gap = 2, &[EmVa]),
-        ("--majority", |o| o.schemes.hmm.majority = true, &[GaHmm, RandomHmm, EmVa]),
-        ("--guard-cells", |o| o.schemes.cfar.guard_cells = 2, &[Cfar]),
-        ("--threshold", |o| o.schemes.energy.threshold = Some(6.0), &[Energy]),
-        ("--per-channel", |o| o.schemes.per_channel = true, &SCHEMES),
-        ("--false-alarms-per-hour", |o| o.false_alarms_per_hour = 9.0, &[Auto, Energy, Cfar]),
-        ("--keep-background", |o| o.keep_background = true, &[]),
+        ("`genes`", |o| o.schemes.hmm.genes = 8, &[GaHmm]),
+        ("`min_stay`", |o| o.schemes.hmm.min_stay = Some(0.5), &[GaHmm, RandomHmm]),
+        ("`group_gap`", |o| o.schemes.hmm.group_gap = 2, &[EmVa]),
+        ("`majority`", |o| o.schemes.hmm.majority = true, &[GaHmm, RandomHmm, EmVa]),
+        ("`guard_cells`", |o| o.schemes.cfar.guard_cells = 2, &[Cfar]),
+        ("`threshold`", |o| o.schemes.energy.threshold = Some(6.0), &[Energy]),
+        ("`per_channel`", |o| o.schemes.per_channel = true, &SCHEMES),
+        ("`false_alarms_per_hour`", |o| o.false_alarms_per_hour = 9.0, &[Auto, Energy, Cfar]),
+        ("`keep_background`", |o| o.keep_background = true, &[]),
     ];
     for (name, change, owners) in cases {
         for method in SCHEMES.into_iter().chain([Auto]) {

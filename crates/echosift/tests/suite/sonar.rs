@@ -168,7 +168,7 @@ fn a_pulse_that_does_not_suit_is_refused() {
     let pulse =
         |audio: Audio| move |sonar: &mut SonarOptions| sonar.pulse = Some(Arc::new(audio.clone()));
     let recorded = pulse(copies(500e3, None, 2e-3, &[(0.0, 1.0)]));
-    assert!(run(&complex, &recorded).to_string().contains("--centre-frequency"));
+    assert!(run(&complex, &recorded).to_string().contains("`centre_frequency`"));
     assert!(matches!(run(&real, &recorded), Error::Data(_)));
     assert!(matches!(run(&real, &|sonar| sonar.chirp = Some(CHIRP)), Error::Data(_)));
     assert!(matches!(run(&real, &pulse(Audio::real(200e3, vec![vec![0.0; 99]]))), Error::Data(_)));

@@ -35,7 +35,7 @@ impl Index {
         let reader = probe(file)?;
         let mut track = codec::audio_track(&*reader)?;
         let mut decoder = codec::decoder(&track).map_err(|cause| {
-            invalid(format_args!("{cause}; only ALAC, and AAC-LC of one or two channels, are read"))
+            invalid(format!("{cause}; only ALAC, and AAC-LC of one or two channels, are read"))
         })?;
         let (mut stamps, mut first, mut last) = (Vec::new(), None, None);
         // Where a cut file ends, so do its packets.

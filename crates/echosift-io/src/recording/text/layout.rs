@@ -3,7 +3,9 @@
 use std::io;
 
 use super::{Separator, Steps, is_comment, is_missing, number};
+use crate::Message;
 use crate::ReadOptions;
+use crate::error::invalid;
 use crate::error::refuse;
 use crate::recording::lines::Lines;
 use crate::recording::variables::names_rate;
@@ -20,7 +22,7 @@ pub(super) struct Layout {
     /// Whether the first column rises evenly, and so is no signal.
     pub counts: bool,
     /// That the last title may be a damaged row.
-    pub warning: Option<String>,
+    pub warning: Option<Message>,
 }
 
 impl Layout {
@@ -75,10 +77,10 @@ impl Layout {
             title_line = first_line;
         }
         let Some(first) = rows.first() else {
-            refuse!(
+            return Err(invalid(
                 "this is not a recording: no line near its top holds only numbers; if some of its \
-                 columns are samples, name them with --variable"
-            )
+                 columns are samples, name them with `variable`",
+            ));
         };
         let mut separator =
             Separator::of(rows.iter().find(|row| Separator::of(row).0.is_some()).unwrap_or(first));
@@ -119,9 +121,12 @@ impl Layout {
                     title_line -= 1;
                 }
                 _ if has_value || under_header && has_figure => {
-                    warning = Some(format!(
-                        "line {title_line}, {last:?}, is taken for a title and not for samples"
-                    ));
+                    warning = Some(
+                        format!(
+                            "line {title_line}, {last:?}, is taken for a title and not for samples"
+                        )
+                        .into(),
+                    );
                 }
                 _ => {}
             }

@@ -16,6 +16,8 @@ use super::samples::{Imaginary, Run};
 use super::unpack::{Cache, Key, Spool, check_unpacked};
 use super::variables::time_unit;
 use super::{Format, Opened, ReadOptions, SampleFormat, TimeAxis};
+use crate::Message;
+use crate::error::invalid;
 use crate::error::refuse;
 use crate::table::{MINUS, key};
 
@@ -134,7 +136,7 @@ struct Parsed {
     rate: Option<f64>,
     /// Whether a header or a column of times shows that time runs down the rows.
     down_rows: bool,
-    warnings: Vec<String>,
+    warnings: Vec<Message>,
 }
 
 fn parse(mut file: &File, options: &ReadOptions, output: &mut dyn Write) -> io::Result<Parsed> {
@@ -163,9 +165,12 @@ fn parse(mut file: &File, options: &ReadOptions, output: &mut dyn Write) -> io::
                 || layout.separator.0.is_some() && line.trim_matches(' ').is_empty();
             if line.trim().is_empty() && layout.width == 1 && rows == 0 {
                 if warnings.is_empty() && (layout.first_line == 1 || !layout.headings.is_empty()) {
-                    warnings.push(format!(
-                        "line {line_number} is empty, and is not taken for a missing sample"
-                    ));
+                    warnings.push(
+                        format!(
+                            "line {line_number} is empty, and is not taken for a missing sample"
+                        )
+                        .into(),
+                    );
                 }
             } else if layout.width == 1 || !spacing {
                 empty_since.get_or_insert(line_number);
@@ -224,7 +229,9 @@ fn parse(mut file: &File, options: &ReadOptions, output: &mut dyn Write) -> io::
     let rate = match (steps.rate(), named) {
         (Some(rate), Some((_, unit))) => Some(rate * unit.recip().round()),
         (None, _) if axis.is_some() && options.rate.is_none() => {
-            refuse!("its times are not evenly spaced; give --rate to read the rows as if they were")
+            return Err(invalid(
+                "its times are not evenly spaced; give `rate` to read the rows as if they were",
+            ));
         }
         (Some(rate), None)
             if rate != 1.0 && layout.stated_rate.is_none() && options.rate.is_none() =>

@@ -158,7 +158,7 @@ pub struct RangeDoppler {
 /// The range-Doppler map of the first ping whose gate opens in the time that the options select.
 pub fn range_doppler(samples: &dyn Samples, options: &DetectOptions) -> Result<RangeDoppler> {
     options.validate()?;
-    Error::require(&[(options.sonar.speeds.is_some(), "a range-Doppler map needs --speeds")])?;
+    Error::require(&[(options.sonar.speeds.is_some(), "a range-Doppler map needs `speeds`")])?;
     let (part, frames, options) = &selected(samples, options)?;
     let sonar = Sonar::new(options, Format::of(part))?;
     let is_gated = options.sonar.gate.is_some() || options.sonar.ping_interval.is_some();

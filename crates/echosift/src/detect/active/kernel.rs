@@ -3,6 +3,7 @@
 use std::f64::consts::{PI, TAU};
 use std::path::Path;
 
+use echosift_io::message;
 use echosift_io::{Audio, ReadOptions, Recording};
 use echosift_signal::{MatchedFilter, Resampler, analytic};
 use num_complex::{Complex32, Complex64};
@@ -50,7 +51,7 @@ impl Kernel {
         let Some(band) = band else { return Ok(replica) };
         let own = replica.spectrum().band();
         if own.low >= band.high || band.low >= own.high {
-            return Err(Error::Data("--band holds none of the transmitted pulse".into()));
+            return Err(Error::Data("`band` holds none of the transmitted pulse".into()));
         }
         replica.through(&Self::band_pass(band, format)?)
     }
@@ -78,7 +79,7 @@ impl Kernel {
     fn recorded(pulse: &Audio, format: Format, centre_hz: f64) -> Result<Self> {
         let [values] = &pulse.channels[..] else {
             let count = pulse.channels.len();
-            return Err(Error::Data(format!("a replica has one channel, not {count}")));
+            return Err(Error::Data(format!("a replica has one channel, not {count}").into()));
         };
         checked_length(pulse.frames() as f64)?;
         checked_length(pulse.seconds() * format.rate)?;
@@ -122,7 +123,7 @@ impl Kernel {
     fn band_pass(band: Span, format: Format) -> Result<Self> {
         let width = band.width() / format.rate;
         let half = checked_length(32.0 / width)
-            .map_err(|_| Error::Data("--band is too narrow to filter at this rate".into()))?
+            .map_err(|_| Error::Data("`band` is too narrow to filter at this rate".into()))?
             / 2;
         let tap = |at: usize| {
             let (lag, angle) = (at as f64 - half as f64, PI * at as f64 / half as f64);
@@ -196,7 +197,7 @@ fn read_replica(path: &Path, reading: ReadOptions, format: Format) -> Result<Aud
     let rate = reading.rate.or(Some(format.rate));
     let pulse = echosift_io::read(path, &ReadOptions { rate, ..reading.clone() })?;
     if pulse.complex != format.complex && Recording::open(path, &reading).is_err() {
-        let cause = "only one of the replica and the recording is complex, so give --replica-rate";
+        let cause = "only one of the replica and the recording is complex, so give `replica_rate`";
         return Err(Error::Data(cause.into()));
     }
     Ok(pulse)
@@ -256,9 +257,9 @@ fn checked_length(samples: f64) -> Result<usize> {
     if (1.5..=LONGEST).contains(&samples) {
         return Ok(samples.round() as usize);
     }
-    Err(Error::Data(format!(
-        "a pulse of {samples:.0} samples is outside the limits, 2 to {LONGEST}"
-    )))
+    Err(Error::Data(
+        format!("a pulse of {samples:.0} samples is outside the limits, 2 to {LONGEST}").into(),
+    ))
 }
 
 /// Fails unless the samples can hold a band, given as offsets from `centre`. In complex samples a
@@ -273,12 +274,15 @@ fn check_fit(band: Span, format: Format, centre: f64) -> Result<()> {
         return Ok(());
     }
     let held = format.frequencies(centre);
-    Err(Error::Data(format!(
-        "the pulse covers {:.0} to {:.0} Hz, but the recording holds {:.0} to {:.0} Hz; complex \
-         samples are placed by --centre-frequency",
-        band.low + centre,
-        band.high + centre,
-        held.low,
-        held.high
-    )))
+    Err(Error::Data(message![
+        format!(
+            "the pulse covers {:.0} to {:.0} Hz, but the recording holds {:.0} to {:.0} \
+         Hz; ",
+            band.low + centre,
+            band.high + centre,
+            held.low,
+            held.high
+        ),
+        "complex samples are placed by `centre_frequency`"
+    ]))
 }

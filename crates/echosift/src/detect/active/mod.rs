@@ -212,7 +212,7 @@ fn selected(
 /// Each ping's echo level against range, as the detectors see it.
 pub fn echo_levels(audio: &Audio, options: &DetectOptions) -> Result<Vec<Echoes>> {
     options.validate()?;
-    Error::require(&[(options.sonar.is_active(), "echo levels need --replica or --chirp")])?;
+    Error::require(&[(options.sonar.is_active(), "echo levels need `replica` or `chirp`")])?;
     let (part, frames, options) = &selected(audio, options)?;
     let baseband = Baseband::new(options, Format::of(part))?;
     let pings = Pings::new(options, Format::of(part), baseband.step)?;

@@ -154,36 +154,36 @@ impl SonarOptions {
     }
 
     pub(in crate::detect) fn validate(&self, sound_speed: f64) -> Result<()> {
-        Span::check("--gate", self.gate)?;
-        Span::check("--speeds", self.speeds)?;
+        Span::check("gate", self.gate)?;
+        Span::check("speeds", self.speeds)?;
         let interval = self.ping_interval.unwrap_or(f64::MAX);
         Error::require(&[
-            (self.pulses() <= 1, "give --replica or --chirp, not both"),
+            (self.pulses() <= 1, "give `replica` or `chirp`, not both"),
             (
                 self.is_active() || *self == Self::default(),
-                "the options of active sonar need --replica or --chirp",
+                "the options of active sonar need `replica` or `chirp`",
             ),
             (
                 self.speeds.is_none_or(|it| it.high.max(-it.low) <= sound_speed / 10.0),
-                "--speeds must lie within a tenth of the speed of sound",
+                "`speeds` must lie within a tenth of the speed of sound",
             ),
-            (interval > 0.0 && interval.is_finite(), "--ping-interval must be above 0"),
+            (interval > 0.0 && interval.is_finite(), "`ping_interval` must be above 0"),
             (
                 self.first_ping.is_none_or(|at| at.abs() <= 1e9),
-                "--first-ping must be a time in the recording",
+                "`first_ping` must be a time in the recording",
             ),
             (
                 self.replica_rate.is_none_or(|hz| hz > 0.0 && hz.is_finite()),
-                "--replica-rate must be above 0",
+                "`replica_rate` must be above 0",
             ),
             (
                 self.gate.is_none_or(|gate| gate.low >= 0.0 && gate.high <= 1e9),
-                "--gate must lie between 0 and 1e9 m",
+                "`gate` must lie between 0 and 1e9 m",
             ),
             (
                 self.gate
                     .is_none_or(|gate| 2.0 * gate.high / sound_speed <= interval * (1.0 + 1e-9)),
-                "--gate reaches further than sound goes and comes back in --ping-interval",
+                "`gate` reaches further than sound goes and comes back in `ping_interval`",
             ),
         ])
     }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::baseband::Baseband;
 use crate::detect::{DetectOptions, Format, Tile, Tiling};
 use crate::{Error, Result};
+use echosift_io::message;
 
 /// The most samples in a ping, over all channels.
 const MOST_SAMPLES: f64 = (1 << 26) as f64;
@@ -47,11 +48,14 @@ impl Pings {
         if let Some(length) = gate.as_ref().map(|gate| gate.end - gate.start)
             && (length < 2.0 * step as f64 || length * channels as f64 > MOST_SAMPLES)
         {
-            return Err(Error::Data(format!(
-                "pings of {length:.0} samples on {channels} channels are outside the limits, {} \
-                     samples to {MOST_SAMPLES} in all: check --gate and --ping-interval",
-                2 * step
-            )));
+            return Err(Error::Data(message![
+                format!(
+                    "pings of {length:.0} samples on {channels} channels are outside \
+                 the limits, {} samples to {MOST_SAMPLES} in all: ",
+                    2 * step
+                ),
+                "check `gate` and `ping_interval`"
+            ]));
         }
         Ok(Self { first: sonar.first_ping.unwrap_or(0.0) * rate, interval, gate, metres_per_frame })
     }
@@ -69,9 +73,10 @@ impl Pings {
             return Ok(());
         }
         let range_m = (end - self.first) * self.metres_per_frame;
-        Err(Error::Data(format!(
-            "it ends at a range of {range_m:.2} m, before --gate or --first-ping"
-        )))
+        Err(Error::Data(message![
+            format!("it ends at a range of {range_m:.2} m, "),
+            "before `gate` or `first_ping`"
+        ]))
     }
 
     pub fn range_m(&self, view: &View, frame: f64) -> f64 {

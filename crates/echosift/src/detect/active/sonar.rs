@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use echosift_io::message;
 use echosift_signal::{DopplerBank, largest, quantile};
 
 use super::ambiguity::Ambiguity;
@@ -94,7 +95,7 @@ impl Sonar {
         let searched = options.sonar.speeds.unwrap_or(Span { low: 0.0, high: 0.0 });
         if searched.width() > 0.0 && format.complex && band.low <= 0.0 {
             return Err(Error::Data(
-                "speeds are found in complex samples only with --centre-frequency".into(),
+                "speeds are found in complex samples only with `centre_frequency`".into(),
             ));
         }
         let scale = |speed: f64| (sound_speed + speed) / (sound_speed - speed);
@@ -137,9 +138,10 @@ impl Sonar {
         let cell = (rate / step as f64 / spectrum.independent_hz()).max(1.0);
         let samples = pings.gate_length(step).unwrap_or(UNGATED) + 4 * pulse;
         if count > MOST_SPEEDS || count * samples > MOST_CELLS {
-            return Err(Error::Data(format!(
-                "a ping may have {MOST_SPEEDS} speeds and {MOST_CELLS} cells; give narrower --speeds or a --gate"
-            )));
+            return Err(Error::Data(message![
+                format!("a ping may have {MOST_SPEEDS} speeds and {MOST_CELLS} cells; "),
+                "give narrower `speeds` or a `gate`"
+            ]));
         }
         let speeds: Vec<f64> = (0..count).map(|row| searched.low + spacing * row as f64).collect();
         let offsets: Vec<f64> =

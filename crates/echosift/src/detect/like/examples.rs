@@ -195,7 +195,7 @@ impl Examples {
             listed.extend(list(source, options.audio.as_deref(), unnamed, read)?);
         }
         if !listed.iter().any(|it| it.wanted) {
-            let cause = "no row is accepted, so there is nothing to look for; give the first examples too, with another --like";
+            let cause = "no row is accepted, so there is nothing to look for; give the first examples too, with another `like`";
             return Err(Error::Data(cause.into()).in_file(&options.like[0]));
         }
         let sounds = Sounds { listed, unnamed, read };

@@ -42,7 +42,7 @@ pub(super) struct Like {
 impl Like {
     pub fn new(examples: Arc<Examples>, options: &DetectOptions, format: Format) -> Result<Self> {
         if format.complex {
-            return Err(Error::Data("the samples are complex, and --like needs real ones".into()));
+            return Err(Error::Data("the samples are complex, and `like` needs real ones".into()));
         }
         let mut searches = Vec::new();
         for (place, family) in examples.families.iter().enumerate() {
@@ -61,7 +61,7 @@ impl Like {
                 "it holds nothing above {} Hz, and the examples lie higher",
                 format.rate / 2.0
             );
-            return Err(Error::Data(cause));
+            return Err(Error::Data(cause.into()));
         }
         Ok(Self { examples, searches, least_score: options.min_likeness })
     }

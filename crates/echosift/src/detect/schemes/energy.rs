@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use echosift_io::Channel;
+use echosift_io::message;
 use echosift_signal::{Framing, Stft, StftOptions, Window, largest};
 use statrs::distribution::{ContinuousCDF, Normal};
 
@@ -50,11 +51,13 @@ impl Energy {
         let usual_span = options.duration.map_or(0, |span| frames(20.0 * span.high)).max(512);
         let span = own.floor_time.map_or(usual_span.min(LONGEST_FLOOR / hop), frames).max(8);
         if hop > Framing::LONGEST / 2 || span > LONGEST_FLOOR / hop {
-            return Err(Error::Data(format!(
-                "a frame may have {} samples and the floor {LONGEST_FLOOR}: lower --frame or \
-                 --floor-time, or widen --band",
-                Framing::LONGEST
-            )));
+            return Err(Error::Data(message![
+                format!(
+                    "a frame may have {} samples and the floor {LONGEST_FLOOR}: ",
+                    Framing::LONGEST
+                ),
+                "lower `frame` or `floor_time`, or widen `band`"
+            ]));
         }
         let stft = Stft::with(StftOptions {
             complex: format.complex,
@@ -64,7 +67,7 @@ impl Energy {
         let centre = if format.complex { options.centre_frequency } else { 0.0 };
         let bins = stft.bins_within(band.low - centre, band.high - centre, format.rate);
         if bins.is_empty() {
-            return Err(Error::Data("--band is too narrow for so short a --frame".into()));
+            return Err(Error::Data("`band` is too narrow for so short a `frame`".into()));
         }
         let smoothing =
             options.duration.map_or(0, |duration| frames(duration.low)).min(span / 4) | 1;

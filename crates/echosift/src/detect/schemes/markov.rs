@@ -6,6 +6,7 @@
 
 use echosift_hmm::{Chain, Discrete, Hmm, Topology, Training};
 use echosift_io::Channel;
+use echosift_io::message;
 use rayon::prelude::*;
 
 use super::marks::{Joining, Marks, State};
@@ -45,11 +46,14 @@ impl Markov {
             .or(options.duration.map(|span| frames(WINDOW_PER_PULSE * span.high)))
             .unwrap_or(USUAL_WINDOW as f64);
         if window < 2.0 || window * input.format.channels as f64 > MOST_SAMPLES {
-            return Err(Error::Data(format!(
-                "a window of {window} samples on {} channels is outside the limits, 2 samples to \
-                 {MOST_SAMPLES} in all: set --window",
-                input.format.channels
-            )));
+            return Err(Error::Data(message![
+                format!(
+                    "a window of {window} samples on {} channels is outside the limits, \
+                 2 samples to {MOST_SAMPLES} in all: ",
+                    input.format.channels
+                ),
+                "set `window`"
+            ]));
         }
         if method == Method::EmVa {
             // It has no randomness, so its repeats would all agree.

@@ -42,7 +42,7 @@ pub struct SchemeOptions {
 #[serde(default)]
 pub struct HmmOptions {
     /// Fit a model to each stretch of this length [default: a gated ping, five times the longest
-    /// --duration, or 4096 samples]
+    /// duration, or 4096 samples]
     #[cfg_attr(feature = "clap", arg(long, value_name = "SECONDS"))]
     pub window: Option<f64>,
 
@@ -153,12 +153,12 @@ pub struct CfarOptions {
     pub averaging: Averaging,
 
     /// The probability that a sample of Gaussian noise passes [default: from
-    /// --false-alarms-per-hour]
+    /// the false alarms an hour]
     #[cfg_attr(feature = "clap", arg(long, visible_alias = "pfa", value_name = "P"))]
     pub false_alarm_probability: Option<f64>,
 
     /// The reference cells on each side [default: 512, with cell-averaging 32, or four times the
-    /// longest --duration]
+    /// longest duration]
     #[cfg_attr(feature = "clap", arg(long, value_name = "N"))]
     pub reference_cells: Option<usize>,
 
@@ -193,7 +193,7 @@ impl Default for CfarOptions {
 #[cfg_attr(feature = "clap", derive(clap::Args), command(next_help_heading = "Method energy"))]
 #[serde(default)]
 pub struct EnergyOptions {
-    /// How far the energy must rise over its floor [default: from --false-alarms-per-hour]
+    /// How far the energy must rise over its floor [default: from the false alarms an hour]
     #[cfg_attr(feature = "clap", arg(long, value_name = "DB"))]
     pub threshold: Option<f64>,
 
@@ -202,7 +202,7 @@ pub struct EnergyOptions {
     pub frame: Option<f64>,
 
     /// The floor is the median over this time [default: 512 frames, or 20 times the longest
-    /// --duration]
+    /// duration]
     #[cfg_attr(feature = "clap", arg(long, value_name = "SECONDS"))]
     pub floor_time: Option<f64>,
 }
@@ -212,32 +212,32 @@ impl SchemeOptions {
         let Self { hmm, cfar, energy, .. } = self;
         let positive = |value: Option<f64>| value.is_none_or(|x| x > 0.0 && x.is_finite());
         let cells = CfarOptions::MOST_CELLS;
-        Span::check("--unclear", hmm.unclear)?;
+        Span::check("unclear", hmm.unclear)?;
         Error::require(&[
             (
                 self.merge_gap.is_none_or(|gap| (0.0..=1e6).contains(&gap)),
-                "--merge-gap must be 0 or more",
+                "`merge_gap` must be 0 or more",
             ),
-            (positive(hmm.window), "--window must be above 0"),
-            ((2..=4096).contains(&hmm.levels), "--levels must lie between 2 and 4096"),
-            (hmm.generations <= 100_000, "--generations may be at most 100000"),
-            (hmm.iterations <= 1_000_000, "--iterations may be at most 1000000"),
-            ((0.0..f64::INFINITY).contains(&hmm.convergence), "--convergence must be 0 or more"),
-            ((1..=10_000).contains(&hmm.votes), "--votes must lie between 1 and 10000"),
-            (hmm.unclear.low > 0.0 && hmm.unclear.high < 1.0, "--unclear must lie between 0 and 1"),
+            (positive(hmm.window), "`window` must be above 0"),
+            ((2..=4096).contains(&hmm.levels), "`levels` must lie between 2 and 4096"),
+            (hmm.generations <= 100_000, "`generations` may be at most 100000"),
+            (hmm.iterations <= 1_000_000, "`iterations` may be at most 1000000"),
+            ((0.0..f64::INFINITY).contains(&hmm.convergence), "`convergence` must be 0 or more"),
+            ((1..=10_000).contains(&hmm.votes), "`votes` must lie between 1 and 10000"),
+            (hmm.unclear.low > 0.0 && hmm.unclear.high < 1.0, "`unclear` must lie between 0 and 1"),
             (
                 cfar.false_alarm_probability.is_none_or(|p| (1e-30..=0.5).contains(&p)),
-                "--false-alarm-probability must lie between 1e-30 and 0.5",
+                "`false_alarm_probability` must lie between 1e-30 and 0.5",
             ),
             (
                 cfar.reference_cells.is_none_or(|count| (1..=cells).contains(&count)),
-                "--reference-cells must lie between 1 and 65536",
+                "`reference_cells` must lie between 1 and 65536",
             ),
-            (cfar.guard_cells <= cells, "--guard-cells may be at most 65536"),
-            (cfar.rank > 0.0 && cfar.rank <= 1.0, "--rank must be above 0 and at most 1"),
-            (positive(energy.threshold), "--threshold must be above 0"),
-            (positive(energy.frame), "--frame must be above 0"),
-            (positive(energy.floor_time), "--floor-time must be above 0"),
+            (cfar.guard_cells <= cells, "`guard_cells` may be at most 65536"),
+            (cfar.rank > 0.0 && cfar.rank <= 1.0, "`rank` must be above 0 and at most 1"),
+            (positive(energy.threshold), "`threshold` must be above 0"),
+            (positive(energy.frame), "`frame` must be above 0"),
+            (positive(energy.floor_time), "`floor_time` must be above 0"),
         ])?;
         Ok(hmm.genetic().check()?)
     }

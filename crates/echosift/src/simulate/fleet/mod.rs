@@ -9,6 +9,7 @@ mod vessel;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use crate::error::check;
 use echosift_io::{Audio, Column, Kind, Output, TableFormat, TableWriter, Target, write_wav};
 use rand::RngExt;
 use rayon::prelude::*;
@@ -16,7 +17,7 @@ use serde::{Deserialize, Serialize};
 
 pub(super) use self::classes::CLASSES;
 pub(super) use self::vessel::Vessel;
-use crate::{Error, Progress, Result, generator, subseed};
+use crate::{Progress, Result, generator, subseed};
 
 /// Recordings last a whole number of the recognition paper's pieces.
 const PIECE_S: f64 = 2.0;
@@ -66,21 +67,11 @@ impl FleetOptions {
     }
 
     fn validate(&self) -> Result<()> {
-        let limits = [
-            ("--classes", self.classes as f64, 1.0..=CLASSES.len() as f64),
-            ("--vessels", self.vessels as f64, 1.0..=1e4),
-            ("--recordings", self.recordings as f64, self.classes as f64..=1e5),
-            ("--seconds", self.seconds, PIECE_S..=600.0),
-            ("--rate", self.rate.into(), 2e3..=96e3),
-        ];
-        match limits.into_iter().find(|(_, value, allowed)| !allowed.contains(value)) {
-            Some((name, value, allowed)) => Err(Error::Usage(format!(
-                "{name} must be from {} to {}, not {value}",
-                allowed.start(),
-                allowed.end()
-            ))),
-            None => Ok(()),
-        }
+        check("classes", self.classes, 1..=CLASSES.len())?;
+        check("vessels", self.vessels, 1..=10_000)?;
+        check("recordings", self.recordings, self.classes..=100_000)?;
+        check("seconds", self.seconds, PIECE_S..=600.0)?;
+        check("rate", self.rate, 2_000..=96_000)
     }
 }
 

@@ -67,16 +67,16 @@ impl Default for TrafficOptions {
 impl TrafficOptions {
     /// Plans the scene. Its truth lists the vessels alone.
     pub fn scene(&self) -> Result<Scene> {
-        Span::check("--rise", self.rise)?;
+        Span::check("rise", self.rise)?;
         Error::require(&[
-            ((2_000..=96_000).contains(&self.rate), "--rate must be from 2000 to 96000"),
-            ((20.0..=1e6).contains(&self.seconds), "--seconds must be from 20 to 1e6"),
+            ((2_000..=96_000).contains(&self.rate), "`rate` must be from 2000 to 96000"),
+            ((20.0..=1e6).contains(&self.seconds), "`seconds` must be from 20 to 1e6"),
             (
                 self.passages as f64 <= self.seconds / 20.0,
-                "--passages allows one in 20 seconds at most",
+                "`passages` allows one in 20 seconds at most",
             ),
-            (self.rise.low >= 1.0 && self.rise.high <= 60.0, "--rise must lie from 1 to 60 dB"),
-            ((1..=CLASSES.len()).contains(&self.classes), "--classes must be from 1 to 12"),
+            (self.rise.low >= 1.0 && self.rise.high <= 60.0, "`rise` must lie from 1 to 60 dB"),
+            ((1..=CLASSES.len()).contains(&self.classes), "`classes` must be from 1 to 12"),
         ])?;
         let (rate, kind) =
             (f64::from(self.rate), if self.calm { NoiseKind::Pink } else { NoiseKind::Drifting });
