@@ -66,38 +66,54 @@ def beams(channels: int, conventional: bool) -> None:
     compare(name, lambda: ours().levels_db, peer)
 
 
-def bank(sweep: float) -> None:
-    """The peer's replicas are made beforehand, and it too keeps only the pulse's band."""
+def bank(sweep: float, pings: int = 20) -> None:
+    """The peer's replicas and their transforms are made beforehand, and it too keeps only the
+    pulse's band. echosift's times hold all of its set-up."""
     pulse = {"rate": 48000, "frequency": 7000, "sweep": sweep, "pulse_seconds": 0.5}
-    scene = echosift.simulate("targets", pings=1, ping_interval=10, reverberation=-20, **pulse)
+    scene = echosift.simulate("targets", pings=pings, ping_interval=10, reverberation=-20, **pulse)
     samples, rate, replica = np.ravel(scene.samples), scene.rate, np.asarray(scene.replica).ravel()
+    each = samples.reshape(pings, -1)
+    options: Any = {"replica": replica, "speeds": (-15, 15), "gate": (0, 7000)}
 
-    def ours() -> Any:
-        options: Any = {"replica": replica, "speeds": (-15, 15), "gate": (0, 7000)}
-        return echosift.range_doppler(samples, rate, **options)
-
-    ping = ours()
+    ping = echosift.range_doppler(each[0], rate, **options)
     step = round((ping.ranges_m[1] - ping.ranges_m[0]) / 750 * rate)
-    kept = fft.next_fast_len(len(samples) // step + 1)
+    kept = fft.next_fast_len(each.shape[1] // step + 1, real=True)
     bins = round(7000 / rate * kept * step) - kept // 2 + np.arange(kept)
     scales = (1500 + ping.speeds_m_s) / (1500 - ping.speeds_m_s)
     fine = signal.resample(replica, 16 * len(replica))
     times = 16 * np.outer(scales, np.arange(round(1.03 * len(replica))))
     replicas = np.interp(times, np.arange(len(fine)), fine, right=0).astype("f4")
-    responses = fft.rfft(replicas, kept * step)[:, bins].conj()
 
-    def peer() -> Any:
+    def transforms() -> Any:
+        return fft.rfft(replicas, kept * step, workers=-1)[:, bins].conj()
+
+    def powers(samples: Any, responses: Any) -> Any:
         spectrum = fft.rfft(samples, kept * step)[bins]
-        echoes = fft.ifft(responses * spectrum, workers=-1)[:, : len(ping.ranges_m)]
-        return 10 * np.log10(echoes.real**2 + echoes.imag**2)
+        echoes = fft.ifft(responses * spectrum, workers=-1, overwrite_x=True)
+        echoes = echoes[:, : len(ping.ranges_m)]
+        return echoes.real**2 + echoes.imag**2
 
-    def whole() -> Any:
-        responses[:] = fft.rfft(replicas, kept * step, workers=-1)[:, bins].conj()
-        return peer()
+    def echoes(powers: Any) -> Any:
+        """Cells far over the median of 257 independent ones, which is taken at every 42nd."""
+        stride = int(np.ceil(rate / step / max(sweep, 3)))
+        cells = powers[:, ::stride]
+        windows = np.lib.stride_tricks.sliding_window_view(cells, min(257, cells.shape[1]), axis=1)
+        middle = windows.shape[2] // 2
+        medians = np.partition(windows[:, ::42], middle)[..., middle]
+        nearest = (np.arange(powers.shape[1]) // stride - middle + 21) // 42
+        return np.nonzero(powers > (30 * medians)[:, nearest.clip(0, medians.shape[1] - 1)])
 
-    name = f"bank of {len(scales)} speeds, sweep of {sweep} Hz"
-    compare(f"{name}, with the replicas' transforms", lambda: ours().levels_db, whole)
-    print(f"  NumPy without those transforms: {seconds(peer):.4f} s")
+    name, responses = f"bank of {len(scales)} speeds, sweep of {sweep} Hz", transforms()
+    compare(
+        f"{name}, one map with the replicas' transforms",
+        lambda: echosift.range_doppler(each[0], rate, **options).levels_db,
+        lambda: 10 * np.log10(powers(each[0], transforms())),
+    )
+    own = seconds(lambda: echosift.detect(samples, rate, ping_interval=10, **options))
+    alone = seconds(lambda: [powers(it, responses).max() for it in each])
+    whole = seconds(lambda: [echoes(powers(it, responses)) for it in each])
+    print(f"  the echoes of {pings} pings: {own:.3f} s, NumPy {whole:.3f} s,", end=" ")
+    print(f"{whole / own:.1f} times; its bank alone {alone:.3f} s, {alone / own:.1f} times")
 
 
 def speed() -> None:

@@ -3,15 +3,16 @@
     python benchmarks/tracking.py [TRIALS]
 
 Both get the same beams. The peer takes each step's peaks above a threshold as plots, and tracks
-them with a Kalman filter and global nearest neighbours. It then drops tracks with no more plots
-than its longest in an hour of noise, so that it has no false track in that hour.
+them with a Kalman filter and global nearest neighbours. Each side is made as sensitive as it can
+be with no false track in the same hours of noise: echosift by `false_tracks_per_hour`, and the
+peer by the fewest plots that a track must have.
 """
 
 from __future__ import annotations
 
 import sys
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from stonesoup.dataassociator.neighbour import GNNWith2DAssignment
@@ -34,30 +35,42 @@ ARRAY = {"channels": 12, "spacing": 1.5, "rate": 1000}
 SECONDS = 240
 # A track is held if one number stays within half a beam of the source for this share of the time.
 HELD, DEGREES = 0.7, 5
-# The best of those tried: the peer's threshold on the deflection (0.75 is its spread in
-# noise), and the misses that end a track.
-PEERS = [(1.1, 8)]
+NOISE_HOURS = 3
 START = datetime(2000, 1, 1)
 
 # Each point's time and bearing, and how many were measured.
 Track = tuple[Any, Any, int]
 
 
+class Peer(NamedTuple):
+    threshold: float  # In standard deviations of noise.
+    error_deg: float
+    process_noise: float
+    gate: float
+    tentative_misses: int
+    misses: int
+
+
+# The best of about 200 settings, at one SNR or another. The table gives the best of these at each.
+PEERS = [Peer(1.9, 3, 1e-6, 3, 6, 24), Peer(1.3, 3, 1e-4, 2, 3, 8), Peer(1.45, 2, 1e-4, 3, 3, 8)]
+
+
 def signed(degrees: Any) -> Any:
     return (degrees + 180) % 360 - 180
 
 
-def ours(scene: echosift.Scene) -> list[Track]:
-    points = echosift.track(scene.samples, scene.rate, array=scene.positions)
+def ours(scene: echosift.Scene, **options: Any) -> list[Track]:
+    points = echosift.track(scene.samples, scene.rate, array=scene.positions, **options)
     tracks = [points[points.track == number] for number in np.unique(points.track)]
     return [(it.time_s, signed(it.bearing_deg), len(it)) for it in tracks]
 
 
-def peer(record: Any, threshold: float, misses: int) -> list[Track]:
-    sensor = LinearGaussian(2, (0,), np.array([[2.0**2]]))
+def peer(record: Any, settings: Peer) -> list[Track]:
+    threshold, error_deg, process_noise, gate, tentative_misses, misses = settings
+    sensor = LinearGaussian(2, (0,), np.array([[error_deg**2]]))
     updater = KalmanUpdater(sensor)
-    predictor = KalmanPredictor(ConstantVelocity(1e-4))
-    hypothesiser = DistanceHypothesiser(predictor, updater, Mahalanobis(), missed_distance=3)
+    predictor = KalmanPredictor(ConstantVelocity(process_noise))
+    hypothesiser = DistanceHypothesiser(predictor, updater, Mahalanobis(), missed_distance=gate)
     scans = []
     for seconds, heights in zip(record.times_s, record.deflections, strict=True):
         time, middle = START + timedelta(seconds=seconds), heights[1:-1]
@@ -67,7 +80,7 @@ def peer(record: Any, threshold: float, misses: int) -> list[Track]:
     # Tentative tracks take only the plots that confirmed ones leave.
     initiator = MultiMeasurementInitiator(
         prior_state=GaussianState([0, 0], np.diag([0, 0.2**2])),
-        deleter=UpdateTimeStepsDeleter(time_steps_since_update=3),
+        deleter=UpdateTimeStepsDeleter(time_steps_since_update=tentative_misses),
         data_associator=GNNWith2DAssignment(hypothesiser),
         updater=updater,
         measurement_model=sensor,
@@ -101,24 +114,28 @@ def beams(scene: echosift.Scene) -> Any:
 
 def main() -> None:
     trials = int(sys.argv[1]) if len(sys.argv) > 1 else 20
-    noise = echosift.simulate("sources", seconds=3600, first=[], last=[], snr=[], **ARRAY)
+    empty: Any = {"first": [], "last": [], "snr": [], "seconds": 3600 * NOISE_HOURS}
+    noise = echosift.simulate("sources", **empty, **ARRAY)
     record = beams(noise)
-    longest = [max((track[2] for track in peer(record, *it)), default=0) for it in PEERS]
-    print(f"an hour of noise: {len(ours(noise))} tracks of ours; the peer's most plots {longest}")
-    print("snr_db,echosift," + ",".join(f"peer at {threshold}" for threshold, _ in PEERS))
-    for snr in range(-26, -20):
-        held = np.zeros(1 + len(PEERS))
+    longest = [max((track[2] for track in peer(record, it)), default=0) for it in PEERS]
+    rates = (10 ** (-tenths / 10) for tenths in range(-10, 40))
+    rate = next(it for it in rates if not ours(noise, false_tracks_per_hour=it))
+    print(f"no false track at {rate:.2g} an hour, or with more than {longest} plots")
+    print("snr_db,echosift,echosift by default,peer,each peer")
+    for snr in range(-29, -21):
+        held = np.zeros(2 + len(PEERS))
         for seed in range(1, trials + 1):
             first, last = np.random.default_rng(seed).uniform(-45, 45, 2)
             course = {"first": [first], "last": [last], "snr": [snr], "seconds": SECONDS}
             scene = echosift.simulate("sources", seed=seed, **course, **ARRAY)
             record = beams(scene)
-            found = [ours(scene)] + [
-                [track for track in peer(record, *settings) if track[2] > most]
+            found = [ours(scene, false_tracks_per_hour=rate), ours(scene)] + [
+                [track for track in peer(record, settings) if track[2] > most]
                 for settings, most in zip(PEERS, longest, strict=True)
             ]
             held += [holds(it, first, last, len(record.times_s)) for it in found]
-        print(f"{snr:g}," + ",".join(f"{it:.2f}" for it in held / trials), flush=True)
+        shares = (held / trials).round(2)
+        print(snr, *shares[:2], shares[2:].max(), shares[2:], sep=",", flush=True)
 
 
 if __name__ == "__main__":

@@ -53,7 +53,8 @@ impl Motion for Tonal {
 
 /// The forward sums of every state at one frame.
 pub struct Lattice<M = Tonal> {
-    motion: M,
+    /// Its slopes may change between steps, but not their number or the margin.
+    pub motion: M,
     bins: usize,
     /// A row for each slope.
     sums: Vec<f32>,
@@ -65,6 +66,8 @@ pub struct Lattice<M = Tonal> {
 impl Lattice {
     /// A row is made of whole vectors of so many bins.
     pub const LANES: usize = LANES;
+    /// The least weight of a new path.
+    pub const LEAST_BIRTH: f32 = LEAST_BIRTH;
 
     /// For a tonal sound. `bins` is a multiple of [`Lattice::LANES`].
     pub fn new(bins: usize) -> Self {
@@ -106,18 +109,20 @@ impl Lattice {
 }
 
 impl<M: Motion> Lattice<M> {
-    pub(crate) fn moving(motion: M, bins: usize) -> Self {
+    /// For any motion. `bins` is a multiple of [`Lattice::LANES`].
+    pub fn moving(motion: M, bins: usize) -> Self {
         let sums = vec![0.0; motion.slopes().len() * (bins + motion.margin()) + motion.margin()];
         Self { motion, bins, spare: sums.clone(), sums, totals: vec![0.0; bins] }
     }
 
-    pub(crate) fn rows_mut(&mut self) -> impl Iterator<Item = &mut [f32]> {
+    /// The sums of each slope.
+    pub fn rows_mut(&mut self) -> impl Iterator<Item = &mut [f32]> {
         let margin = self.motion.margin();
         self.sums.chunks_exact_mut(self.bins + margin).map(move |row| &mut row[margin..])
     }
 
     /// Makes the last bin the neighbour of the first, for the next step.
-    pub(crate) fn wrap(&mut self) {
+    pub fn wrap(&mut self) {
         let (bins, margin) = (self.bins, self.motion.margin());
         for row in 0..self.motion.slopes().len() {
             let start = row * (bins + margin) + margin;
@@ -128,7 +133,7 @@ impl<M: Motion> Lattice<M> {
 
     /// [`Lattice::step`], with the likelihood ratios of each slope.
     #[inline(always)]
-    pub(crate) fn advance<'a, S: Simd>(
+    pub fn advance<'a, S: Simd>(
         &mut self,
         simd: S,
         ratios: impl Fn(usize) -> &'a [f32],

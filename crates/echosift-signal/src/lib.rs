@@ -52,7 +52,7 @@ pub use analytic::{analytic, envelope, remove_dc};
 pub use beamformer::{Beamformer, Beamforming, Fan};
 pub use delay::DelayFinder;
 pub use demon::{Demon, DemonOptions};
-pub use doppler::DopplerBank;
+pub use doppler::{DopplerBank, Replica};
 pub use error::{Error, Result};
 pub use features::{FeatureStream, FrameFeatures};
 pub use filter_bank::{Blocks, FilterBank, Record};

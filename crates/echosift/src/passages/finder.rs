@@ -29,8 +29,8 @@ const FOLLOWED: f64 = 100.0;
 /// The most unrest of a steady octave. Real ships have up to 3 dB in one octave or two, and songs, choruses
 /// and pulse trains 4 to 20 dB.
 const UNREST_DB: f32 = 2.5;
-/// The fewest and most seconds that are listened to on each side of a closest approach or a foot.
-const LISTENED_S: [usize; 2] = [8, 90];
+/// The most seconds that are listened to on each side of a closest approach or a foot.
+const LISTENED_S: usize = 90;
 const FOOT_S: usize = 20;
 /// The seconds on each side of the loudest moment in which the lines may show a closer
 /// approach, and the share of their greatest power under which they do.
@@ -78,6 +78,7 @@ type Vessel = (Swell, Signature);
 /// What a unit of work sees, under one smoothing.
 struct View<'a, 'b> {
     watch: &'a Watch<'b>,
+    smoothing: Smoothing,
     timeline: Timeline,
     /// The level that is followed, in each row of the timeline.
     curve: Vec<f32>,
@@ -161,12 +162,12 @@ impl Finder {
     ) -> Result<(Vec<Passage>, Vec<Account>)> {
         let (timeline, accounts) =
             watch.timeline(&self.octaves, core.clone(), CONTEXT_S, progress)?;
-        let view = |timeline: Timeline| {
+        let view = |smoothing: Smoothing| {
+ let timeline = timeline.clone().smoothed(smoothing);
             let mean = |row: &[f32]| row[..self.followed].iter().sum::<f32>() / self.followed as f32;
-            View { watch, curve: timeline.levels.rows().map(mean).collect(), timeline }
+            View { watch, smoothing, curve: timeline.levels.rows().map(mean).collect(), timeline }
         };
-        let brief = view(timeline.clone().smoothed(Smoothing::BRIEF));
-        let slow = view(timeline.smoothed(Smoothing::SLOW));
+        let [slow, brief] = [Smoothing::SLOW, Smoothing::BRIEF].map(view);
         let seconds = &slow.timeline.seconds;
         let near = core.start.saturating_sub(REACH_S as u64)..core.end + REACH_S as u64;
         let is_near = |swell: &Swell| near.contains(&seconds[swell.peak]);
@@ -248,8 +249,8 @@ impl Finder {
                 .map(|excerpt| Snapshot::new(plan, &excerpt))
         };
         let (top, closest) = swell.top(&view.curve, rows.clone());
-        let reach = (2 * top.len() / 3).clamp(LISTENED_S[0], LISTENED_S[1]);
-        let Some(snapshot) = listen(closest.round() as usize, reach, &swell.upper(&view.curve, rows))? else {
+        let reach = (2 * top.len() / 3).clamp(view.smoothing.reach_s, LISTENED_S);
+        let Some(snapshot) = listen(closest.round() as usize, reach, &rows)? else {
             return Ok(None);
         };
         let band = Span {
@@ -258,7 +259,7 @@ impl Finder {
         };
         let feet = || {
             let foot = |row: usize| {
-                let reach = (row.abs_diff(swell.peak) / 3).clamp(LISTENED_S[0], FOOT_S);
+                let reach = (row.abs_diff(swell.peak) / 3).clamp(Smoothing::SLOW.reach_s, FOOT_S);
                 listen(row, reach, &(0..view.curve.len())).transpose()
             };
             swell.sides(&view.curve).into_iter().filter_map(foot).collect()

@@ -89,12 +89,6 @@ impl Swell {
         self.feet.into_iter().filter(|&foot| curve[self.peak] - curve[foot] >= FALL_DB).collect()
     }
 
-    /// The rows in which it outweighs the sound at its feet.
-    pub fn upper(&self, curve: &[f32], territory: Range<usize>) -> Range<usize> {
-        let ambient = curve[self.feet[0]].min(curve[self.feet[1]]);
-        above(curve, self.peak, territory, ambient + (curve[self.peak] - ambient) / 3.0)
-    }
-
     /// The rows of its top, and their centre of gravity: the closest approach. That is steadier than
     /// the peak, which the ripple of Lloyd's mirror moves about.
     pub fn top(&self, curve: &[f32], territory: Range<usize>) -> (Range<usize>, f64) {

@@ -15,13 +15,15 @@ use crate::{Progress, Result};
 pub(super) struct Smoothing {
     median_s: usize,
     mean_s: usize,
+    /// The fewest seconds that are listened to on each side of a peak that it leaves.
+    pub reach_s: usize,
 }
 
 impl Smoothing {
     /// For the usual passage, of a minute to an hour.
-    pub const SLOW: Self = Self { median_s: 21, mean_s: 7 };
+    pub const SLOW: Self = Self { median_s: 21, mean_s: 7, reach_s: 8 };
     /// For a boat that is gone within seconds.
-    pub const BRIEF: Self = Self { median_s: 5, mean_s: 3 };
+    pub const BRIEF: Self = Self { median_s: 5, mean_s: 3, reach_s: 2 };
 }
 
 /// About how many samples a thread reduces at a time.

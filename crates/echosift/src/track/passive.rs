@@ -3,24 +3,29 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use echosift_hmm::Kinematics;
 use echosift_io::message;
-use echosift_signal::{Beamformer, Beamforming, quantile};
+use echosift_signal::{Beamformer, Beamforming, median, quantile};
 use rayon::prelude::*;
 
 use super::tracker::{Model, Plot, Scan, Sensor, limited};
+use super::trellis::Kinematics;
 use super::{Point, TrackOptions, rounded};
 use crate::detect::{Format, Samples, Tile, Tiling, check_band, chosen_channels, vertex};
 use crate::{Error, Progress, Result};
 
 /// The rates of turn on each side of rest, in beams a step. Far sources are many, and turn slowly.
-const SLOPES: [f32; 11] = [0.12, 0.28, 0.48, 0.72, 1.0, 1.35, 1.75, 2.2, 2.7, 3.3, 4.0];
+const SLOPES: [f32; 18] = [
+    0.03, 0.06, 0.09, 0.13, 0.17, 0.22, 0.28, 0.36, 0.48, 0.64, 0.85, 1.1, 1.4, 1.8, 2.2, 2.7, 3.3, 4.0,
+];
+/// The shares and means of the normal deflections that a source gives: about the faintest that a window
+/// can show, and a clear one. A louder source loses little by being taken for these.
+const SOURCES: [(f32, f32); 2] = [(0.98, 0.5), (0.02, 3.0)];
 /// The beams on each side that make a beam's background, in resolutions.
 const SURROUNDINGS: f64 = 4.0;
 /// The most samples in a step, over all channels.
 const MOST_SAMPLES: usize = 1 << 27;
 /// No array is known so well that a smaller difference of level between beams is a source.
-const LEAST_SPREAD: f32 = 0.003;
+const LEAST_SPREAD: f32 = 0.01;
 
 pub(super) struct Passive {
     beamformer: Beamformer,
@@ -73,7 +78,7 @@ impl Passive {
         let reach = ((SURROUNDINGS * fan.resolution) as isize).min(fan.count as isize / 2);
         let model = Model {
             rows: vec![0; slopes.len()],
-            motion: Kinematics { slopes, turn: 0.04, survival: 0.99, circular: fan.is_circular() },
+            motion: Kinematics { slopes, turn: 0.005, survival: 0.998, circular: fan.is_circular() },
             cells: fan.count,
             resolution: fan.resolution,
             agility: 0.003,
@@ -113,7 +118,7 @@ impl Passive {
             .collect()
     }
 
-    /// How far each beam stands over the median of those around it, in standard deviations of noise.
+    /// How far each beam stands over the median of those around it, in units of `spread`.
     fn deflections(&self, levels: &[f32]) -> Vec<f32> {
         let mut around = Vec::new();
         let deflection = |(level, beam): (&f32, isize)| {
@@ -126,6 +131,16 @@ impl Passive {
         };
         levels.iter().zip(0..).map(deflection).collect()
     }
+}
+
+/// The standard deviation of some steps' deflections in noise. Beams share their noise with those around
+/// them, and a sea is not Gaussian, so it is measured: from the change between steps, which a steady
+/// source does not raise. Its limits keep a lack of noise, or a restless source, from setting it.
+fn scatter(steps: &[&[f32]]) -> f32 {
+    /// The median size of the difference of two standard normal variables.
+    const NORMAL: f32 = 0.954;
+    let changes = steps.windows(2).flat_map(|it| it[0].iter().zip(it[1]).map(|(a, b)| (a - b).abs()));
+    if steps.len() < 2 { 1.0 } else { (median(changes) / NORMAL).clamp(0.7, 2.0) }
 }
 
 impl Sensor for Passive {
@@ -146,16 +161,22 @@ impl Sensor for Passive {
     }
 
     fn scans(&self, tile: &Tile<'_>) -> Result<Vec<Scan>> {
-        // A source may be silent for a step, faint or clear: a mixture of normal deflections.
-        let ratio = |z: &f32| {
-            let shifted = |mean: f32| (mean * z.min(20.0) - mean * mean / 2.0).exp();
-            limited((0.1 + 0.75 * shifted(1.3) + 0.15 * shifted(3.0)).ln())
-        };
         let scan = |(frame, levels): (f64, Vec<f32>)| {
             let heights = self.deflections(&levels);
-            Scan { frame, ratios: heights.iter().map(ratio).collect(), heights, details: levels }
+            Scan { frame, ratios: vec![1.0; heights.len()], heights, details: levels }
         };
         Ok(self.levels(tile).into_iter().map(scan).collect())
+    }
+
+    fn weigh(&self, window: &mut [Scan]) {
+        let mut heard = Vec::from_iter(window.iter_mut().filter(|it| it.details.iter().any(|it| *it != 0.0)));
+        let scatter = scatter(&Vec::from_iter(heard.iter().map(|scan| &scan.heights[..])));
+        let ratio = |height: &f32| {
+            let z = (height / scatter).min(20.0);
+            let term = |(share, mean): (f32, f32)| share * (mean * z - mean * mean / 2.0).exp();
+            limited(SOURCES.map(term).iter().sum::<f32>().ln())
+        };
+        heard.iter_mut().for_each(|scan| scan.ratios = scan.heights.iter().map(ratio).collect());
     }
 
     fn plot(&self, scan: &Scan, _: usize, cell: usize) -> (Plot, Range<usize>, Vec<isize>) {
@@ -265,5 +286,7 @@ pub fn bearing_time_record(
             format!("it is shorter than one step of the beams, {step_s} s").into(),
         ));
     }
+    let scatter = scatter(&Vec::from_iter(record.deflections.chunks(fan.count)));
+    record.deflections.iter_mut().for_each(|deflection| *deflection /= scatter);
     Ok(record)
 }

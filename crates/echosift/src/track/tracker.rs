@@ -7,10 +7,9 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use echosift_hmm::{Kinematics, Trail, Trellis};
-
 use super::Point;
 use super::smoother::smooth;
+use super::trellis::{Kinematics, Trail, Trellis};
 use crate::Result;
 use crate::detect::{Tile, Tiling};
 
@@ -75,6 +74,8 @@ pub(super) trait Sensor: Send + Sync {
     fn has_dropouts(&self) -> bool;
     /// The scans that start in a tile's core.
     fn scans(&self, tile: &Tile<'_>) -> Result<Vec<Scan>>;
+    /// Sets the likelihood ratios of a window's scans, if they depend on one another.
+    fn weigh(&self, _window: &mut [Scan]) {}
     /// The measurement of a source that is thought to be at a row and cell, and the rows and cells that
     /// it fills. The cells may run past the ends.
     fn plot(&self, scan: &Scan, row: usize, cell: usize) -> (Plot, Range<usize>, Vec<isize>);
@@ -118,8 +119,9 @@ pub(super) struct Tracker<'a> {
 impl<'a> Tracker<'a> {
     pub fn new(sensor: &'a dyn Sensor, false_tracks_per_hour: f64) -> Self {
         // In noise, a path's likelihood ratio ever reaches T with a probability of at most 1 / T.
-        let Model { cells, period, rate, .. } = *sensor.model();
-        let births = cells as f64 * 3600.0 * rate / period;
+        // Paths within one resolution share their noise, and so count once.
+        let Model { cells, resolution, period, rate, .. } = *sensor.model();
+        let births = cells as f64 / resolution * 3600.0 * rate / period;
         let threshold = (births / false_tracks_per_hour).ln().clamp(3.0, 40.0) as f32;
         Self {
             sensor,
@@ -221,6 +223,7 @@ impl<'a> Tracker<'a> {
     /// The tracks of the window, strongest first.
     fn search(&mut self) -> Vec<Track> {
         let Model { motion, rows, cells, .. } = self.sensor.model();
+        self.sensor.weigh(self.window.make_contiguous());
         let mut ratios: Vec<Vec<f32>> =
             self.window.iter().map(|scan| scan.ratios.clone()).collect();
         let mut tracks = Vec::new();
@@ -242,7 +245,7 @@ impl<'a> Tracker<'a> {
     fn claim(&self, trail: &Trail, ratios: &mut [Vec<f32>]) -> Track {
         /// The weight of a step that coasts: next to none.
         const COASTING: f64 = 1e-4;
-        let model = self.sensor.model();
+        let (model, mut evidence) = (self.sensor.model(), 0.0);
         let (mut positions, mut rows, mut snrs) =
             (Vec::<(f64, f64)>::new(), Vec::new(), Vec::new());
         for ((&(slope, cell), ratios), scan) in
@@ -250,6 +253,7 @@ impl<'a> Tracker<'a> {
         {
             let row = model.rows[slope];
             let (plot, filled_rows, filled) = self.sensor.plot(scan, row, cell);
+            evidence += f64::from(ratios[row * model.cells + cell].ln());
             let stands_out = ratios[row * model.cells + cell] > 1.0;
             let is_free = model
                 .cell(plot.position.round() as isize)
@@ -272,10 +276,12 @@ impl<'a> Tracker<'a> {
                 }
             }
         }
+        // A faint source is far, and so turns slowly; nor could its plots show a sharp turn.
+        let clarity = (evidence / positions.len() as f64).clamp(0.05, 1.0).powi(2);
         Track {
             number: 0,
             first: self.dropped + trail.first,
-            positions: smooth(&positions, model.agility),
+            positions: smooth(&positions, model.agility * clarity),
             rows: smooth(&rows, 1.0),
             snrs,
         }
@@ -285,9 +291,7 @@ impl<'a> Tracker<'a> {
 impl Model {
     /// The cell at an index that may lie past the ends.
     pub fn cell(&self, index: isize) -> Option<usize> {
-        let cells = self.cells as isize;
-        (self.motion.circular || (0..cells).contains(&index))
-            .then(|| index.rem_euclid(cells) as usize)
+        self.motion.bin(index, self.cells)
     }
 
     /// A difference of positions, the shorter way round.

@@ -1,9 +1,10 @@
 //! Each ping as a map of range and Doppler, with its background and its clear echoes.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use echosift_io::message;
-use echosift_signal::{DopplerBank, largest, quantile};
+use echosift_signal::{DopplerBank, Replica, largest, quantile};
 
 use super::ambiguity::Ambiguity;
 use super::background::{Background, Cfar};
@@ -100,24 +101,25 @@ impl Sonar {
         }
         let scale = |speed: f64| (sound_speed + speed) / (sound_speed - speed);
         let spread_hz = band.high.abs() * (scale(searched.high) - scale(searched.low));
-        let step = (rate / (OVERSAMPLING * (band.width() + spread_hz))).max(1.0) as usize;
+        let longest = (rate / (OVERSAMPLING * (band.width() + spread_hz))).max(1.0) as usize;
+        let step = (1..=longest).rfind(|step| is_smooth(*step)).unwrap_or(1);
+        let replica = Arc::new(Replica::new(
+            &kernel.samples,
+            kernel.origin,
+            scale(searched.low.min(-searched.width())),
+            step,
+            format.complex.then_some(zero_hz / rate),
+        ));
         let bank = |speeds: &[f64], middle: f64| {
             let scales: Vec<f64> = speeds.iter().map(|speed| scale(*speed)).collect();
             let centre = (band.low.midpoint(band.high) * scale(middle) - zero_hz) / rate;
-            DopplerBank::new(
-                &kernel.samples,
-                kernel.origin,
-                &scales,
-                step,
-                centre,
-                format.complex.then_some(zero_hz / rate),
-            )
+            DopplerBank::new(&replica, &scales, centre)
         };
-        let (pulse, replica) =
+        let (pulse, values) =
             ((1.25 * kernel.samples.len() as f64) as usize / step + 8, [kernel.values()]);
         let own_map = |speeds: &[f64]| {
             bank(speeds, 0.0).powers(
-                &replica,
+                &values,
                 &[1.0],
                 kernel.origin as isize - (pulse * step) as isize,
                 2 * pulse + 1,
@@ -278,6 +280,16 @@ impl Sonar {
             }
         }
     }
+}
+
+/// Whether a number has only small prime factors, which keep a transform quick.
+fn is_smooth(mut number: usize) -> bool {
+    for factor in [2, 3, 5, 7] {
+        while number.is_multiple_of(factor) {
+            number /= factor;
+        }
+    }
+    number == 1
 }
 
 /// What makes each channel count against its own noise, so that a noisy one does not drown the rest.
