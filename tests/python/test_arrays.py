@@ -177,6 +177,6 @@ def test_errors_spell_options_as_keywords_and_leave_file_names_alone(tmp_path):
     np.save(path, np.zeros((40, 40)))
     with pytest.raises(ValueError, match=r"take --two `b`\.npy: .* with time_axis rows"):
         echosift.read(path, rate=8000)
-    skipped = pytest.warns(echosift.EchosiftWarning, match=r"take --two `b`\.npy: .* with rate$")
-    with skipped, pytest.raises(ValueError, match="with rate$"):
-        echosift.detect(path)
+    np.save(tmp_path / "good.npy", np.random.default_rng(0).normal(size=8000))
+    with pytest.warns(echosift.EchosiftWarning, match=r"take --two `b`\.npy: .* with time_axis"):
+        echosift.detect(tmp_path, rate=8000)

@@ -3,9 +3,8 @@
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use echosift::Message;
 use echosift::io::{Audio, Cell, Column, Kind, ReadOptions, Recording, find_recordings, name_of};
-use echosift::{Error, Progress};
+use echosift::{Error, Message, Progress};
 use jiff::Timestamp;
 use rayon::prelude::*;
 use serde::Serialize;

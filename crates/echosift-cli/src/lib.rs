@@ -1,5 +1,10 @@
 //! The `echosift` command: arguments in, results out. Each command is a module with a
 //! `PURPOSE`, an `Args` type and a `run` function; the algorithms are in the `echosift` library.
+//!
+//! ```
+//! assert_eq!(echosift_cli::run(["echosift", "--version"].map(Into::into)), 0);
+//! assert_eq!(echosift_cli::run(["echosift", "detect"].map(Into::into)), 2);
+//! ```
 
 mod classify;
 mod cluster;

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use echosift::io::{Cell, Column, Kind, Output, ReadOptions, Recording, Target, write_npy};
-use echosift::recognize::{AnalysisOptions, Cutter, LineKind, Spectrum, export_lines};
+use echosift::recognize::{AnalysisOptions, LineKind, Spectrum, export_lines};
 use echosift::signal::Propeller;
 use echosift::{Progress, Result};
 
@@ -95,8 +95,7 @@ impl Lines<'_> {
             }
             take(spectrum)
         };
-        let cut = |seconds| Cutter::file(recording, seconds);
-        export_lines(cut, self.channel, self.kind, self.analysis, self.terminal, tell)
+        export_lines(recording.into(), self.channel, self.kind, self.analysis, self.terminal, tell)
             .map_err(|error| error.in_file(path))
     }
 }

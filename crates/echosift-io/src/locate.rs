@@ -6,11 +6,9 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use crate::Message;
-use crate::message;
 use crate::names::unescaped;
 use crate::output::folder_of;
-use crate::{Error, NameParts, Result, find_recordings, name_of};
+use crate::{Error, Message, NameParts, Result, find_recordings, message, name_of};
 
 /// How many folders above a table's own are searched, for one that is kept in `results/run1/`.
 const LEVELS_UP: usize = 2;

@@ -2,6 +2,18 @@
 //!
 //! A set of points is a flat slice, one row of `width` finite values a point. Classes count from 0.
 //! The same input and seed give the same bytes at any thread count.
+//!
+//! ```
+//! use echosift_learn::{KMeans, KMeansOptions, Knn, argmax};
+//!
+//! let points = [0.0, 0.1, 0.2, 0.0, 5.0, 5.1, 5.2, 4.9];
+//! let clusters = KMeans::fit(&points, 2, KMeansOptions { centres: 2, iterations: 10, seed: 0 });
+//! let found = clusters.assign(&points);
+//! assert!(found[0] == found[1] && found[1] != found[2]);
+//!
+//! let neighbours = Knn::fit(&points, 2, &[0, 0, 1, 1], 1);
+//! assert_eq!(argmax(&neighbours.scores(&[4.0, 4.0])), 1);
+//! ```
 
 mod calibration;
 mod committee;

@@ -1,7 +1,7 @@
 //! Features of arrays.
 
 use echosift::Error;
-use echosift::recognize::{self, AnalysisOptions, Cutter, FeatureKind, LineKind, export_lines};
+use echosift::recognize::{self, AnalysisOptions, FeatureKind, LineKind, export_lines};
 use echosift::signal::Frames;
 use numpy::{PyArray1, PyArray2, PyReadonlyArray1};
 use pyo3::prelude::*;
@@ -84,20 +84,13 @@ pub fn lines<'py>(
     let kind = if demon { LineKind::Demon } else { LineKind::Lofar };
     let (mut frequencies, mut times, mut values, mut propellers) = (vec![], vec![], vec![], vec![]);
     job::run(py, threads, |progress| {
-        export_lines(
-            |seconds| Cutter::memory(&samples, seconds),
-            1,
-            kind,
-            &options,
-            progress,
-            |row| {
-                row.frequencies_hz.clone_into(&mut frequencies);
-                times.push(row.time_s);
-                values.extend_from_slice(row.levels_db);
-                propellers.push(row.propeller.map(|it| (it.shaft_hz, it.blades)));
-                Ok(())
-            },
-        )
+        export_lines(recognize::Sound::Memory(&samples), 1, kind, &options, progress, |row| {
+            row.frequencies_hz.clone_into(&mut frequencies);
+            times.push(row.time_s);
+            values.extend_from_slice(row.levels_db);
+            propellers.push(row.propeller.map(|it| (it.shaft_hz, it.blades)));
+            Ok(())
+        })
     })?;
     let levels = frames_array(py, Frames { values, width: frequencies.len() })?;
     Ok((frequencies, times, levels, propellers))

@@ -19,7 +19,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use crate::tables::from_json;
+use crate::json::from_json;
 
 /// The keyword that stands for `--force`.
 #[derive(Default, Serialize, serde::Deserialize)]

@@ -7,6 +7,7 @@ mod arrays;
 mod features;
 mod hmm;
 mod job;
+mod json;
 mod keywords;
 mod likeness;
 mod pictures;

@@ -8,8 +8,8 @@ use pyo3::prelude::*;
 
 use crate::arrays::Array;
 use crate::job::{self, exception};
+use crate::json::{from_json, json};
 use crate::keywords::options;
-use crate::tables::{from_json, json};
 
 /// A plot. It shows itself in a notebook.
 #[pyclass(frozen, module = "echosift._native")]

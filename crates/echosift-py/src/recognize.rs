@@ -6,7 +6,7 @@ use std::sync::Arc;
 use echosift::evaluate::EvaluateOptions;
 use echosift::io::{Output, ReadOptions, Recording};
 use echosift::recognize::{
-    self, BagOfWords, ClassifyOptions, Clip, Cutter, Dataset, Label, Source, TrainOptions,
+    self, BagOfWords, ClassifyOptions, Clip, Dataset, Label, Source, TrainOptions,
 };
 use echosift::signal::Frames;
 use echosift::{Error, Result};
@@ -16,8 +16,9 @@ use rayon::prelude::*;
 
 use crate::arrays::{Array, Owned, View, frames_array};
 use crate::job::{self, exception};
+use crate::json::{from_json, json};
 use crate::keywords::Keywords;
-use crate::tables::{from_json, json, table};
+use crate::tables::table;
 
 /// A recording, or an array with its rate.
 #[derive(FromPyObject)]
@@ -125,7 +126,7 @@ impl Model {
         let sounds = views(&sounds);
         job::run(py, threads, |progress| -> Result<_> {
             let answer = |(index, sound): (usize, &Sound<View<'_>>)| {
-                let answer = self.0.answer(self.cutter(sound, &read)?, progress);
+                let answer = self.0.answer(sound.open(&read)?, progress);
                 let answer = answer.map_err(|error| error.in_file(sound.name(index)))?;
                 Ok((answer.probabilities, answer.unknown))
             };
@@ -147,7 +148,7 @@ impl Model {
         let sounds = views(&sounds);
         let labels: Vec<Vec<Label>> = job::run(py, threads, |progress| -> Result<_> {
             let label = |(index, sound): (usize, &Sound<View<'_>>)| {
-                self.0.label(self.cutter(sound, &read)?, &sound.name(index), &options, progress)
+                self.0.label(sound.open(&read)?, &sound.name(index), &options, progress)
             };
             sounds.par_iter().enumerate().map(label).collect()
         })?;
@@ -155,12 +156,11 @@ impl Model {
     }
 }
 
-impl Model {
-    fn cutter<'a>(&self, sound: &'a Sound<View<'_>>, read: &ReadOptions) -> Result<Cutter<'a>> {
-        let piece_s = self.0.front_end().piece_s;
-        Ok(match sound {
-            Sound::Array(samples, _) => Cutter::memory(samples, piece_s),
-            Sound::File(path) => Cutter::file(Recording::open(path, read)?, piece_s),
+impl Sound<View<'_>> {
+    fn open(&self, read: &ReadOptions) -> Result<recognize::Sound<'_>> {
+        Ok(match self {
+            Self::Array(samples, _) => recognize::Sound::Memory(samples),
+            Self::File(path) => Recording::open(path, read)?.into(),
         })
     }
 }
@@ -175,7 +175,7 @@ fn views<'a>(sounds: &'a [Sound<Array<'_>>]) -> Vec<Sound<View<'a>>> {
 
 impl Data<'_> {
     /// The clips, or else the paths that list them.
-    fn into_clips(self) -> PyResult<Result<Vec<Clip>, Vec<PathBuf>>> {
+    fn into_clips(self) -> PyResult<Result<Vec<Clip<'static>>, Vec<PathBuf>>> {
         let rows = match self {
             Self::Paths(paths) => return Ok(Err(paths)),
             Self::Clips(rows) => rows,

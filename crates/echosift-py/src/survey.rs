@@ -15,8 +15,9 @@ use pyo3::prelude::*;
 
 use crate::arrays::Array;
 use crate::job;
+use crate::json::json;
 use crate::keywords::{Keywords, Replacing, options};
-use crate::tables::{events_table, json, table};
+use crate::tables::{events_table, table};
 
 #[pyfunction]
 pub fn detect_samples<'py>(

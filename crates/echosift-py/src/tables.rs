@@ -8,11 +8,11 @@ use echosift::io::{
 use echosift::score::{ScoreOptions, TableFiles, score_files};
 use echosift::tables;
 use pyo3::IntoPyObjectExt;
-use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
 use crate::job::{self, exception};
+use crate::json::json;
 use crate::keywords::{Keywords, options};
 
 /// A record array with a field for each column. Missing numbers are NaN, and missing times NaT.
@@ -111,12 +111,4 @@ pub fn score(py: Python<'_>, keywords: &str) -> PyResult<String> {
     let options: ScoreOptions = keywords.finish()?;
     let score = job::run(py, None, |progress| score_files(&files, &options, &read, progress))?;
     Ok(json(&score))
-}
-
-pub fn json(value: &impl serde::Serialize) -> String {
-    serde_json::to_string(value).expect("results are plain data")
-}
-
-pub fn from_json<T: serde::de::DeserializeOwned>(text: &str) -> PyResult<T> {
-    serde_json::from_str(text).map_err(|error| PyValueError::new_err(error.to_string()))
 }

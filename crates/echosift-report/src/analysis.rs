@@ -5,7 +5,7 @@ use std::ops::Range;
 use echosift::Result;
 use echosift::signal::{FrameFeatures, Framing, Lofar, LofarOptions, Stft, StftOptions, Window};
 
-use crate::gram::{Grid, Measure, Part};
+use crate::grid::{Grid, Measure, Part};
 use crate::source::to_real;
 
 enum Transform {

@@ -3,6 +3,8 @@
 use crate::Palette;
 use crate::gram::{Gram, SILENCE_DB};
 
+use echosift_simd::quantile;
+
 /// A fall of this much within [`CLIFF_ROWS`] of the rows, never regained, is a filter's cut-off.
 const CLIFF_DB: f32 = 20.0;
 const CLIFF_ROWS: f32 = 0.05;
@@ -12,26 +14,11 @@ const SAMPLED_CELLS: usize = 100_000;
 /// The levels of the first colour and the last.
 pub(crate) type Limits = [f32; 2];
 
-/// The value below which a `share` of `values` lie; NaN if there are none.
-pub(crate) fn quantile(values: &mut [f32], share: f32) -> f32 {
-    let Some(last) = values.len().checked_sub(1) else { return f32::NAN };
-    // Whole numbers compare faster. This gives them the order of `total_cmp`, and undoes itself.
-    let flip = |value: &mut f32| {
-        let bits = value.to_bits();
-        *value = f32::from_bits(bits ^ ((bits as i32 >> 31) as u32 >> 1));
-    };
-    let rank = (share * last as f32).round() as usize;
-    values.iter_mut().for_each(flip);
-    values.select_nth_unstable_by_key(rank, |value| value.to_bits() as i32);
-    values.iter_mut().for_each(flip);
-    values[rank]
-}
-
 fn is_sound(level: &f32) -> bool {
     *level > SILENCE_DB
 }
 
-fn sound_quantile(mut levels: Vec<f32>, share: f32) -> f32 {
+fn sound_quantile(mut levels: Vec<f32>, share: f64) -> f32 {
     levels.retain(is_sound);
     quantile(&mut levels, share)
 }
@@ -147,14 +134,6 @@ mod tests {
 
     fn gram(level: impl Fn(usize, usize) -> f32) -> Gram {
         Gram { rows: 100, levels: (0..5000).map(|at| level(at / 100, at % 100)).collect() }
-    }
-
-    #[test]
-    fn a_quantile_is_that_of_the_sorted_values_which_all_stay() {
-        let mut values: Vec<f32> = (0..101).map(|at| (at * 37 % 101) as f32 - 60.0).collect();
-        for rank in 0..=100 {
-            assert_eq!(quantile(&mut values, rank as f32 / 100.0), rank as f32 - 60.0);
-        }
     }
 
     #[test]

@@ -19,11 +19,13 @@
 //! The functions at the crate's root take slices and dispatch by themselves, at a cost of a few
 //! nanoseconds a call. Inside a kernel, use their twins in [`vector`], which inline.
 
+mod order;
 mod product;
 pub mod vector;
 
 pub use fearless_simd::{self, Level, dispatch};
 pub use fearless_simd_macros::simd;
+pub use order::{Real, largest, median, quantile, quantile_of, ranked};
 pub use product::{PANEL, product};
 
 /// All that a module of kernels needs in scope.

@@ -6,11 +6,11 @@ use std::time::Instant;
 
 use anyhow::Result;
 use echosift::Silent;
-use echosift::evaluate::{EvaluateOptions, Folds, cross_validate, paper_protocol};
+use echosift::evaluate::{EvaluateOptions, Experiment};
 use echosift::io::ReadOptions;
 use echosift::recognize::{
-    ClassifierKind, Clip, Corpus, Dataset, Emission, FeatureKind, FrontEnd, KernelKind, Method,
-    Multiclass, Topology, TrainOptions,
+    ClassifierKind, Clip, Dataset, Emission, FeatureKind, KernelKind, Method, Multiclass, Topology,
+    TrainOptions,
 };
 use echosift::simulate::fleet::{Fleet, FleetOptions};
 use rayon::prelude::*;
@@ -155,7 +155,7 @@ fn tables() -> [(&'static str, Vec<Row>); 5] {
 }
 
 /// The fleet, or the data at a path, with a name for the tables.
-fn open(path: Option<&PathBuf>, fleet: &FleetOptions) -> Result<(String, Dataset)> {
+fn open(path: Option<&PathBuf>, fleet: &FleetOptions) -> Result<(String, Dataset<'static>)> {
     if let Some(path) = path {
         let dataset = Dataset::open(path, &ReadOptions::default(), &Silent)?;
         let path = path.canonicalize()?;
@@ -175,14 +175,8 @@ fn open(path: Option<&PathBuf>, fleet: &FleetOptions) -> Result<(String, Dataset
     Ok(("Simulated fleet".into(), Dataset::new(clips.collect(), &ReadOptions::default(), &Silent)?))
 }
 
-fn describe(dataset: &Dataset, features: FeatureKind) -> Result<Corpus<'_>> {
-    let options = TrainOptions { features, ..pipeline(Method::Hmm) };
-    Ok(Corpus::new(
-        dataset,
-        FrontEnd::plan(dataset, &options, &Silent)?,
-        Some(options.seed),
-        &Silent,
-    )?)
+fn describe<'a>(dataset: &'a Dataset<'a>, features: FeatureKind) -> Result<Experiment<'a>> {
+    Ok(Experiment::new(dataset, &TrainOptions { features, ..pipeline(Method::Hmm) }, &Silent)?)
 }
 
 pub fn run(args: Args) -> Result<()> {
@@ -195,12 +189,11 @@ pub fn run(args: Args) -> Result<()> {
         let (name, dataset) = open(path, &args.fleet)?;
         headings.extend([format!("{name}: random pieces"), format!("{name}: held out")]);
         for features in [FeatureKind::Mfcc, FeatureKind::Lpcc] {
-            let corpus = describe(&dataset, features)?;
-            let folds = Folds::new(&corpus, EvaluateOptions::default().folds, 0, &Silent)?;
+            let experiment = describe(&dataset, features)?;
             for Row { options, .. } in tables.iter().flat_map(|table| &table.1) {
                 let cells = cells.entry(format!("{options:?}")).or_default();
                 if options.features == features && cells.len() < headings.len() - 2 {
-                    cells.extend(measure(&corpus, &folds, options)?);
+                    cells.extend(measure(&experiment, options)?);
                     eprintln!(
                         "{name}, {options}: {}",
                         cells[cells.len() - 2..].join(", held out ")
@@ -224,16 +217,17 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 /// Per cent right under the paper's protocol, then held out: by piece, and in brackets by recording.
-fn measure(corpus: &Corpus<'_>, folds: &Folds, options: &TrainOptions) -> Result<[String; 2]> {
+fn measure(experiment: &Experiment<'_>, options: &TrainOptions) -> Result<[String; 2]> {
     // The paper's Table 3 is the mean of three draws.
     let draws = if options.classifier == Some(ClassifierKind::Knn) { 3 } else { 1 };
     let mut random = 0.0;
     for seed in 0..draws {
-        random += paper_protocol(corpus, &TrainOptions { seed, ..options.clone() }, &Silent)?
+        random += experiment
+            .paper_protocol(&TrainOptions { seed, ..options.clone() }, &Silent)?
             .piece_accuracy
             / draws as f64;
     }
-    let held_out = cross_validate(corpus, folds, options, &Silent)?;
+    let held_out = experiment.cross_validate(EvaluateOptions::default().folds, options, &Silent)?;
     Ok([
         format!("{:.1}", 100.0 * random),
         format!("{:.1} ({:.1})", 100.0 * held_out.piece_accuracy, 100.0 * held_out.accuracy),
@@ -248,15 +242,14 @@ pub fn run_timing(args: TimingArgs) -> Result<()> {
 /// A row for each topology. Each time is the best of three, taken in turns.
 fn time(name: &str, dataset: &Dataset) -> Result<Vec<Vec<String>>> {
     let started = Instant::now();
-    let corpus = describe(dataset, FeatureKind::Mfcc)?;
+    let experiment = describe(dataset, FeatureKind::Mfcc)?;
     let features_s = started.elapsed().as_secs_f64();
     let mut best = [("Circular", Topology::Circular), ("Ergodic", Topology::Ergodic)]
         .map(|shape| (shape, f64::INFINITY, Vec::new()));
     for _ in 0..3 {
         for ((shape, topology), fastest_s, row) in &mut best {
             let started = Instant::now();
-            let result = paper_protocol(
-                &corpus,
+            let result = experiment.paper_protocol(
                 &TrainOptions { topology: *topology, ..pipeline(Method::Hmm) },
                 &Silent,
             )?;

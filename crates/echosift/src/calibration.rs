@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
+use echosift_io::message;
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result};
-use echosift_io::message;
 
 /// What turns samples into pressure: the level at full scale, or the parts that it follows from.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -24,9 +24,12 @@ impl Format {
         Self { rate: audio.rate, channels: audio.channels.len(), complex: audio.complex }
     }
 
-    /// Itself, unless its rate cannot be one.
+    /// Itself, unless no sound can have it.
     pub(crate) fn checked(self) -> Result<Self> {
         Error::require(&[(self.rate.is_finite() && self.rate > 0.0, "the rate must be above 0")])?;
+        if self.channels == 0 {
+            return Err(Error::Data("there are no samples".into()));
+        }
         Ok(self)
     }
 
@@ -58,7 +61,25 @@ pub trait Samples: Sync {
     }
 }
 
-impl fmt::Debug for dyn Samples + Send {
+impl<T: Samples + ?Sized> Samples for &T {
+    fn format(&self) -> Format {
+        (**self).format()
+    }
+
+    fn frames(&self) -> usize {
+        (**self).frames()
+    }
+
+    fn append(&self, channel: usize, frames: Range<usize>, into: &mut Vec<f32>) {
+        (**self).append(channel, frames, into);
+    }
+
+    fn missing(&self, channel: usize) -> Vec<Range<usize>> {
+        (**self).missing(channel)
+    }
+}
+
+impl fmt::Debug for dyn Samples + Send + '_ {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} frames of {:?}", self.frames(), self.format())
     }

@@ -5,8 +5,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Error;
-use crate::Message;
+use crate::{Error, Message};
 
 /// A finite interval with `low < high`: a band, a range of durations, a range gate.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -19,6 +18,11 @@ pub struct Span {
 }
 
 impl Span {
+    /// From `low` to `high`. A job refuses ends that are reversed or not finite.
+    pub const fn new(low: f64, high: f64) -> Self {
+        Self { low, high }
+    }
+
     /// `high - low`.
     pub fn width(self) -> f64 {
         self.high - self.low

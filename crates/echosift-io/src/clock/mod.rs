@@ -16,8 +16,7 @@ pub(crate) use header::HeaderClock;
 pub(crate) use name::check_pattern;
 pub use zone::zone;
 
-use crate::Message;
-use crate::ReadOptions;
+use crate::{Message, ReadOptions};
 
 /// A part of a recording that has no gap.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

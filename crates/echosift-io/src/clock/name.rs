@@ -10,8 +10,7 @@ use jiff::{SignedDuration, Timestamp};
 use regex_lite::{Captures, Regex};
 
 use super::zone;
-use crate::Message;
-use crate::message;
+use crate::{Message, message};
 
 /// A time that a name spells.
 pub(super) struct Named {

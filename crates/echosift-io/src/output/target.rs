@@ -1,12 +1,10 @@
 //! Where an output goes, and the one rule for what it may replace there.
 
-use std::fs;
-use std::io;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use super::ledger;
-use crate::message;
-use crate::{Error, Result};
+use crate::{Error, Result, message};
 
 /// A file to write. Any path converts to one.
 ///

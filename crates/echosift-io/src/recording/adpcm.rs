@@ -14,8 +14,9 @@ use symphonia::core::formats::Track;
 use symphonia::core::packet::Packet;
 
 use super::codec::{self, Container, Packets};
+use super::format::Format;
+use super::opened::Opened;
 use super::store::{Store, Tail};
-use super::{Format, Opened};
 use crate::error::refuse;
 
 /// The layout of a block: a header that holds the first frames, then groups of 4-bit samples.

@@ -2,13 +2,15 @@
 
 use std::io;
 
+use super::SampleFormat;
 use super::adpcm::Blocks;
 use super::chunks::{Framing, Walk, recovery_warning};
+use super::format::Format;
+use super::opened::Opened;
 use super::options::check_channels;
 use super::pcm::Encoding;
 use super::samples::{Run, Samples};
 use super::store::{Store, Tail, integer};
-use super::{Format, Opened, SampleFormat};
 use crate::error::{invalid, refuse};
 
 pub(super) fn open(mut file: Tail, length: u64) -> io::Result<Opened> {

@@ -2,14 +2,13 @@
 
 use std::io;
 
-use super::options::check_channels;
+use super::format::Format;
+use super::opened::Opened;
+use super::options::{ReadOptions, TimeAxis, check_channels};
 use super::samples::{Imaginary, Run, Samples};
 use super::store::Store;
-use super::{Format, Opened, ReadOptions, TimeAxis};
-use crate::Message;
-use crate::error::invalid;
-use crate::error::refuse;
-use crate::message;
+use crate::error::{invalid, refuse};
+use crate::{Message, message};
 
 /// A numeric array in a [`Store`].
 #[derive(Clone, Debug)]

@@ -8,8 +8,8 @@ use std::io;
 use std::ops::Range;
 use std::path::Path;
 
+use super::opened::{Opened, Source};
 use super::unpack::{Cache, Key};
-use super::{Opened, Source};
 use crate::error::refuse;
 
 const BLOCK_FRAMES: u64 = 256;

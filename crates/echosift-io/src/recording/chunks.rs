@@ -3,9 +3,8 @@
 use std::io;
 
 use super::store::{Store, integer};
-use crate::Message;
 use crate::error::refuse;
-use crate::limits;
+use crate::{Message, limits};
 
 /// Names that mark a chunk even where the file ends inside it.
 const WELL_KNOWN: [&[u8]; 14] = [

@@ -11,8 +11,9 @@ use symphonia::core::formats::{FormatReader, Track, TrackType};
 use symphonia::core::io::MediaSourceStream;
 use symphonia::core::packet::Packet;
 
+use super::format::Format;
+use super::opened::{Opened, Source};
 use super::options::check_channels;
-use super::{Format, Opened, Source};
 use crate::Message;
 use crate::error::{invalid, refuse};
 

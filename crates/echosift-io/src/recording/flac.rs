@@ -8,9 +8,10 @@ use symphonia::core::io::{MediaSourceStream, ReadOnlySource};
 use symphonia::default::formats::FlacReader;
 
 use super::codec::{self, Container, Packets, failure};
+use super::format::Format;
+use super::opened::Opened;
 use super::store::{Store, integer};
 use super::wave::Metadata;
-use super::{Format, Opened};
 use crate::error::refuse;
 use crate::limits;
 

@@ -5,8 +5,8 @@ use std::io;
 
 use jiff::civil::DateTime;
 
+use super::opened::{Opened, Source};
 use super::store::integer;
-use super::{Opened, Source};
 
 const HEADER_BYTES: usize = 56;
 const ENTRY_BYTES: usize = 32;

@@ -10,10 +10,13 @@ use hdf5_reader::{
 
 use super::array::{Axes, describe, rate_of};
 
+use super::SampleFormat;
+use super::format::Format;
+use super::opened::{Opened, Source};
+use super::options::ReadOptions;
 use super::pcm::{Encoding, deinterleave};
 use super::unpack::check_deflated;
 use super::variables::{DEEPEST, Variable, check_count, choose, elements};
-use super::{Format, Opened, ReadOptions, SampleFormat, Source};
 use crate::error::{invalid, refuse};
 use crate::limits;
 

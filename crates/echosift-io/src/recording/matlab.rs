@@ -6,14 +6,17 @@ use std::path::Path;
 
 use flate2::bufread::ZlibDecoder;
 
+use super::SampleFormat;
 use super::array::Array;
+use super::format::Format;
+use super::opened::Opened;
+use super::options::ReadOptions;
 use super::pcm::Encoding;
 use super::pipe::Flow;
 use super::samples::{Imaginary, Run};
 use super::store::{Store, integer};
 use super::unpack::{Cache, Deflated, Key, check_deflated, copy_checked};
 use super::variables::{DEEPEST, Variable, check_count, choose, elements};
-use super::{Format, Opened, ReadOptions, SampleFormat};
 use crate::error::refuse;
 use crate::limits;
 

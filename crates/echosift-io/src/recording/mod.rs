@@ -15,6 +15,7 @@ mod format;
 mod guano;
 mod harp;
 mod hdf5;
+mod id3;
 mod lines;
 mod matlab;
 mod mp3;
@@ -22,11 +23,13 @@ mod mp4;
 mod numpy;
 mod octave;
 mod ogg;
+mod opened;
 mod options;
 mod pcm;
 mod pings;
 mod pipe;
 mod samples;
+mod sniff;
 mod store;
 mod text;
 mod unpack;
@@ -41,89 +44,11 @@ pub use format::Format;
 pub use options::{Pinging, ReadOptions, TimeAxis};
 pub use pcm::SampleFormat;
 
-use crate::Message;
-use crate::clock::{self, HeaderClock};
-use crate::error::{invalid, refuse};
-use crate::message;
-use crate::{Audio, Clock, Error, Result, limits};
-
-/// What a recording holds.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Info {
-    /// Its format, by its content.
-    pub format: Format,
-    /// Frames a second.
-    pub rate: f64,
-    /// Samples a frame.
-    pub channels: usize,
-    /// Exactly the frames that reading gives; `None` for standard input or another pipe.
-    pub frames: Option<u64>,
-    /// Whether the samples are complex.
-    pub complex: bool,
-    /// When it was made, if its name or header says.
-    pub clock: Option<Clock>,
-    /// What the user should know, such as that the file was cut. They do not name the file.
-    pub warnings: Vec<Message>,
-}
-
-/// Frames from some format.
-trait Source: Send {
-    /// Appends up to `frames` frames, from the frame `first`, to one buffer a channel.
-    fn read(&mut self, first: u64, frames: usize, into: &mut [Vec<f32>]) -> io::Result<usize>;
-}
-
-/// A file whose header has been read.
-struct Opened {
-    info: Info,
-    clock: HeaderClock,
-    /// Whether the format can hold a NaN or an infinity.
-    floats: bool,
-    /// See [`Recording::gaps`].
-    gaps: Vec<Range<u64>>,
-    source: Box<dyn Source>,
-}
-
-impl Opened {
-    fn new(
-        format: Format,
-        rate: f64,
-        channels: usize,
-        frames: Option<u64>,
-        source: impl Source + 'static,
-    ) -> Self {
-        let info = Info {
-            format,
-            rate,
-            channels,
-            frames,
-            complex: false,
-            clock: None,
-            warnings: Vec::new(),
-        };
-        Self {
-            info,
-            clock: HeaderClock::default(),
-            floats: true,
-            gaps: Vec::new(),
-            source: Box::new(source),
-        }
-    }
-
-    fn check(&self, options: &ReadOptions) -> io::Result<Option<Message>> {
-        let rate = options::check_rate(self.info.rate).map_err(invalid)?;
-        if self.info.frames == Some(0) {
-            refuse!("the file has a header but no samples");
-        }
-        let other = options.rate.filter(|given| *given != rate);
-        Ok(other.map(|given| {
-            message![
-                format!("its header says {rate} Hz, "),
-                "so `rate`",
-                format!(" {given} is not used")
-            ]
-        }))
-    }
-}
+pub use self::opened::Info;
+use self::opened::Opened;
+use crate::clock::{self};
+use crate::error::refuse;
+use crate::{Audio, Error, Result, limits};
 
 /// An open recording, read a block at a time.
 pub struct Recording {
@@ -139,7 +64,7 @@ impl Recording {
     pub fn open(path: &Path, options: &ReadOptions) -> Result<Self> {
         options.validate().map_err(|cause| Error::content(path, cause))?;
         let open = || {
-            let opened = audiomoth::expand(path, format::open(path, options)?)?;
+            let opened = audiomoth::expand(path, sniff::open(path, options)?)?;
             let warning = opened.check(options)?;
             let mut opened = pings::arrange(opened, options)?;
             let info = &mut opened.info;

@@ -7,13 +7,16 @@ use std::path::Path;
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
 use zip::{CompressionMethod, ZipArchive};
 
+use super::SampleFormat;
 use super::array::Array;
+use super::format::Format;
+use super::opened::Opened;
+use super::options::ReadOptions;
 use super::pcm::Encoding;
 use super::samples::{Imaginary, Run};
 use super::store::integer;
 use super::unpack::{Deflated, Key, check_deflated, check_unpacked, copy_checked};
 use super::variables::{Variable, check_count, choose, elements};
-use super::{Format, Opened, ReadOptions, SampleFormat};
 use crate::error::{invalid, refuse};
 
 /// NumPy's own limit on a header.

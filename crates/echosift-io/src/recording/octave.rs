@@ -5,14 +5,17 @@ use std::fs::File;
 use std::io::{self, Seek, Write};
 use std::path::Path;
 
+use super::SampleFormat;
 use super::array::Array;
+use super::format::Format;
 use super::lines::Lines;
+use super::opened::Opened;
+use super::options::ReadOptions;
 use super::pcm::Encoding;
 use super::samples::{Imaginary, Run};
 use super::store::Store;
 use super::unpack::{Cache, Key, Spool, check_unpacked};
 use super::variables::{DEEPEST, Variable, check_count, choose, elements};
-use super::{Format, Opened, ReadOptions, SampleFormat};
 use crate::error::refuse;
 
 fn keyword(line: &str) -> Option<(&str, &str)> {

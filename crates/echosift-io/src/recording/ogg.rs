@@ -10,8 +10,9 @@ use symphonia::core::io::Monitor;
 
 use super::chunks::recovery_warning;
 use super::codec::{self, Container, Packets, probe};
+use super::format::Format;
+use super::opened::Opened;
 use super::store::{Window, integer};
-use super::{Format, Opened};
 use crate::error::refuse;
 
 const PAGE_HEADER: usize = 27;

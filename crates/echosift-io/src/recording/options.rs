@@ -3,8 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::SampleFormat;
-use crate::Message;
-use crate::{clock, limits};
+use crate::{Message, clock, limits};
 
 /// The way in which time runs through a matrix, as NumPy or MATLAB shows it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -2,7 +2,9 @@
 
 use std::io;
 
-use super::{Format, Opened, ReadOptions, Source};
+use super::format::Format;
+use super::opened::{Opened, Source};
+use super::options::ReadOptions;
 use crate::error::invalid;
 use crate::message;
 

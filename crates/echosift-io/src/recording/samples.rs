@@ -2,7 +2,7 @@
 
 use std::io;
 
-use super::Source;
+use super::opened::Source;
 use super::pcm::{Encoding, deinterleave};
 use super::store::Store;
 

@@ -2,13 +2,11 @@
 
 use std::io;
 
-use super::ReadOptions;
 use super::array::describe;
-use crate::error::invalid;
-use crate::error::refuse;
-use crate::limits;
-use crate::message;
+use super::options::ReadOptions;
+use crate::error::{invalid, refuse};
 use crate::table::key;
+use crate::{limits, message};
 
 /// An array is plainly the recording if it is this many times as large as any other.
 const DOMINANCE: u64 = 16;

@@ -4,12 +4,14 @@ use std::io;
 
 use super::adpcm::Blocks;
 use super::chunks::{Chunk, Framing, Walk, recovery_warning};
+use super::format::Format;
+use super::opened::Opened;
 use super::options::check_channels;
 use super::pcm::Encoding;
 use super::pipe::Pipe;
 use super::samples::{Run, Samples};
 use super::store::{Store, Tail, integer};
-use super::{Format, Opened, SampleFormat, guano, harp};
+use super::{SampleFormat, guano, harp};
 use crate::clock::HeaderClock;
 use crate::error::{invalid, refuse};
 

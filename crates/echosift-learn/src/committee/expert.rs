@@ -6,11 +6,12 @@
 
 use std::ops::Range;
 
+use echosift_simd::median;
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis};
 use serde::{Deserialize, Serialize};
 
+use super::item::{Boundary, Item};
 use super::landmarks::{Landmarks, rounded};
-use super::{Boundary, Item, median};
 use crate::ridge::{Problem, members};
 
 /// The cost of a fit grows with the square of this, and a model's size in step with it.
@@ -96,8 +97,8 @@ impl Expert {
         let mut usual = vec![None; classes];
         for rows in &by_class {
             let class = items[rows[0]].class;
-            usual[class] =
-                median(rows.iter().map(|&row| nearest[[row, class]]).filter(|log| log.is_finite()));
+            let logs = rows.iter().map(|&row| nearest[[row, class]]).filter(|log| log.is_finite());
+            usual[class] = Some(median(logs)).filter(|log| !log.is_nan());
         }
         let coefficients = solution.coefficients.iter().map(|&value| value as f32).collect();
         let expert = Self { scaling, boundary, landmarks, coefficients, usual };

@@ -5,6 +5,7 @@
 //! that the training points get when their own group is left out.
 
 mod expert;
+mod item;
 mod landmarks;
 mod novelty;
 
@@ -15,6 +16,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use self::expert::{Expert, Opinion};
+pub use self::item::{Boundary, Item};
 use self::novelty::Novelty;
 use crate::calibration::{Case, fuse};
 use crate::ridge::members;
@@ -25,27 +27,6 @@ const BLOCKS: usize = 5;
 /// The experts' total weight when nothing can be held out: a perfect fit to one of two classes then
 /// has a probability of 0.88.
 const UNTESTED_WEIGHT: f32 = 2.0;
-
-/// What is known of a training point. The points of a group are in order of time.
-#[derive(Clone, Copy, Debug)]
-pub struct Item {
-    /// Its class.
-    pub class: usize,
-    /// The sound that it is a piece of. A sound's scores are the mean of its pieces'.
-    pub clip: usize,
-    /// The points that share its source, and so cannot vouch for it.
-    pub group: usize,
-}
-
-/// The shape of the border between classes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Boundary {
-    /// Scores are linear in the features.
-    Linear,
-    /// Scores are linear in the likeness to training points, so a class may have several forms.
-    Radial,
-}
 
 /// What cross-validation inside the training data found.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -252,10 +233,4 @@ fn with_blocks(items: &[Item]) -> (Vec<Item>, Vec<usize>) {
         }
     }
     (cut, blocked)
-}
-
-fn median(values: impl Iterator<Item = f32>) -> Option<f32> {
-    let mut values: Vec<_> = values.collect();
-    let middle = values.len() / 2;
-    (!values.is_empty()).then(|| *values.select_nth_unstable_by(middle, f32::total_cmp).1)
 }

@@ -3,9 +3,8 @@
 //! Two signs count equally: a weak fit catches sounds that fall between the classes, and a long way
 //! to the class's nearest example catches those that lie beyond them all.
 
+use echosift_simd::median;
 use serde::{Deserialize, Serialize};
-
-use super::median;
 
 /// The share of known sounds, from groups not trained on, that may be called unknown.
 const FALSE_UNKNOWNS: f32 = 0.07;
@@ -38,9 +37,9 @@ impl Novelty {
         // Where the classes lie far apart, so does what is new, and no known sound need be doubted.
         let rank = (FALSE_UNKNOWNS.min(2.0 * wrong) * (leeways.len() + 1) as f32) as usize;
         let margin = if independent && rank > 0 { LEAST_MARGIN } else { UNTESTED_MARGIN };
-        let limit = median(leeways.iter().copied()).map_or(-UNTESTED_MARGIN, |median| {
-            (median - margin).min(leeways[rank.saturating_sub(1)])
-        });
+        let limit = leeways
+            .get(rank.saturating_sub(1))
+            .map_or(-UNTESTED_MARGIN, |&low| (median(leeways.iter().copied()) - margin).min(low));
         Self { limit, ..unlimited }
     }
 

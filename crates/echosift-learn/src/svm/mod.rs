@@ -2,6 +2,7 @@
 //! solves it. The intersection kernel allows short cuts: `counts` in training, `table` in prediction.
 
 mod counts;
+mod kernel;
 mod problem;
 mod smo;
 mod table;
@@ -12,92 +13,11 @@ use std::sync::OnceLock;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use self::problem::Problem;
+pub use self::kernel::Kernel;
+use self::problem::{Machine, Problem};
+pub use self::problem::{Multiclass, SvmOptions};
 use self::table::Table;
-use crate::panels::{Panels, Term};
-
-/// How alike two points are.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Kernel {
-    /// `sum(min(a[i], b[i]))`, for histograms.
-    Intersection,
-    /// `exp(-gamma |a - b|^2)`.
-    Rbf {
-        /// The inverse of the squared distance at which the kernel falls to 1/e.
-        gamma: f32,
-    },
-    /// `a.b`.
-    Linear,
-}
-
-impl Kernel {
-    /// The RBF kernel whose gamma is one over the summed variances of the columns. For standardised
-    /// points that is scikit-learn's `gamma="scale"`.
-    pub fn rbf_for(points: &[f32], width: usize) -> Self {
-        let variance = echosift_simd::sum_of_squares(&crate::Scaler::moments(points, width).1);
-        Self::Rbf { gamma: if variance > 1e-30 { variance.recip() as f32 } else { 1.0 } }
-    }
-
-    /// Appends to `row` the kernel between `point` and each of `others`.
-    fn append(self, point: &[f32], others: &Panels, row: &mut Vec<f32>) {
-        match self {
-            Self::Intersection => others.compare(point, Term::Minimum, row),
-            Self::Linear => others.compare(point, Term::Product, row),
-            Self::Rbf { gamma } => {
-                let start = row.len();
-                others.compare(point, Term::SquaredDifference, row);
-                row[start..].iter_mut().for_each(|distance| *distance *= -gamma);
-                echosift_simd::exp_in_place(&mut row[start..]);
-            }
-        }
-    }
-
-    /// The kernel between a point and itself.
-    fn diagonal(self, point: &[f32]) -> f64 {
-        match self {
-            Self::Intersection => echosift_simd::sum(point),
-            Self::Linear => echosift_simd::sum_of_squares(point),
-            Self::Rbf { .. } => 1.0,
-        }
-    }
-}
-
-/// How two-class machines decide among many classes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Multiclass {
-    /// A machine for each pair of classes, and a vote.
-    OneAgainstOne,
-    /// A machine for each class against the rest.
-    OneAgainstAll,
-}
-
-/// How to train a support vector machine.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct SvmOptions {
-    /// How alike two points are.
-    pub kernel: Kernel,
-    /// The cost of a point inside the margin, usually called C. Positive.
-    pub cost: f64,
-    /// How to decide among many classes.
-    pub multiclass: Multiclass,
-    /// Whether a point's cost is inverse to the size of its side, so that rare classes count as
-    /// much as common ones.
-    pub balanced: bool,
-}
-
-/// One two-class decision: `bias + sum(weight * kernel(x, support))`.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-struct Machine {
-    /// The class for which a positive decision speaks.
-    class: usize,
-    /// The class for which a negative one does; `None` for all the rest.
-    against: Option<usize>,
-    /// Pairs of a support vector's index and its weight.
-    weights: Vec<(usize, f32)>,
-    bias: f32,
-}
+use crate::panels::Panels;
 
 /// The support vectors laid out for prediction.
 #[derive(Clone, Debug)]
@@ -185,7 +105,9 @@ impl Svm {
             let panels = || {
                 Predictor::Kernels(Panels::new(self.supports.chunks_exact(self.width), self.width))
             };
-            Table::new(self).map_or_else(panels, Predictor::Table)
+            let table = (self.kernel == Kernel::Intersection)
+                .then(|| Table::new(&self.supports, self.width, &self.machines));
+            table.flatten().map_or_else(panels, Predictor::Table)
         });
         let mut rows = vec![0.0; queries.len() / self.width * columns];
         let tasks = queries.par_chunks_exact(self.width).zip(rows.par_chunks_mut(columns));

@@ -4,10 +4,12 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock};
 
 use echosift_simd::{Level, dispatch};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use super::counts::Counts;
+use super::kernel::Kernel;
 use super::smo::{self, LANES, Rows};
-use super::{Kernel, Machine, SvmOptions};
 use crate::panels::Panels;
 
 /// The most kernel values that one machine keeps, and that all machines share: 256 MiB each.
@@ -158,4 +160,40 @@ impl Rows for Cache<'_> {
         });
         starts.map(|start| &self.store[start..][..length])
     }
+}
+
+/// How two-class machines decide among many classes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Multiclass {
+    /// A machine for each pair of classes, and a vote.
+    OneAgainstOne,
+    /// A machine for each class against the rest.
+    OneAgainstAll,
+}
+
+/// How to train a support vector machine.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct SvmOptions {
+    /// How alike two points are.
+    pub kernel: Kernel,
+    /// The cost of a point inside the margin, usually called C. Positive.
+    pub cost: f64,
+    /// How to decide among many classes.
+    pub multiclass: Multiclass,
+    /// Whether a point's cost is inverse to the size of its side, so that rare classes count as
+    /// much as common ones.
+    pub balanced: bool,
+}
+
+/// One two-class decision: `bias + sum(weight * kernel(x, support))`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Machine {
+    /// The class for which a positive decision speaks.
+    pub class: usize,
+    /// The class for which a negative one does; `None` for all the rest.
+    pub against: Option<usize>,
+    /// Pairs of a support vector's index and its weight.
+    pub weights: Vec<(usize, f32)>,
+    pub bias: f32,
 }

@@ -6,7 +6,7 @@
 
 use echosift_simd::prelude::*;
 
-use super::{Kernel, Svm};
+use super::problem::Machine;
 
 /// Machines side by side: three vectors of sums, which stay in registers.
 const GROUP: usize = 24;
@@ -59,26 +59,23 @@ pub struct Table {
 }
 
 impl Table {
-    /// The table of `svm`, if its kernel allows one of a modest size.
-    pub fn new(svm: &Svm) -> Option<Self> {
-        if svm.kernel != Kernel::Intersection {
-            return None;
-        }
-        let supports = svm.supports.len() / svm.width;
+    /// The table of some machines and their support `vectors`, if it is of a modest size.
+    pub fn new(vectors: &[f32], width: usize, machines: &[Machine]) -> Option<Self> {
+        let supports = vectors.len() / width;
         let (mut columns, mut stretches) = (Vec::new(), 0);
         // By column: the stretch that starts at each support vector's value.
-        let mut places = Vec::with_capacity(svm.supports.len());
-        for column in 0..svm.width {
-            let values = svm.supports.iter().skip(column).step_by(svm.width);
+        let mut places = Vec::with_capacity(vectors.len());
+        for column in 0..width {
+            let values = vectors.iter().skip(column).step_by(width);
             let knots = distinct(values.copied(), &mut places, stretches as u32 + 1)?;
             let first = stretches;
             stretches += knots.len() + 1;
             columns.push((first, knots));
         }
-        if stretches * svm.machines.len().div_ceil(GROUP) > MOST_LINES {
+        if stretches * machines.len().div_ceil(GROUP) > MOST_LINES {
             return None;
         }
-        let group = |machines: &[super::Machine]| {
+        let group = |machines: &[Machine]| {
             let mut weights = vec![[0.0; GROUP]; supports];
             for (lane, machine) in machines.iter().enumerate() {
                 machine
@@ -91,7 +88,7 @@ impl Table {
             lines
         };
         Some(Self {
-            groups: svm.machines.chunks(GROUP).map(group).collect(),
+            groups: machines.chunks(GROUP).map(group).collect(),
             skips_zeros: columns
                 .iter()
                 .all(|(_, knots)| knots.first().is_none_or(|&knot| knot >= 0.0)),

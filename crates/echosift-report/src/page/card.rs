@@ -1,17 +1,18 @@
 //! The picture and the sound of one event, with enough around it to judge it by.
 
-use std::ops::RangeInclusive;
-
 use base64::prelude::{BASE64_STANDARD, Engine};
 use echosift::io::Event;
 use echosift::{Error, Result};
+use echosift_simd::quantile;
 use serde::{Deserialize, Serialize};
 
+use super::cells::Cells;
 use super::channels::{Candidates, Heard};
 use super::listen::{Hearing, Sound};
 use super::recordings::Recordings;
-use crate::contrast::{Background, Limits, absolute_limits, quantile, relative_limits};
-use crate::gram::{Gram, Grid};
+use crate::contrast::{Background, Limits, absolute_limits, relative_limits};
+use crate::gram::Gram;
+use crate::grid::Grid;
 use crate::scale::Scale;
 
 /// The most frames that a card reads. A longer event is shown from its start.
@@ -166,31 +167,6 @@ fn own_band(event: &Event, whole: (f64, f64), complex: bool) -> Result<Option<(f
         ));
     }
     Ok(Some((low.max(whole.0), high.min(whole.1))))
-}
-
-/// The cells of a picture that an event covers.
-pub(super) struct Cells {
-    pub columns: RangeInclusive<usize>,
-    pub rows: RangeInclusive<usize>,
-}
-
-impl Cells {
-    fn of(event: &Event, grid: &Grid) -> Self {
-        let cells = |scale: Scale, count: usize, low: f64, high: f64| {
-            let cell = |value| ((scale.share(value) * count as f64) as usize).min(count - 1);
-            cell(low)..=cell(high).max(cell(low))
-        };
-        let (low, high) = (event.low_hz.unwrap_or(f64::MIN), event.high_hz.unwrap_or(f64::MAX));
-        Self {
-            columns: cells(grid.time, grid.columns, event.start_s, event.end_s),
-            rows: cells(grid.band, grid.rows, low, high),
-        }
-    }
-
-    /// The levels of its rows in one column.
-    pub fn in_column<'a>(&self, gram: &'a Gram, column: usize) -> &'a [f32] {
-        &gram.levels[column * gram.rows..][self.rows.clone()]
-    }
 }
 
 /// The ends of the colours: suited to an event's `cells` over the background, or to all levels.

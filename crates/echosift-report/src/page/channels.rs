@@ -4,8 +4,9 @@ use std::f32::consts::{LN_10, LOG10_E};
 
 use echosift::io::{CHANNELS, Channel, Event};
 use echosift::{Error, Result};
+use echosift_simd::quantile;
 
-use super::card::Cells;
+use super::cells::Cells;
 use crate::contrast::Background;
 use crate::gram::{Gram, SILENCE_DB};
 
@@ -110,5 +111,5 @@ fn excess(powers: &Gram, cells: &Cells) -> f32 {
     let inside = &totals[cells.columns.clone()];
     let mean = inside.iter().sum::<f32>() / inside.len() as f32;
     // The event may fill half of the picture.
-    mean / crate::contrast::quantile(&mut totals, 0.3).max(f32::MIN_POSITIVE) - 1.0
+    mean / quantile(&mut totals, 0.3).max(f32::MIN_POSITIVE) - 1.0
 }

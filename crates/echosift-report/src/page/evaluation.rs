@@ -8,9 +8,9 @@ use echosift::evaluate::{Evaluation, Outcome};
 use echosift::io::{Event, Location, Locator};
 use serde_json::json;
 
-use super::ReportOptions;
 use super::gallery::Wanted;
 use super::html::{EVALUATION, Page, pack};
+use super::options::ReportOptions;
 use super::recordings::Recordings;
 
 pub(super) fn page(results: &Path, options: &ReportOptions) -> Result<Page> {

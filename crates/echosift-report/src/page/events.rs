@@ -8,9 +8,9 @@ use echosift::{Error, Progress, Result};
 use serde_json::json;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::ReportOptions;
 use super::gallery::Wanted;
 use super::html::{EVENTS, Page, pack, pack_bytes};
+use super::options::ReportOptions;
 use super::rows::{BULK, NOTE, Rows};
 
 /// The most rows of a page. A browser holds them all at once.

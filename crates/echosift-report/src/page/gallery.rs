@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use echosift::Message;
 use echosift::io::Event;
-use echosift::{Progress, Result};
+use echosift::{Message, Progress, Result};
 use rayon::prelude::*;
 
 use super::card::{Card, Size};

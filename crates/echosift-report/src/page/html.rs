@@ -2,7 +2,8 @@
 //!
 //! All that comes from the user travels as base64, so none of it can be taken for markup.
 
-use std::io::Write;
+use std::fmt;
+use std::io::{Read, Write};
 use std::path::PathBuf;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -14,8 +15,8 @@ use serde::Serialize;
 use serde_json::{Map, json};
 
 use super::gallery::{Block, Gallery, Wanted};
+use super::options::ReportOptions;
 use super::recordings::Recordings;
-use super::{ReportOptions, Written};
 
 macro_rules! web {
     ($($name:literal),+) => { concat!($(include_str!(concat!("../../web/", $name))),+) };
@@ -148,4 +149,26 @@ pub(super) fn write(
         pictures: gallery.cards.len(),
         bytes: text.len(),
     })
+}
+
+/// What a report holds.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Written {
+    /// The page.
+    pub path: PathBuf,
+    /// Its events, or the recordings of its evaluation.
+    pub rows: usize,
+    /// How many of them have a picture and sound.
+    pub pictures: usize,
+    /// Its size.
+    pub bytes: usize,
+}
+
+impl fmt::Display for Written {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { path, rows, pictures, bytes } = self;
+        let (megabytes, plural) = (*bytes as f64 / 1e6, if *rows == 1 { "" } else { "s" });
+        write!(f, "Wrote {} ({megabytes:.1} MB): {rows} row{plural}, ", path.display())?;
+        write!(f, "{pictures} with a picture and sound. Open it in a browser.")
+    }
 }

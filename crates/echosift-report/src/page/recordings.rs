@@ -4,13 +4,13 @@ use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use echosift::Message;
 use echosift::detect::Format;
 use echosift::io::{Audio, ReadOptions};
-use echosift::{Error, Result, Silent};
+use echosift::{Error, Message, Result, Silent};
 
-use super::PageOptions;
-use crate::gram::{Gram, Grid, Part, grams};
+use super::options::PageOptions;
+use crate::gram::{Gram, grams};
+use crate::grid::{Grid, Part};
 use crate::scale::Scale;
 use crate::source::Source;
 

@@ -6,7 +6,9 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
 use bytemuck::cast_slice;
-use echosift::io::{Channel, Event, LONGEST_S, Locator, Verdict, microseconds, read_effort_rows};
+use echosift::io::{
+    Channel, Event, EventTable, LONGEST_S, Locator, Verdict, microseconds, read_effort_rows,
+};
 use echosift::tables::{KIND, Listed, SummaryOptions, Timeline};
 use echosift::{Error, Progress, Result};
 use jiff::Timestamp;
@@ -14,7 +16,7 @@ use jiff::tz::TimeZone;
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
-use super::PageOptions;
+use super::options::PageOptions;
 use super::recordings::Recordings;
 
 /// The columns for a reviewer's note, and for the mark on a verdict that was given to many at once.
@@ -176,6 +178,11 @@ impl Rows {
         });
         about["columns"] = columns.filled().into_iter().map(|(name, _)| name).collect();
         Ok(Self { timeline, recordings, about, columns })
+    }
+
+    /// The table that the rows are of.
+    pub fn table(&self) -> &EventTable {
+        self.timeline.tables().next().expect("one table was read")
     }
 
     pub fn len(&self) -> usize {

@@ -1,9 +1,8 @@
 //! Which options belong to which kind of plot. One that the plot would ignore is a usage error.
 
-use echosift::Message;
 use echosift::detect::{Calibration, DetectOptions, SonarOptions};
 use echosift::io::message;
-use echosift::{Error, Result};
+use echosift::{Error, Message, Result};
 use serde_json::{Value, json};
 
 use super::Kind::{Btr, Demon, Echo, Lofar, Ltsa, RangeDoppler, Spectrogram, Waveform};

@@ -6,7 +6,8 @@
 use echosift::{Progress, Result};
 
 use super::scene::SEAM_S;
-use crate::gram::{Gram, Grid, Part, grams};
+use crate::gram::{Gram, grams};
+use crate::grid::{Grid, Part};
 use crate::scale::Scale;
 
 /// With fewer cycles than this in view, each is wide enough to be shown as it is.

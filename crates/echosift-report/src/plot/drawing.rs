@@ -7,14 +7,13 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::Figure;
 use super::axis::Axis;
+use super::figure::PIXELS_A_POINT;
 use crate::Palette;
 use crate::contrast::Limits;
 use crate::scale::Scale;
 
 pub(super) const INK: &str = "#1c2430";
 pub(super) const TRACE: &str = "#27548f";
-/// Pixels of a PNG, and cells of an embedded picture, to a point.
-pub(super) const PIXELS_A_POINT: f64 = 2.0;
 /// The colours of a figure's pictures.
 pub(super) const SHADES: u8 = 128;
 /// The usual size of letters, in points.

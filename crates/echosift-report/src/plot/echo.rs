@@ -1,16 +1,15 @@
 //! Echo level against range, and the echogram if there are several pings.
 
 use echosift::detect::{Echoes, echo_levels};
-use echosift::io::Event;
-use echosift::io::message;
+use echosift::io::{Event, message};
 use echosift::{Error, Progress, Result};
+use echosift_simd::quantile;
 
 use super::axis::Axis;
 use super::drawing::{Area, Drawing, LETTER, Pen};
 use super::marks::Marks;
 use super::scene::Scene;
 use super::{sonar, waterfall};
-use crate::contrast::quantile;
 use crate::gram::Gram;
 use crate::scale::Scale;
 

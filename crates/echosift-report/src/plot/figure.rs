@@ -8,8 +8,6 @@ use echosift::{Error, Result};
 use resvg::tiny_skia::{Pixmap, Transform};
 use resvg::usvg::{self, Font, FontData, FontKey, FontResolver, FontdbResolver};
 
-use super::drawing::PIXELS_A_POINT;
-
 /// The format in which a figure is saved.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ImageFormat {
@@ -120,3 +118,6 @@ impl FontResolver for Fonts {
         }
     }
 }
+
+/// Pixels of a PNG, and cells of an embedded picture, to a point.
+pub(super) const PIXELS_A_POINT: f64 = 2.0;

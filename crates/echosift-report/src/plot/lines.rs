@@ -3,14 +3,15 @@
 use echosift::io::Audio;
 use echosift::signal::{Comb, Demon, DemonOptions, LofarOptions, Propeller, Reading};
 use echosift::{Error, Progress, Result};
+use echosift_simd::quantile;
 use rayon::prelude::*;
 
 use super::axis::Axis;
 use super::drawing::{Area, Drawing, Pen};
 use super::scene::Scene;
 use super::waterfall;
-use crate::contrast::quantile;
-use crate::gram::{Grid, Measure, Part, grams};
+use crate::gram::grams;
+use crate::grid::{Grid, Measure, Part};
 use crate::scale::Scale;
 use crate::source::{Source, to_real};
 

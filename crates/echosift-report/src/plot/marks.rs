@@ -11,8 +11,8 @@ use echosift::survey::{Settings, Survey};
 use echosift::tables::warn_past_end;
 use echosift::{Error, Progress, Result};
 
-use super::Boxes;
 use super::drawing::{Drawing, Pen};
+use super::input::Boxes;
 use super::scene::Scene;
 
 /// The rows that lie in the time shown, with their times moved onto the axis.

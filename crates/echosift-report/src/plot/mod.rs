@@ -9,6 +9,7 @@ mod cycles;
 mod drawing;
 mod echo;
 mod figure;
+mod input;
 mod lines;
 mod marks;
 mod options;
@@ -19,35 +20,17 @@ mod spectrogram;
 mod waterfall;
 mod waveform;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use echosift::detect::Samples;
-use echosift::io::{Event, find_recordings, read};
+use echosift::io::{find_recordings, read};
 use echosift::{Error, Progress, Result};
 
 pub use self::figure::{Figure, ImageFormat};
+pub use self::input::{Boxes, Sound};
 use self::marks::Marks;
 pub use self::options::{Contrast, Kind, PlotOptions, Size};
 pub use self::probability::Statistics;
 use self::scene::{Input, Scene};
-
-/// What is plotted.
-#[derive(Clone, Copy)]
-pub enum Sound<'a> {
-    /// Recordings, or folders of them; or `-` alone, for standard input.
-    Files(&'a [PathBuf]),
-    /// Samples in memory.
-    Memory(&'a dyn Samples),
-}
-
-/// What is drawn over the sound, besides the tables that the options name.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Boxes {
-    /// Detections.
-    pub events: Vec<Event>,
-    /// What is known to be there.
-    pub annotations: Vec<Event>,
-}
 
 /// Draws a figure. Among several files, one that cannot be opened is reported and left out.
 pub fn plot(

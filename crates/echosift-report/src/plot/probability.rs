@@ -105,7 +105,7 @@ fn figure(levels: &Distribution, inputs: &[PathBuf]) -> Figure {
         panels.iter().map(|panel| densities(panel, areas[0], band, scale)).collect();
     let mut filled: Vec<f32> =
         pictures.iter().flatten().copied().filter(|it| *it > 0.0).chain([1.0]).collect();
-    let top = echosift::signal::quantile(&mut filled, 0.98);
+    let top = echosift_simd::quantile(&mut filled, 0.98);
     let unit = if levels.calibrated {
         "Level (dB re 1 µPa²/Hz)"
     } else {

@@ -4,8 +4,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use echosift::detect::Samples;
-use echosift::io::message;
-use echosift::io::{Audio, Found};
+use echosift::io::{Audio, Found, message};
 use echosift::{Error, Progress, Result};
 use jiff::Timestamp;
 use rayon::prelude::*;
@@ -13,7 +12,7 @@ use rayon::prelude::*;
 use super::axis::Axis;
 use super::drawing::Drawing;
 use super::{Kind, PlotOptions, Size};
-use crate::gram::Part;
+use crate::grid::Part;
 use crate::scale::Scale;
 use crate::source::Source;
 

@@ -1,16 +1,15 @@
 //! The bearing-time record, the range-Doppler map, and tracks over a picture.
 
 use echosift::detect::{DetectOptions, range_doppler};
-use echosift::io::Audio;
-use echosift::io::message;
+use echosift::io::{Audio, message};
 use echosift::track::{Point, TrackOptions, bearing_time_record, track_audio};
 use echosift::{Error, Progress, Result};
+use echosift_simd::quantile;
 
 use super::axis::Axis;
 use super::drawing::{Area, Drawing, Pen};
 use super::scene::Scene;
 use super::waterfall;
-use crate::contrast::quantile;
 use crate::gram::Gram;
 use crate::scale::Scale;
 

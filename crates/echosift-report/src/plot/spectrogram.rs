@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use echosift::io::Event;
 use echosift::{Error, Progress, Result};
+use echosift_simd::quantile;
 
 use super::axis::Axis;
 use super::cycles::Cycles;
@@ -11,8 +12,9 @@ use super::drawing::{Area, Drawing, LETTER, Pen, SHADES};
 use super::marks::{Marks, is_on};
 use super::scene::Scene;
 use super::{Contrast, Kind};
-use crate::contrast::{Background, Limits, absolute_limits, quantile, relative_limits};
-use crate::gram::{Gram, Grid, SILENCE_DB, grams};
+use crate::contrast::{Background, Limits, absolute_limits, relative_limits};
+use crate::gram::{Gram, SILENCE_DB, grams};
+use crate::grid::Grid;
 use crate::scale::Scale;
 
 /// Channels past this many are averaged into one panel, unless the user chose them.

@@ -3,17 +3,16 @@
 use std::ops::Range;
 
 use echosift::detect::{Format, Method, Samples, State, mark_audio};
-use echosift::io::Audio;
-use echosift::io::message;
+use echosift::io::{Audio, message};
 use echosift::{Progress, Result};
 use rayon::prelude::*;
 
-use super::Boxes;
 use super::axis::Axis;
 use super::drawing::{Area, Drawing, Pen, TRACE};
+use super::input::Boxes;
 use super::marks::{Marks, is_on};
 use super::scene::Scene;
-use crate::gram::Part;
+use crate::grid::Part;
 use crate::scale::Scale;
 
 /// The most channels that are drawn, and the most that get an axis of amplitude each.

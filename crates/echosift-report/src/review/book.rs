@@ -104,16 +104,12 @@ impl Book {
         self.state.lock().expect("no holder panics")
     }
 
-    pub fn table(&self) -> &EventTable {
-        self.rows.timeline.tables().next().expect("one table was read")
-    }
-
     /// A row before its edits, and its recording's place.
     fn unedited(&self, state: &State, row: u32) -> Result<(Event, usize)> {
         let (row, missing) = (row as usize, || Error::Usage("the table has no such row".into()));
         Ok(match row.checked_sub(self.rows.len()) {
             Some(at) => (state.added.get(at).ok_or_else(missing)?.clone(), state.added_places[at]),
-            None => (self.table().get(row).ok_or_else(missing)??, self.rows.place(row)),
+            None => (self.rows.table().get(row).ok_or_else(missing)??, self.rows.place(row)),
         })
     }
 
@@ -147,7 +143,7 @@ impl Book {
             if let Some((add, shape)) = edit.add.zip(edit.shape) {
                 let parent = add.copy.map(|row| self.unedited(&state, row)).transpose()?;
                 let made = state.added.iter().chain(added.iter().map(|(event, _)| event));
-                let new = new_event(self, add, shape, parent, made)?;
+                let new = new_event(&self.rows, &self.path, add, shape, parent, made)?;
                 edit.rows = vec![(count + added.len()) as u32];
                 events.push((edit.rows[0], new.0.clone()));
                 added.push(new);
@@ -207,7 +203,7 @@ impl Book {
         }
         let (edits, added) = (state.edits.clone(), state.added.clone());
         drop(state);
-        let (output, written) = reviewed::write(self.table(), &added, &edits, &self.path)?;
+        let (output, written) = reviewed::write(self.rows.table(), &added, &edits, &self.path)?;
         {
             let mut state = self.state();
             self.refuse_foreign(&state)?;

@@ -2,10 +2,12 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use echosift::{Error, Result};
+use echosift_simd::quantile;
 use serde::{Deserialize, Serialize};
 
-use crate::contrast::{Background, Limits, absolute_limits, quantile, relative_limits};
-use crate::gram::{Gram, Grid};
+use crate::contrast::{Background, Limits, absolute_limits, relative_limits};
+use crate::gram::Gram;
+use crate::grid::Grid;
 use crate::page::listen::{Hearing, LONGEST_S, Sound};
 use crate::page::recordings::Recordings;
 use crate::scale::Scale;

@@ -2,14 +2,13 @@
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Mutex, OnceLock};
 
 use echosift::likeness::{Bounds, Embedding, Origin, Query, embed, kinds};
 use echosift::{Error, Progress, Result, Silent};
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::Session;
 use super::book::Book;
 use crate::page::recordings::Recordings;
 
@@ -54,28 +53,6 @@ impl Progress for Likeness {
     }
 }
 
-/// Starts to embed the rows, unless that has been done.
-pub(super) fn start(session: &Arc<Session>) -> Result<Status> {
-    let likeness = &session.likeness;
-    if !likeness.started.swap(true, Relaxed) {
-        // On threads of its own, so that no picture has to queue behind it.
-        let (pool, shared) = (super::pool(session.pool.current_num_threads())?, session.clone());
-        std::thread::spawn(move || {
-            let embedded = pool.install(|| embed_rows(&shared.book, &shared.likeness));
-            shared
-                .likeness
-                .embedded
-                .get_or_init(|| embedded.map_err(|error| error.message().with_flags()));
-        });
-    }
-    let embedded = likeness.embedded.get().map(|_| likeness.embedded()).transpose()?;
-    Ok(Status {
-        done: likeness.done.load(Relaxed),
-        total: session.book.rows.len().min(MOST_ROWS),
-        embedded: embedded.map(|it| it.rows.len()),
-    })
-}
-
 fn embed_in(
     recordings: &Recordings,
     place: usize,
@@ -87,7 +64,7 @@ fn embed_in(
 
 /// Embeds the best rows. A row or recording that cannot be heard is left out.
 fn embed_rows(book: &Book, progress: &dyn Progress) -> Result<Embedded> {
-    let (table, recordings) = (book.table(), &book.rows.recordings);
+    let (table, recordings) = (book.rows.table(), &book.rows.recordings);
     let place = |row: &u32| book.rows.place(*row as usize);
     let mut rows = Vec::from(&book.rows.ranking()[..book.rows.len().min(MOST_ROWS)]);
     rows.sort_by_key(|row| (place(row), *row));
@@ -120,6 +97,25 @@ fn embed_rows(book: &Book, progress: &dyn Progress) -> Result<Embedded> {
 }
 
 impl Likeness {
+    /// Whether the caller is the first to ask, and so must see to the [`embed`](Self::embed).
+    pub fn claim(&self) -> bool {
+        !self.started.swap(true, Relaxed)
+    }
+
+    pub fn embed(&self, book: &Book) {
+        let embedded = embed_rows(book, self).map_err(|error| error.message().with_flags());
+        self.embedded.get_or_init(|| embedded);
+    }
+
+    pub fn status(&self, book: &Book) -> Result<Status> {
+        let embedded = self.embedded.get().map(|_| self.embedded()).transpose()?;
+        Ok(Status {
+            done: self.done.load(Relaxed),
+            total: book.rows.len().min(MOST_ROWS),
+            embedded: embedded.map(|it| it.rows.len()),
+        })
+    }
+
     /// Ends the embedding, if it is under way.
     pub fn stop(&self) {
         self.stopped.store(true, Relaxed);

@@ -14,6 +14,7 @@ mod keys;
 mod likeness;
 mod reviewed;
 mod routes;
+mod session;
 
 use std::io;
 use std::net::{Ipv4Addr, TcpListener};
@@ -26,14 +27,15 @@ use std::time::{Duration, Instant};
 use axum::serve::ListenerExt;
 use echosift::io::message;
 use echosift::{Error, Progress, Result};
-use rayon::{ThreadPool, ThreadPoolBuilder};
 use serde::{Deserialize, Serialize};
 use tokio::sync::oneshot;
 
 use self::book::Book;
 use self::keys::Keys;
 use self::likeness::Likeness;
-use crate::page::{PageOptions, is_evaluation};
+use self::session::{Session, pool};
+use crate::page::is_evaluation;
+use crate::page::options::PageOptions;
 
 /// A large table is written once there has been no change for this long.
 const PAUSE: Duration = Duration::from_secs(1);
@@ -57,16 +59,6 @@ pub struct ReviewOptions {
     #[command(flatten)]
     #[serde(flatten)]
     pub page: PageOptions,
-}
-
-/// What the server's threads share.
-struct Session {
-    title: String,
-    book: Book,
-    keys: Keys,
-    likeness: Likeness,
-    /// For pictures and sounds. A verdict never waits for it.
-    pool: ThreadPool,
 }
 
 /// A review that is being served. It stops when it is [closed](Self::close) or dropped.
@@ -148,11 +140,6 @@ impl Drop for Review {
         // The journal keeps what could not be written.
         let _ = self.close();
     }
-}
-
-fn pool(threads: usize) -> Result<ThreadPool> {
-    let pool = ThreadPoolBuilder::new().num_threads(threads).build();
-    pool.map_err(|cause| Error::Data(format!("no threads could be started: {cause}").into()))
 }
 
 fn serve(

@@ -14,9 +14,10 @@ use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value, json};
 
+use super::context;
 use super::edit::Edit;
 use super::guard::guard;
-use super::{Session, context};
+use super::session::Session;
 use crate::page::card::{Axes, Card, Size};
 use crate::page::html::{MODULES, REVIEW};
 use crate::page::lines;
@@ -164,7 +165,7 @@ fn lines(session: &Arc<Session>, (row, kind): (u32, crate::Kind)) -> Result<Json
 
 /// Starts to embed the rows, unless that has been done, and says how far it is.
 fn embed(session: &Arc<Session>, _: IgnoredAny) -> Result<Json<super::likeness::Status>> {
-    super::likeness::start(session).map(Json)
+    session.embed().map(Json)
 }
 
 /// The rows from the most like the first list of rows, and unlike the second, to the least.

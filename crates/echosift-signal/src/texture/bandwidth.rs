@@ -35,7 +35,7 @@ pub fn cliff(samples: &[f32]) -> Option<f64> {
     for row in power.rows_mut().filter(|row| row.iter().any(|&power| power > 0.0)) {
         for (band, edges) in edges.windows(2).enumerate() {
             let bins = &mut row[edges[0]..edges[1]];
-            let median = *bins.select_nth_unstable_by(bins.len() / 2, f32::total_cmp).1;
+            let median = echosift_simd::quantile(bins, 0.5);
             quietest[band] = quietest[band].min(median);
             loudest[band] = loudest[band].max(median);
         }

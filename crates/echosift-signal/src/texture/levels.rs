@@ -5,6 +5,8 @@ use std::array::from_fn;
 use super::rows::{BANDS, Features, Row, add, mean, pool, weighted_mean, zip};
 use crate::Stft;
 
+use echosift_simd::quantile;
+
 /// How far under its own mean a band's level may fall, as a ratio of powers: 40 dB.
 const DEPTH: f32 = 1e-4;
 /// The standard deviation of the window, in octaves, within which a straight line through the
@@ -135,11 +137,6 @@ fn foreground(mut loudness: Vec<f32>) -> Vec<f32> {
     loudness.iter_mut().for_each(|value| *value = (*value - floor).max(0.0) + 1e-3 * floor + 1e-9);
     let total = echosift_simd::sum(&loudness) as f32;
     loudness.iter().map(|value| value / total).collect()
-}
-
-fn quantile(values: &mut [f32], share: f32) -> f32 {
-    let rank = (share * values.len() as f32) as usize;
-    *values.select_nth_unstable_by(rank, f32::total_cmp).1
 }
 
 /// A spectrum less the straight line fitted around each band, on a scale of octaves.

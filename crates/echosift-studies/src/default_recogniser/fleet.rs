@@ -3,15 +3,13 @@
 use std::f64::consts::TAU;
 
 use anyhow::Result;
-use echosift::Silent;
-use echosift::evaluate::Folds;
-use echosift::io::{Audio, ReadOptions};
-use echosift::recognize::{Clip, Corpus, Dataset};
+use echosift::io::Audio;
+use echosift::recognize::Clip;
 use echosift::signal::Resampler;
 use echosift::simulate::fleet::{Fleet, FleetOptions, Passage};
 use rayon::prelude::*;
 
-use super::{answers, described};
+use super::{answers, folds, trained};
 use crate::page::Page;
 
 /// What recorder number so-and-so makes of a sound.
@@ -32,44 +30,33 @@ pub fn run(options: &FleetOptions, page: &Page) -> Result<()> {
                     passage.class,
                 )
             });
-        Dataset::new(clips.collect(), &ReadOptions::default(), &Silent)
+        clips.collect::<Vec<_>>()
     };
-    let plain = heard(|sound, _| sound.clone(), 0)?;
-    let corpus = described(&plain)?;
-    let mut rows =
-        vec![vec!["The same for all".into(), accuracy(&corpus, &corpus)?, String::new()]];
-    drop(plain);
+    let [plain] = accuracies([heard(|sound, _| sound.clone(), 0)])?;
+    let mut rows = vec![vec!["The same for all".into(), plain, String::new()]];
     let recorders: [(_, Recorder); 2] = [
         ("Each class has its own gain, offset and response", coloured),
         ("Every other class has half the bandwidth", narrowed),
     ];
     for (name, recorder) in recorders {
-        let (own, swapped) = (heard(recorder, 0)?, heard(recorder, 1)?);
-        let training = described(&own)?;
-        let testing = Corpus::new(&swapped, training.describer.front_end().clone(), None, &Silent)?;
-        rows.push(vec![
-            name.into(),
-            accuracy(&training, &training)?,
-            accuracy(&training, &testing)?,
-        ]);
+        let [own, swapped] = accuracies([heard(recorder, 0), heard(recorder, 1)])?;
+        rows.push(vec![name.into(), own, swapped]);
     }
     page.table("fleet", &["Recorders", "Accuracy", "With the recorders swapped in testing"], &rows)
 }
 
-/// Trains on the folds of one corpus, and tests on those of another of the same passages.
-fn accuracy(training: &Corpus<'_>, testing: &Corpus<'_>) -> Result<String> {
-    let folds = Folds::new(training, 5, 0, &Silent)?;
-    let mut right = 0;
-    for fold in 0..folds.names.len() {
-        let tested = folds.sides(testing, fold).0;
-        let answers = answers(training, &folds.sides(training, fold).1, &tested)?;
-        right += tested
-            .iter()
-            .zip(answers)
-            .filter(|(recording, answer)| recording.class == answer.0)
-            .count();
+/// Trains on the folds of the first version of the passages, and tests on those of each.
+fn accuracies<const N: usize>(versions: [Vec<Clip<'_>>; N]) -> Result<[String; N]> {
+    let mut right = [0; N];
+    for fold in folds(&versions[0])? {
+        let model = trained(&versions[0], fold)?;
+        for (right, clips) in right.iter_mut().zip(&versions) {
+            for (class, answer) in answers(&model, clips, fold)? {
+                *right += usize::from(model.classes()[answer.nearest()] == *class);
+            }
+        }
     }
-    Ok(format!("{:.3}", right as f64 / testing.recordings.len() as f64))
+    Ok(right.map(|right| format!("{:.3}", right as f64 / versions[0].len() as f64)))
 }
 
 /// Neighbouring recorders differ by 24 dB in gain, and have opposite 12 dB shelves at two corners

@@ -4,14 +4,16 @@ mod fleet;
 mod unknown;
 mod whales;
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use echosift::Silent;
 use echosift::evaluate::{EvaluateOptions, Evaluation, evaluate};
-use echosift::io::ReadOptions;
-use echosift::recognize::{Corpus, Dataset, Described, FrontEnd, Method, Pool, TrainOptions};
+use echosift::io::{ReadOptions, Recording};
+use echosift::recognize::{Answer, Clip, Dataset, Method, Model, Sound, Source, TrainOptions};
 use echosift::simulate::fleet::FleetOptions;
+use rayon::prelude::*;
 
 use crate::page::Page;
 
@@ -29,7 +31,7 @@ pub struct Args {
 enum Part {
     /// Accuracy and calibration on some manifests.
     Accuracy { manifests: Vec<PathBuf> },
-    /// How classes come out that were left out of training, on a manifest.
+    /// How classes come out that were left out of training, on a manifest of whole files with folds.
     Unknown { manifest: PathBuf },
     /// The simulated fleet, heard plainly and through misleading recorders, and DEMON's readings.
     Fleet(FleetOptions),
@@ -82,29 +84,29 @@ fn calibration_error(evaluation: &Evaluation) -> f64 {
     gaps.iter().map(|gap| gap.abs()).sum::<f64>() / evaluation.recordings.len() as f64
 }
 
-/// The class, among the dataset's, that a recogniser gives each tested recording, and whether it
-/// calls it unknown.
-fn answers(
-    corpus: &Corpus<'_>,
-    training: &[&Described],
-    testing: &[&Described],
-) -> Result<Vec<(usize, bool)>> {
-    let examples = training.iter().flat_map(|recording| recording.examples(false)).collect();
-    let (classes, recognizer) = corpus.fit(examples, &TrainOptions::default(), &Silent)?;
-    let answer = |recording: &&Described| {
-        let (pieces, mut pool) = (Vec::from_iter(&recording.pieces), Pool::default());
-        pieces
-            .iter()
-            .zip(recognizer.scores(&pieces)?.rows())
-            .for_each(|(piece, row)| pool.add(piece, row));
-        let answer = pool.answer(&recognizer);
-        Ok((classes[answer.nearest()], answer.unknown))
-    };
-    testing.iter().map(answer).collect()
+/// The names of the clips' own folds.
+fn folds<'a>(clips: &'a [Clip<'_>]) -> Result<BTreeSet<&'a String>> {
+    clips.iter().map(|clip| clip.fold.as_ref().context("every clip needs a fold")).collect()
 }
 
-/// A dataset as the default method hears it.
-fn described(dataset: &Dataset) -> Result<Corpus<'_>> {
-    let front_end = FrontEnd::plan(dataset, &TrainOptions::default(), &Silent)?;
-    Ok(Corpus::new(dataset, front_end, None, &Silent)?)
+/// The default model of the clips outside a fold.
+fn trained(clips: &[Clip<'_>], fold: &String) -> Result<Model> {
+    let others = clips.iter().filter(|clip| clip.fold.as_ref() != Some(fold));
+    Ok(echosift::train(others.cloned(), &TrainOptions::default())?)
+}
+
+/// The class of each clip of a fold, and the model's answer for it.
+fn answers<'a>(
+    model: &Model,
+    clips: &'a [Clip<'_>],
+    fold: &String,
+) -> Result<Vec<(&'a String, Answer)>> {
+    let answer = |clip: &'a Clip<'_>| {
+        let sound = match &clip.source {
+            Source::File(path) => Recording::open(path, &ReadOptions::default())?.into(),
+            Source::Memory(samples) => Sound::Memory(&**samples),
+        };
+        Ok((&clip.label, model.answer(sound, &Silent)?))
+    };
+    clips.par_iter().filter(|clip| clip.fold.as_ref() == Some(fold)).map(answer).collect()
 }

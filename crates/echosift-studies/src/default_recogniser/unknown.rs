@@ -4,18 +4,15 @@ use std::path::Path;
 
 use anyhow::Result;
 use echosift::Silent;
-use echosift::evaluate::Folds;
 use echosift::io::ReadOptions;
 use echosift::recognize::Dataset;
 
-use super::{answers, described};
+use super::{answers, folds, trained};
 use crate::page::Page;
 
 /// Leaves the classes out of training two at a time, in every fold.
 pub fn run(manifest: &Path, page: &Page) -> Result<()> {
     let dataset = Dataset::open(manifest, &ReadOptions::default(), &Silent)?;
-    let corpus = described(&dataset)?;
-    let folds = Folds::new(&corpus, 5, 0, &Silent)?;
     // For the known clips and for the others: how many were called unknown, and how many there are.
     let mut all = [[0; 2]; 2];
     let row = |name: String, [known, novel]: [[usize; 2]; 2]| {
@@ -23,17 +20,15 @@ pub fn run(manifest: &Path, page: &Page) -> Result<()> {
         vec![name, share(novel), share(known)]
     };
     let mut rows = Vec::new();
-    for (pair, names) in dataset.classes().chunks(2).enumerate() {
+    for names in dataset.classes().chunks(2) {
         let mut counts = [[0; 2]; 2];
-        for fold in 0..folds.names.len() {
-            let (testing, mut training) = folds.sides(&corpus, fold);
-            training.retain(|recording| recording.class / 2 != pair);
-            for (recording, (_, unknown)) in
-                testing.iter().zip(answers(&corpus, &training, &testing)?)
-            {
+        let mut known = dataset.clips().to_vec();
+        known.retain(|clip| !names.contains(&clip.label));
+        for fold in folds(dataset.clips())? {
+            for (class, answer) in answers(&trained(&known, fold)?, dataset.clips(), fold)? {
                 for counts in [&mut counts, &mut all] {
-                    let [called, count] = &mut counts[usize::from(recording.class / 2 == pair)];
-                    (*called, *count) = (*called + usize::from(unknown), *count + 1);
+                    let [called, count] = &mut counts[usize::from(names.contains(class))];
+                    (*called, *count) = (*called + usize::from(answer.unknown), *count + 1);
                 }
             }
         }

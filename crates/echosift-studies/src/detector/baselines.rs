@@ -146,7 +146,8 @@ fn power_law(magnitudes: &[Vec<f32>], span: usize) -> Vec<f32> {
                 (cells.iter().map(|cell| cell * cell).sum::<f32>() / cells.len() as f32).sqrt();
             let across: Vec<f32> =
                 cells.iter().zip(norms).map(|(cell, norm)| cell / norm).collect();
-            let (usual_across, usual) = (quantile(&across, 0.5), quantile(cells, 0.5));
+            let (usual_across, usual) =
+                (sampled_quantile(&across, 0.5), sampled_quantile(cells, 0.5));
             for ((figure, across), cell) in figure.iter_mut().zip(across).zip(cells) {
                 *figure += (across - usual_across).powi(2) * ((cell - usual) / bin_norm).powi(4);
             }
@@ -155,7 +156,7 @@ fn power_law(magnitudes: &[Vec<f32>], span: usize) -> Vec<f32> {
     figure.iter().map(|sum| sum.cbrt()).collect()
 }
 
-fn quantile(values: &[f32], share: f64) -> f32 {
+fn sampled_quantile(values: &[f32], share: f64) -> f32 {
     let mut some: Vec<f32> = values.iter().copied().step_by(values.len().div_ceil(2000)).collect();
     echosift::signal::quantile(&mut some, share)
 }
@@ -167,7 +168,7 @@ fn running_quantile(values: &[f32], span: usize, share: f64) -> impl Iterator<It
         &values[middle.saturating_sub(span / 2)..values.len().min(middle + span / 2)]
     };
     let knots: Vec<f32> = (0..=values.len().div_ceil(step))
-        .map(|knot| quantile(around(knot * step), share))
+        .map(|knot| sampled_quantile(around(knot * step), share))
         .collect();
     (0..values.len()).map(move |index| {
         let (before, after) = (knots[index / step], knots[index / step + 1]);

@@ -145,7 +145,8 @@ fn detect(
     let (rate, channels) = (recording.info().rate, recording.info().channels);
     let frames = (stretch.start * rate) as u64..(stretch.end * rate) as u64;
     let mut found = Vec::new();
-    for cut in Cutter::file(recording, BLOCK_SAMPLES / rate / channels as f64).within(frames) {
+    for cut in Cutter::new(recording.into(), BLOCK_SAMPLES / rate / channels as f64).within(frames)
+    {
         let Cut { start_s, audio, .. } = cut?;
         let options = candidates(&DetectOptions::default(), hints, Format::of(&audio));
         let place = |event: Event| Event {

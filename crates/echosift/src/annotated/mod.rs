@@ -12,14 +12,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use echosift_io::message;
-use echosift_io::{Channel, Event, Locator, ReadOptions, Recording, Verdict, read_effort};
+use echosift_io::{Channel, Event, Locator, ReadOptions, Recording, Verdict, message, read_effort};
+use echosift_simd::quantile_of;
 
 use self::background::{Sheet, gather, search};
 use self::sources::{Examples, Rows};
 use crate::error::failure;
 use crate::likeness::Bounds;
-use crate::recognize::{AnnotationOptions, BACKGROUND, Clip, Dataset, Hints, UNKNOWN, quantile};
+use crate::recognize::{AnnotationOptions, BACKGROUND, Clip, Dataset, Hints, UNKNOWN};
 use crate::{Error, Progress, Result, Span};
 
 /// The class of a sound that was marked or accepted, but not named.
@@ -27,7 +27,7 @@ const UNNAMED: &str = "signal";
 /// The length of a clip where the table has only points in time.
 const POINT_S: f64 = 1.0;
 
-impl Dataset {
+impl Dataset<'_> {
     /// The clips of a folder of class folders, of a manifest, or of an event table or a folder of
     /// those. A table with a `path`, `group` or `fold` column is a manifest, unless it is Raven's or
     /// has verdicts.
@@ -124,11 +124,11 @@ fn is_one_sound(a: &Event, b: &Event) -> bool {
 /// The clips of some event tables, and `others` that were given as clips.
 fn from_events(
     tables: &[Rows],
-    others: Vec<Clip>,
+    others: Vec<Clip<'static>>,
     options: &AnnotationOptions,
     read: &ReadOptions,
     progress: &dyn Progress,
-) -> Result<Dataset> {
+) -> Result<Dataset<'static>> {
     let mut sheets = Sheets { options, read, found: BTreeMap::new(), sheets: BTreeMap::new() };
     let rows = marked_rows(tables, &mut sheets, progress)?;
     let rows: Vec<_> =
@@ -214,15 +214,15 @@ fn hints(events: &[&Event]) -> Hints {
             if 2 * ends.len() < class.len() {
                 return None;
             }
-            low = low.min(quantile(ends.iter().map(|ends| ends.0), 0.1));
-            high = high.max(quantile(ends.iter().map(|ends| ends.1), 0.9));
+            low = low.min(quantile_of(ends.iter().map(|ends| ends.0), 0.1));
+            high = high.max(quantile_of(ends.iter().map(|ends| ends.1), 0.9));
         }
         Some((low.max(0.0), high))
     };
     let length = |event: &Event| event.end_s - event.start_s;
     let band = bounds(&|event| event.low_hz.zip(event.high_hz).filter(|(low, high)| low < high));
     let duration = bounds(&|event| (length(event) > 0.0).then(|| (length(event), length(event))));
-    let usual_s = quantile(events.iter().map(|event| length(event)), 0.5);
+    let usual_s = quantile_of(events.iter().map(|event| length(event)), 0.5);
     // The detector's boxes are tight, and a sound is judged against what is around it.
     let context = if events.iter().all(|event| event.score.is_some()) { 1.5 } else { 1.0 };
     Hints {
@@ -233,7 +233,7 @@ fn hints(events: &[&Event]) -> Hints {
     }
 }
 
-fn clip(sheet: &Sheet, window: Range<f64>, channel: Channel, label: &str) -> Clip {
+fn clip(sheet: &Sheet, window: Range<f64>, channel: Channel, label: &str) -> Clip<'static> {
     let channel = if let Channel::Number(number) = channel { Some(number) } else { None };
     Clip {
         start_s: Some(window.start),

@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use echosift_io::message;
-use echosift_io::{Event, ReadOptions};
+use echosift_io::{Event, ReadOptions, message};
 use rayon::prelude::*;
 
 use super::background::Sheet;

@@ -2,8 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use echosift_io::message;
-use echosift_io::{Event, Table, read_events, read_manifest};
+use echosift_io::{Event, Table, message, read_events, read_manifest};
 
 use crate::recognize::Clip;
 use crate::{Progress, Result};
@@ -15,7 +14,7 @@ pub(super) struct Rows {
 }
 
 pub(super) enum Examples {
-    Clips(Vec<Clip>),
+    Clips(Vec<Clip<'static>>),
     Rows(Rows),
 }
 

@@ -1,12 +1,11 @@
 //! Which options belong to which method. One that the method would ignore is a usage error.
 
+use echosift_io::message;
 use serde_json::json;
 
 use super::Method::{Auto, Cfar, EmVa, Energy, GaHmm, RandomHmm};
 use super::{DetectOptions, Method};
-use crate::Message;
-use crate::{Error, Result};
-use echosift_io::message;
+use crate::{Error, Message, Result};
 
 /// Options by their saved names, and the methods that read them. The others apply to every method.
 const OWNERS: [(&[&str], &[Method]); 11] = [

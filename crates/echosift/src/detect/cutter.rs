@@ -3,12 +3,12 @@
 use std::cell::Cell;
 use std::ops::Range;
 
-use crate::Message;
-use echosift_io::Audio;
+use crate::{Message, Result, pages, subseed};
 
 use super::dropouts::dropouts;
 use super::{Format, Tile, Tiling};
-use crate::{Result, pages, subseed};
+
+use echosift_io::Audio;
 
 /// Where a stream's samples come from.
 pub(crate) trait Source {

@@ -12,7 +12,7 @@ use super::{
     Tiling, unchecked,
 };
 use crate::likeness::{Bounds, Embedding};
-use crate::recognize::{Answer, Cutter, Hints, Model, UNKNOWN};
+use crate::recognize::{Answer, Hints, Model, Sound, UNKNOWN};
 use crate::{Error, Result, Silent, Span};
 
 /// A model that knows background turns down most false alarms, so the search in front of it may
@@ -147,8 +147,8 @@ impl Labelled {
         let frame = |seconds: f64| (seconds * tile.audio.rate).round() as u64;
         let start = frame(window.start).min(tile.audio.frames() as u64 - 1);
         let channel = if let Channel::Number(number) = event.channel { Some(number) } else { None };
-        let sound = Cutter::memory(tile.audio, self.model.front_end().piece_s);
-        self.model.answer(
+        let sound = self.model.cut(Sound::Memory(tile.audio));
+        self.model.answer_pieces(
             sound.within(start..frame(window.end).max(start + 1)).on_channel(channel),
             &Silent,
         )

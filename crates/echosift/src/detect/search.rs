@@ -4,8 +4,7 @@
 use std::cell::RefCell;
 use std::ops::Range;
 
-use echosift_io::message;
-use echosift_io::{Channel, Event};
+use echosift_io::{Channel, Event, message};
 
 use super::{
     BACKGROUND, DetectOptions, Detector, Format, Grid, Marks, Part, Source, Tile, level, unchecked,

@@ -4,6 +4,7 @@
 //! each piece by itself, sees all the data; codebooks, scaling and models see the training folds.
 //! `split` makes the folds, `run` trains and tests, and `figures` sums up.
 
+mod experiment;
 mod figures;
 mod run;
 mod split;
@@ -12,13 +13,13 @@ use std::sync::Mutex;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::experiment::Experiment;
 pub use self::figures::{Evaluation, Outcome, PaperProtocol};
-pub use self::run::{cross_validate, paper_protocol};
-pub use self::split::{Folds, Split, grouped_folds};
-use crate::Message;
+use self::split::Folds;
+pub use self::split::{Split, grouped_folds};
 use crate::error::check;
-use crate::recognize::{Corpus, Dataset, FrontEnd, TrainOptions};
-use crate::{Error, Progress, Result};
+use crate::recognize::{Dataset, FrontEnd, TrainOptions};
+use crate::{Error, Message, Progress, Result};
 
 /// How to test.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -60,12 +61,12 @@ pub fn evaluate(
     let mut evaluations = Vec::new();
     for sharing in plans.collect::<Result<Vec<_>>>()?.chunk_by(|a, b| a.1 == b.1) {
         let (front_end, noise_seed) = sharing[0].1.clone();
-        let corpus = Corpus::new(dataset, front_end, noise_seed, &notes)?;
-        let folds = Folds::new(&corpus, options.folds, first.seed, &notes)?;
+        let experiment = Experiment::with(dataset, front_end, noise_seed, &notes)?;
+        let folds = Folds::new(&experiment.corpus, options.folds, first.seed, &notes)?;
         for (pipeline, _) in sharing {
-            let mut evaluation = cross_validate(&corpus, &folds, pipeline, &notes)?;
+            let mut evaluation = run::cross_validate(&experiment.corpus, &folds, pipeline, &notes)?;
             if options.paper_protocol {
-                evaluation.paper_protocol = Some(paper_protocol(&corpus, pipeline, &notes)?);
+                evaluation.paper_protocol = Some(experiment.paper_protocol(pipeline, &notes)?);
             }
             evaluations.push(evaluation);
         }

@@ -1,14 +1,14 @@
 //! Training and testing, fold by fold or as the paper did.
 
-use crate::Message;
-use echosift_learn::argmax;
+use crate::{Error, Message, Progress, Result};
 
 use super::figures::{Tested, summarise};
 use super::{Evaluation, Folds, PaperProtocol};
 use crate::recognize::{
     Answer, Corpus, Described, Example, Piece, Pool, Recognizer, TrainOptions, draw_per_class,
 };
-use crate::{Error, Progress, Result};
+
+use echosift_learn::argmax;
 
 /// How many pieces of each class the paper trains on.
 const PAPER_PIECES: usize = 240;

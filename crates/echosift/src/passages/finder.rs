@@ -14,7 +14,7 @@ use super::watch::{Account, Place, Timeline, Watch, smooth};
 use crate::calibration::Response;
 use crate::detect::Format;
 use crate::levels::{Bands, LevelsOptions, Meter};
-use crate::recognize::{Cutter, Label, Model};
+use crate::recognize::{Label, Model, Sound};
 use crate::slow::excerpt::{Excerpt, Narrowband};
 use crate::slow::octaves::Octaves;
 use crate::{Error, Progress, Result, Scope, Silent, Span};
@@ -297,8 +297,7 @@ impl Finder {
         if let Some(model) = &self.model {
             let reach = NAMED.0.min(NAMED.1 / 2 / self.channels.len() / self.second() as usize);
             let audio = read(view, view.unbroken(closest, reach, &heard))?;
-            let answer =
-                model.answer(Cutter::memory(&audio, model.front_end().piece_s), &Silent)?;
+            let answer = model.answer(Sound::Memory(&audio), &Silent)?;
             let Label { label, nearest, probability, .. } =
                 Label::new("", 0.0, 0.0, &answer, model.classes());
             (event.label, event.nearest, event.probability) =

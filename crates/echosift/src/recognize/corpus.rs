@@ -50,7 +50,7 @@ impl Described {
 #[derive(Debug)]
 pub struct Corpus<'a> {
     /// The clips.
-    pub dataset: &'a Dataset,
+    pub dataset: &'a Dataset<'a>,
     /// What described them.
     pub describer: Describer,
     /// Their features, in the dataset's order.
@@ -61,7 +61,7 @@ impl<'a> Corpus<'a> {
     /// Reads and describes every clip, and with `noise_seed` a noisy copy of it too. Of clips with
     /// identical samples one is kept, or none if their labels differ, with a warning.
     pub fn new(
-        dataset: &'a Dataset,
+        dataset: &'a Dataset<'a>,
         front_end: FrontEnd,
         noise_seed: Option<u64>,
         progress: &dyn Progress,

@@ -5,9 +5,9 @@
 
 use std::ops::Range;
 
-use echosift_io::{Audio, Recording};
+use echosift_io::{Audio, Info, Recording};
 
-use crate::samples::{Samples, append_checked};
+use crate::samples::{Format, Samples, append_checked};
 use crate::{Error, Result};
 
 /// The samples of a piece.
@@ -23,15 +23,36 @@ pub struct Cut {
     pub audio: Audio,
 }
 
-enum Input<'a> {
+/// A sound to be read from start to end, in bounded memory.
+pub enum Sound<'a> {
+    /// A recording.
     File(Box<Recording>),
+    /// Samples in memory.
     Memory(&'a dyn Samples),
+}
+
+impl From<Recording> for Sound<'_> {
+    fn from(recording: Recording) -> Self {
+        Self::File(Box::new(recording))
+    }
+}
+
+impl Sound<'_> {
+    pub(super) fn format(&self) -> Format {
+        match self {
+            Self::File(recording) => {
+                let Info { rate, channels, complex, .. } = *recording.info();
+                Format { rate, channels, complex }
+            }
+            Self::Memory(samples) => samples.format(),
+        }
+    }
 }
 
 /// The pieces of a sound, in order.
 pub struct Cutter<'a> {
-    input: Input<'a>,
-    rate: f64,
+    input: Sound<'a>,
+    pub rate: f64,
     piece_s: f64,
     segment_s: Option<f64>,
     segment: u64,
@@ -44,17 +65,9 @@ pub struct Cutter<'a> {
 }
 
 impl<'a> Cutter<'a> {
-    /// Cuts a recording.
-    pub fn file(recording: Recording, piece_s: f64) -> Self {
-        Self::new(recording.info().rate, Input::File(Box::new(recording)), piece_s)
-    }
-
-    /// Cuts samples in memory.
-    pub fn memory(samples: &'a dyn Samples, piece_s: f64) -> Self {
-        Self::new(samples.format().rate, Input::Memory(samples), piece_s)
-    }
-
-    fn new(rate: f64, input: Input<'a>, piece_s: f64) -> Self {
+    /// Cuts a sound into pieces of about `piece_s` seconds.
+    pub fn new(input: Sound<'a>, piece_s: f64) -> Self {
+        let rate = input.format().rate;
         let ahead = Audio::empty(rate, 0, false);
         Self {
             input,
@@ -87,30 +100,17 @@ impl<'a> Cutter<'a> {
         Self { segment_s, ..self }
     }
 
-    /// The rate of the source.
-    pub fn rate(&self) -> f64 {
-        self.rate
-    }
-
-    /// The channels of the source.
-    pub fn channels(&self) -> usize {
-        match &self.input {
-            Input::File(recording) => recording.info().channels,
-            Input::Memory(samples) => samples.format().channels,
-        }
-    }
-
     /// Reads until `frames` frames are at hand or the sound ends.
     fn look_ahead(&mut self, frames: u64) -> Result<()> {
         let first = self.left.start + self.ahead.frames() as u64;
         let wanted = self.left.end.min(self.left.start.saturating_add(frames)).saturating_sub(first)
             as usize;
         match &mut self.input {
-            Input::File(recording) => {
+            Sound::File(recording) => {
                 recording.seek(first)?;
                 recording.read(wanted, &mut self.ahead)?;
             }
-            Input::Memory(samples) => {
+            Sound::Memory(samples) => {
                 let end = samples.frames().min((first as usize).saturating_add(wanted));
                 let frames = end.min(first as usize)..end;
                 self.ahead.complex = samples.format().complex;
@@ -180,8 +180,10 @@ mod tests {
     /// The segment and length of each piece of so many frames, at pieces of 20.
     fn pieces(frames: usize, segment: Option<f64>) -> Vec<(u64, usize)> {
         let audio = Audio::real(1.0, vec![(0..frames).map(|frame| frame as f32).collect()]);
-        let cuts: Vec<_> =
-            Cutter::memory(&audio, 20.0).in_segments(segment).map(Result::unwrap).collect();
+        let cuts: Vec<_> = Cutter::new(Sound::Memory(&audio), 20.0)
+            .in_segments(segment)
+            .map(Result::unwrap)
+            .collect();
         assert!(cuts.iter().flat_map(|cut| &cut.audio.channels[0]).eq(&audio.channels[0]));
         assert!(cuts.iter().all(|cut| f64::from(cut.audio.channels[0][0]) == cut.start_s));
         cuts.iter().map(|cut| (cut.segment, cut.audio.frames())).collect()

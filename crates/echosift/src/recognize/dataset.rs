@@ -5,36 +5,34 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::Message;
-use echosift_io::message;
-use echosift_io::{Audio, Info, ReadOptions, Recording};
+use crate::{Error, Message, Progress, Result};
+use echosift_io::{Audio, Info, ReadOptions, Recording, message};
+use echosift_simd::quantile_of;
 use rayon::prelude::*;
 
-use super::texture::quantile;
-use super::{AnnotationOptions, Cutter, Hints};
+use super::{AnnotationOptions, Cutter, Hints, Sound};
 use crate::likeness::Query;
 use crate::samples::Samples;
-use crate::{Error, Progress, Result};
 
 /// How many unusable files an error names.
 const FAILURES_NAMED: usize = 10;
 
 /// Where a clip's samples are.
 #[derive(Clone, Debug)]
-pub enum Source {
+pub enum Source<'a> {
     /// In a recording.
     File(PathBuf),
     /// In memory.
-    Memory(Arc<dyn Samples + Send>),
+    Memory(Arc<dyn Samples + Send + 'a>),
 }
 
 /// A labelled recording, or a labelled part of one.
 #[derive(Clone, Debug)]
-pub struct Clip {
+pub struct Clip<'a> {
     /// What messages and results call it. Parts of one recording share a name.
     pub name: String,
     /// Its samples.
-    pub source: Source,
+    pub source: Source<'a>,
     /// Where the part starts, in seconds.
     pub start_s: Option<f64>,
     /// Where it ends.
@@ -49,7 +47,7 @@ pub struct Clip {
     pub fold: Option<String>,
 }
 
-impl Clip {
+impl<'a> Clip<'a> {
     /// A whole recording.
     pub fn file(path: impl Into<PathBuf>, label: impl Into<String>) -> Self {
         let path = path.into();
@@ -65,7 +63,17 @@ impl Clip {
         Self::whole(name.into(), Source::Memory(Into::<Arc<Audio>>::into(audio)), label.into())
     }
 
-    fn whole(name: String, source: Source, label: String) -> Self {
+    /// Samples in any layout, such as a borrowed [`Waveform`](crate::Waveform), under a name that no
+    /// other clip has.
+    pub fn samples(
+        name: impl Into<String>,
+        samples: impl Samples + Send + 'a,
+        label: impl Into<String>,
+    ) -> Self {
+        Self::whole(name.into(), Source::Memory(Arc::new(samples)), label.into())
+    }
+
+    fn whole(name: String, source: Source<'a>, label: String) -> Self {
         Self {
             name,
             source,
@@ -131,8 +139,8 @@ impl Extent {
 
 /// Clips of two classes or more, all of which open.
 #[derive(Clone, Debug)]
-pub struct Dataset {
-    clips: Vec<Clip>,
+pub struct Dataset<'a> {
+    clips: Vec<Clip<'a>>,
     extents: Vec<Extent>,
     classes: Vec<String>,
     read: ReadOptions,
@@ -141,7 +149,7 @@ pub struct Dataset {
     pub(crate) sounds: BTreeMap<String, Query>,
 }
 
-impl Dataset {
+impl<'a> Dataset<'a> {
     /// The clips of a manifest, of a folder of class folders, or of a reviewed event table.
     pub fn open(path: &Path, read: &ReadOptions, progress: &dyn Progress) -> Result<Self> {
         Self::open_annotated(path, &AnnotationOptions::default(), read, progress)
@@ -149,7 +157,7 @@ impl Dataset {
 
     /// Checks that every clip can be used. A model must not quietly lack some of its examples, so
     /// any file that does not open is an error.
-    pub fn new(clips: Vec<Clip>, read: &ReadOptions, progress: &dyn Progress) -> Result<Self> {
+    pub fn new(clips: Vec<Clip<'a>>, read: &ReadOptions, progress: &dyn Progress) -> Result<Self> {
         read.validate().map_err(Error::Usage)?;
         let labels: BTreeSet<_> = clips.iter().map(|clip| clip.label.clone()).collect();
         let classes: Vec<_> = labels.into_iter().collect();
@@ -174,14 +182,14 @@ impl Dataset {
         let extents: Vec<_> =
             clips.iter().map(|clip| clip.extent(&headers)).collect::<Result<_>>()?;
         let hints = Hints {
-            clip_s: quantile(extents.iter().map(Extent::seconds), 0.5),
+            clip_s: quantile_of(extents.iter().map(Extent::seconds), 0.5),
             ..Hints::default()
         };
         Ok(Self { clips, extents, classes, read: read.clone(), hints, sounds: BTreeMap::new() })
     }
 
     /// The clips, as given.
-    pub fn clips(&self) -> &[Clip] {
+    pub fn clips(&self) -> &[Clip<'a>] {
         &self.clips
     }
 
@@ -206,17 +214,17 @@ impl Dataset {
     }
 
     /// Reads clip number `index` in pieces of about `piece_s` seconds.
-    pub fn pieces(&self, index: usize, piece_s: f64) -> Result<Cutter<'_>> {
+    pub(super) fn pieces(&self, index: usize, piece_s: f64) -> Result<Cutter<'_>> {
         let (clip, frames) = (&self.clips[index], self.extents[index].frames.clone());
-        let cutter = match &clip.source {
-            Source::File(path) => Cutter::file(Recording::open(path, &self.read)?, piece_s),
-            Source::Memory(samples) => Cutter::memory(&**samples, piece_s),
+        let sound = match &clip.source {
+            Source::File(path) => Recording::open(path, &self.read)?.into(),
+            Source::Memory(samples) => Sound::Memory(&**samples),
         };
-        Ok(cutter.within(frames).on_channel(clip.channel))
+        Ok(Cutter::new(sound, piece_s).within(frames).on_channel(clip.channel))
     }
 }
 
-fn files(clips: &[Clip]) -> BTreeSet<&Path> {
+fn files<'a>(clips: &'a [Clip<'_>]) -> BTreeSet<&'a Path> {
     let paths = clips.iter().filter_map(|clip| match &clip.source {
         Source::File(path) => Some(path.as_path()),
         Source::Memory(_) => None,

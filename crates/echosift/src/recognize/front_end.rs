@@ -39,7 +39,7 @@ pub struct FrontEnd {
 
 impl FrontEnd {
     /// The front end for a job. It must not depend on the labels.
-    pub fn plan(
+    pub(crate) fn plan(
         dataset: &Dataset,
         options: &TrainOptions,
         progress: &dyn Progress,
@@ -199,7 +199,7 @@ impl Describer {
         mut cutter: Cutter<'_>,
         mut work: impl FnMut(&[Cut]) -> Result<()> + Send,
     ) -> Result<()> {
-        let rate = cutter.rate().max(self.front_end.rate);
+        let rate = cutter.rate.max(self.front_end.rate);
         let mut read = || -> Result<Vec<Cut>> {
             let (mut batch, mut samples) = (Vec::new(), 0.0);
             while samples < BATCH_SAMPLES && batch.len() < 1024 {

@@ -1,15 +1,14 @@
 //! Running a model on sound of any length, in bounded memory.
 
 use crate::error::check;
-use echosift_io::message;
-use echosift_io::{Audio, Cell, Column, Kind};
+use crate::samples::Format;
+use echosift_io::{Audio, Cell, Column, Kind, message};
+pub use echosift_io::{BACKGROUND, UNKNOWN};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::{Answer, Cutter, Model, Pool};
+use super::{Answer, Cutter, Model, Pool, Sound};
 use crate::{Error, Progress, Result};
-
-pub use echosift_io::{BACKGROUND, UNKNOWN};
 
 /// How to label recordings.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -84,44 +83,52 @@ impl Label {
 impl Model {
     /// The answer for each of some clips in memory.
     pub fn recognize(&self, clips: &[&Audio], progress: &dyn Progress) -> Result<Vec<Answer>> {
-        let answer = |audio: &&Audio| {
-            self.answer(Cutter::memory(*audio, self.front_end().piece_s), progress)
-        };
-        clips.par_iter().map(answer).collect()
+        clips.par_iter().map(|audio| self.answer(Sound::Memory(*audio), progress)).collect()
     }
 
-    /// The answer for all of a sound, which must be cut into pieces of the front end's length.
-    pub fn answer(&self, sound: Cutter<'_>, progress: &dyn Progress) -> Result<Answer> {
+    /// The answer for all of a sound.
+    pub fn answer(&self, sound: Sound<'_>, progress: &dyn Progress) -> Result<Answer> {
+        sound.format().checked()?;
+        self.answer_pieces(self.cut(sound), progress)
+    }
+
+    pub(crate) fn cut<'a>(&self, sound: Sound<'a>) -> Cutter<'a> {
+        Cutter::new(sound, self.front_end().piece_s)
+    }
+
+    /// The answer for the part of a sound that its [`cut`](Self::cut) was narrowed to.
+    pub(crate) fn answer_pieces(
+        &self,
+        sound: Cutter<'_>,
+        progress: &dyn Progress,
+    ) -> Result<Answer> {
         let mut whole = None;
         self.each_segment(sound, progress, |_, _, answer| whole = Some(answer))?;
         whole.ok_or_else(|| Error::Data("there are no samples".into()))
     }
 
-    /// The labels of a sound called `name`, cut as for [`answer`](Self::answer): one, or one for each
-    /// segment. It heeds a cancellation,
+    /// The labels of a sound called `name`: one, or one for each segment. It heeds a cancellation,
     /// but leaves the stages and steps of `progress` to the caller.
     pub fn label(
         &self,
-        sound: Cutter<'_>,
+        sound: Sound<'_>,
         name: &str,
         options: &ClassifyOptions,
         progress: &dyn Progress,
     ) -> Result<Vec<Label>> {
         options.validate()?;
-        let (has, wanted) = (sound.rate() / 2.0, self.front_end().highest_hz());
+        let Format { rate, channels, .. } = sound.format().checked()?;
+        let (has, wanted) = (rate / 2.0, self.front_end().highest_hz());
         if has < 0.9 * wanted {
             progress.warn(&format!(
                 "{name}: it reaches {has} Hz, and the model listens up to {wanted} Hz"
             ));
         }
-        if let Some(number) = options.channels.iter().find(|number| **number > sound.channels()) {
-            let cause = message![
-                "`channels`",
-                format!(" asks for channel {number} of {}", sound.channels())
-            ];
+        if let Some(number) = options.channels.iter().find(|number| **number > channels) {
+            let cause = message!["`channels`", format!(" asks for channel {number} of {channels}")];
             return Err(Error::Data(cause).in_file(name));
         }
-        let sound = sound.in_segments(options.segment);
+        let sound = self.cut(sound).in_segments(options.segment);
         let sound =
             if options.channels.is_empty() { sound } else { sound.on_channels(&options.channels) };
         let mut labels = Vec::new();

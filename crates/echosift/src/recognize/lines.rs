@@ -1,11 +1,13 @@
 //! A recording's LOFAR and DEMON spectra, for other tools.
 
+use crate::samples::Format;
+
+use super::{AnalysisOptions, Cutter, Sound};
+use crate::{Error, Progress, Result};
+
 use echosift_signal::{
     Demon, DemonOptions, FeatureStream, FrameFeatures, Lofar, LofarOptions, Propeller, Reading,
 };
-
-use super::{AnalysisOptions, Cutter};
-use crate::{Error, Progress, Result};
 
 /// The stretch that makes one DEMON spectrum: long enough to average, and short enough for a ship
 /// to hold its speed.
@@ -33,10 +35,9 @@ pub struct Spectrum<'a> {
     pub propeller: Option<Propeller>,
 }
 
-/// Streams the spectra of one channel, counted from 1, to `take`. `cut` gives the sound in pieces
-/// of so many seconds. A step is a frame of audio.
-pub fn export_lines<'a>(
-    cut: impl FnOnce(f64) -> Cutter<'a>,
+/// Streams the spectra of one channel, counted from 1, to `take`. A step is a frame of audio.
+pub fn export_lines(
+    sound: Sound<'_>,
     channel: usize,
     kind: LineKind,
     options: &AnalysisOptions,
@@ -49,8 +50,8 @@ pub fn export_lines<'a>(
         "LOFAR frames overlap by half, so it takes no `hop`",
     )])?;
     let stretch_s = options.hop.unwrap_or(STRETCH_S);
-    let cuts = cut(stretch_s).on_channel(Some(channel));
-    let (rate, channels) = (cuts.rate(), cuts.channels());
+    let Format { rate, channels, .. } = sound.format();
+    let cuts = Cutter::new(sound, stretch_s).on_channel(Some(channel));
     if !(1..=channels).contains(&channel) {
         return Err(Error::Data(
             format!("there is no channel {channel} among its {channels}").into(),

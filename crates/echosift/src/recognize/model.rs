@@ -71,9 +71,54 @@ impl Model {
             _ => Vec::new(),
         }
     }
+}
 
-    /// What it has learnt.
-    pub fn recognizer(&self) -> &Recognizer {
-        &self.recognizer
+#[cfg(test)]
+mod tests {
+    use std::f64::consts::TAU;
+
+    use echosift_io::Audio;
+    use rand::RngExt;
+
+    use crate::recognize::{Clip, Method, Sound, Topology, TrainOptions};
+
+    /// A little over one period, so that every clip holds each of the four changes of note.
+    fn tune(notes_hz: [f64; 4], shift_s: f64, seed: u64) -> Audio {
+        let (mut random, rate) = (crate::generator(seed, 0), 8000.0);
+        let sample = |frame: u32| {
+            let time = f64::from(frame) / rate;
+            let note_hz = notes_hz[((time + shift_s) * 4.0) as usize % 4];
+            (0.2 * (TAU * note_hz * time).sin() + random.random_range(-0.03..0.03)) as f32
+        };
+        Audio::real(rate, vec![(0..8800).map(sample).collect()])
+    }
+
+    #[test]
+    fn the_start_of_a_periodic_sound_moves_the_left_right_score_but_not_the_circular() {
+        const NOTES: [f64; 4] = [500.0, 1800.0, 900.0, 2900.0];
+        let drop = |topology| {
+            let clip = |seed| Clip::memory(format!("tune{seed}"), tune(NOTES, 0.0, seed), "tune");
+            let other = Clip::memory("other", tune([200.0; 4], 0.0, 9), "other");
+            let options = TrainOptions {
+                method: Method::Hmm,
+                topology,
+                states: 4,
+                mixtures: 2,
+                iterations: 8,
+                ..TrainOptions::default()
+            };
+            let model = crate::train((0..6).map(clip).chain([other]), &options).unwrap();
+            let score = |shift| {
+                let heard = tune(NOTES, shift, 20);
+                let cut = model.cut(Sound::Memory(&heard)).next().unwrap().unwrap();
+                let pieces = model.describer.pieces(&cut).unwrap();
+                model.recognizer.scores(&[&pieces[0]]).unwrap().values[1]
+            };
+            [0.25, 0.5, 0.6, 0.75].map(|shift| score(0.0) - score(shift))
+        };
+        // In nats a frame.
+        let (circular, left_right) = (drop(Topology::Circular), drop(Topology::LeftRight));
+        assert!(circular.iter().all(|drop| drop.abs() < 1.5), "{circular:?} {left_right:?}");
+        assert!(left_right.iter().all(|drop| *drop > 12.0), "{circular:?} {left_right:?}");
     }
 }

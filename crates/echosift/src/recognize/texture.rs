@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use echosift_learn::Scaler;
 use echosift_signal::{Frames, Resampler, Texture, TextureOptions};
+use echosift_simd::quantile_of;
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -39,14 +40,14 @@ pub(super) fn plan(
         );
     }
     // A clip of a lower rate merely lacks the upper bands, so the few need not limit the many.
-    let usual_rate = quantile(dataset.extents().iter().map(|extent| extent.rate), 0.75);
+    let usual_rate = quantile_of(dataset.extents().iter().map(|extent| extent.rate), 0.75);
     let band = options.analysis.band.or(dataset.hints().band);
     let enough = band.map_or(usual_rate, |band| {
         usual_rate / (usual_rate / (RATE_OVER_BAND * band.high)).floor().max(1.0)
     });
     let rate = options.analysis_rate.unwrap_or(enough);
 
-    let usual_s = quantile(dataset.extents().iter().map(|extent| extent.seconds()), 0.75);
+    let usual_s = quantile_of(dataset.extents().iter().map(|extent| extent.seconds()), 0.75);
     // With a recording or two a class, validation needs several pieces of each.
     let scarce = dataset.clips().len() < 2 * dataset.classes().len();
     let piece_s =
@@ -58,13 +59,6 @@ pub(super) fn plan(
     let embedded =
         (options.method == Method::Auto).then(|| Embedded::new(texture.low_hz, texture.high_hz));
     Ok(FrontEnd { rate, piece_s, cepstra: None, texture: Some(texture), embedded })
-}
-
-/// The value that this share of some values lie below.
-pub(crate) fn quantile(values: impl Iterator<Item = f64>, share: f64) -> f64 {
-    let mut values: Vec<_> = values.collect();
-    let rank = (share * values.len() as f64) as usize;
-    *values.select_nth_unstable_by(rank, f64::total_cmp).1
 }
 
 /// A classifier on texture descriptions.
@@ -163,7 +157,7 @@ fn least_activity(examples: &[Example<'_>], class: usize) -> Option<f32> {
     let mean = |clip: &[Example<'_>]| {
         clip.iter().map(|it| f64::from(it.piece.activity)).sum::<f64>() / clip.len() as f64
     };
-    let faintest = quantile(clips.map(mean), 0.1) as f32;
+    let faintest = quantile_of(clips.map(mean), 0.1) as f32;
     (faintest > PLAIN_NOISE).then_some(PLAIN_NOISE.min(faintest / 2.0))
 }
 

@@ -3,9 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use echosift_io::message;
 use echosift_io::{
-    Locator, ReadOptions, Recording, name_of, read_effort, read_events, same_recording,
+    Locator, ReadOptions, Recording, message, name_of, read_effort, read_events, same_recording,
 };
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};

@@ -121,9 +121,8 @@ fn median_power(samples: &[f32], size: usize, bins: Span) -> f64 {
     let medians =
         (bins.low.round() as usize..=(bins.high.round() as usize).min(size / 2)).map(|bin| {
             let inside = bins.high.min(bin as f64 + 0.5) - bins.low.max(bin as f64 - 0.5);
-            let mut powers: Vec<f64> =
-                spectra.iter().map(|spectrum| f64::from(spectrum[bin].norm()).powi(2)).collect();
-            inside * *powers.select_nth_unstable_by(spectra.len() / 2, f64::total_cmp).1
+            let powers = spectra.iter().map(|spectrum| f64::from(spectrum[bin].norm()).powi(2));
+            inside * echosift_simd::median(powers)
         });
     // The median of an exponential variable is ln 2 times its mean.
     let gain = size as f64 * window.iter().map(|w| w * w).sum::<f64>();

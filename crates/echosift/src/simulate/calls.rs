@@ -3,8 +3,7 @@
 use std::f64::consts::{PI, TAU};
 use std::path::PathBuf;
 
-use echosift_io::message;
-use echosift_io::{ReadOptions, read_geometry};
+use echosift_io::{ReadOptions, message, read_geometry};
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 

@@ -2,9 +2,8 @@
 
 use std::ops::Range;
 
-use crate::Message;
-use crate::Result;
 use crate::detect::{Format, Grid, Part, Source, Tile, Tiling};
+use crate::{Message, Result};
 
 /// The chosen channels of a stream.
 pub(crate) struct Feed<'a> {

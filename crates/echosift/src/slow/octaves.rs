@@ -100,7 +100,7 @@ impl Octaves {
         };
         let gain =
             2.0 / (self.stft.noise_gain() * (framing.length() * feed.format.channels) as f64);
-        let (mut rest, mut column) = (&power[..], Vec::new());
+        let (mut rest, mut column) = (&power[..], Vec::<f32>::new());
         for second in owners.chunk_by(|a, b| a == b) {
             let own = rest.split_off(..second.len() * width).expect("each frame has an owner");
             let is_sound =

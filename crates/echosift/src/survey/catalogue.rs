@@ -4,14 +4,13 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use crate::Message;
+use crate::{Error, Message, Progress, Result};
 use echosift_io::{Audio, Info, ReadOptions, Recording, find_recordings};
 use rayon::prelude::*;
 
 use super::clips::has_clip_name;
 use super::{Outcome, Settings};
 use crate::detect::Format;
-use crate::{Error, Progress, Result};
 
 /// One input.
 pub(super) struct File {

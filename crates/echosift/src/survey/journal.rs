@@ -8,6 +8,7 @@ use std::io::{BufRead, BufReader, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use echosift_io::message;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -16,7 +17,6 @@ use super::Batch;
 use super::results::Columns;
 use crate::error::failure;
 use crate::{Error, Result};
-use echosift_io::message;
 
 /// The version of journals and of the settings that are saved beside a table.
 pub(super) const FORMAT: u32 = 1;

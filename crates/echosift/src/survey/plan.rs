@@ -3,8 +3,7 @@
 use std::ops::Range;
 use std::path::PathBuf;
 
-use crate::Message;
-use echosift_io::Info;
+use crate::{Error, Message, Progress, Result};
 
 use super::catalogue::{File, catalogue, format_of};
 use super::results::Columns;
@@ -16,7 +15,8 @@ use crate::levels::{self, Meter};
 use crate::passages::{CORE_S, Finder};
 use crate::recognize::Model;
 use crate::track::Tracking;
-use crate::{Error, Progress, Result};
+
+use echosift_io::Info;
 
 /// A survey that is ready to run.
 pub struct Survey {

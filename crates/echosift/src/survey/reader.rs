@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use crate::Message;
-use echosift_io::{Audio, Error, ReadOptions, Recording};
+use crate::{Message, Result};
 
 use super::catalogue::File;
 use super::streams::{Piece, Stream};
-use crate::Result;
 use crate::detect::{Source, overlap, touching};
+
+use echosift_io::{Audio, Error, ReadOptions, Recording};
 
 /// The samples that are asked of a file at once, and so the most that one damaged sample costs.
 const BLOCK_SAMPLES: usize = 1 << 20;

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::time::UNIX_EPOCH;
 
-use crate::Message;
+use crate::{Error, Message, Progress, Result};
 use echosift_io::{Output, TableFormat, TableWriter, Target, effort_path, name_of};
 use serde::Serialize;
 use xxhash_rust::xxh3::Xxh3;
@@ -21,7 +21,6 @@ use super::journal::{FORMAT, Header, Identity, Journal, Writer};
 use super::results::{Columns, Rows, beside, needs_layout, raven_style, working_folder};
 use super::{Batch, Effort, Outcome, Summary, Survey};
 use crate::error::failure;
-use crate::{Error, Progress, Result};
 
 /// One of several equal shares of a survey's work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,16 +2,15 @@
 
 use std::ops::Range;
 
-use crate::Message;
-use echosift_io::Event;
+use crate::{Error, Message, Progress, Result};
 
 use super::plan::{Unit, Work};
 use super::reader::Reader;
 use super::streams::Stream;
 use super::{Batch, Effort, Outcome, Survey, Task, clips};
 use crate::detect::{Found, Part, Search, Tile, overlap};
-use crate::recognize::Cutter;
-use crate::{Error, Progress, Result};
+
+use echosift_io::Event;
 
 /// Frames of a stream, what became of them, and the cause if they failed.
 pub(super) type Stretch = (Range<u64>, Outcome, Option<Message>);
@@ -46,8 +45,9 @@ impl Survey {
         let (outcome, note) = match (&file.skipped, &self.model, &self.settings.task) {
             (None, Some(model), Task::Classify { options, .. }) => {
                 let recording = file.open(&self.settings.read).map_err(Error::from);
-                let sound = recording.map(|it| Cutter::file(it, model.front_end().piece_s));
-                match sound.and_then(|it| model.label(it, &file.name(), options, progress)) {
+                match recording
+                    .and_then(|it| model.label(it.into(), &file.name(), options, progress))
+                {
                     Ok(labels) => {
                         batch.labels = labels;
                         (Outcome::Analysed, self.warnings(index))

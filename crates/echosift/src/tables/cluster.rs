@@ -4,12 +4,12 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use echosift_io::{Cell, Column, Event, Kind, Locator, Output, TableFormat, Target, name_of};
+use echosift_simd::quantile_of;
 use serde::{Deserialize, Serialize};
 
 use super::convert::Rewrite;
 use super::{ConvertOptions, Converted};
 use crate::likeness::{Bounds, Embedding, Kinds, embed_files, kinds};
-use crate::recognize::quantile;
 use crate::{Error, Progress, Result};
 
 /// The column that `cluster` adds.
@@ -92,8 +92,9 @@ pub fn cluster(
     let kinds = kinds(&embed_files(&sounds, &options.table.read, progress)?, options.kinds);
     let profile = |kind: usize| {
         let mut rows: Vec<usize> = (0..sounds.len()).filter(|row| kinds.of[*row] == kind).collect();
-        let median =
-            |value: fn(Bounds) -> f64| quantile(rows.iter().map(|row| value(sounds[*row].1)), 0.5);
+        let median = |value: fn(Bounds) -> f64| {
+            quantile_of(rows.iter().map(|row| value(sounds[*row].1)), 0.5)
+        };
         let high_hz = Some(median(|it| it.high_hz)).filter(|hz| hz.is_finite());
         let sizes =
             [high_hz.map(|_| median(|it| it.low_hz)), high_hz, Some(median(Bounds::seconds))];

@@ -3,10 +3,9 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use echosift_io::message;
 use echosift_io::{
     EffortRow, Event, EventTable, Info, Location, Locator, NameParts, ReadOptions, Recording,
-    name_of, read_effort_rows,
+    message, name_of, read_effort_rows,
 };
 use jiff::Timestamp;
 use rayon::prelude::*;

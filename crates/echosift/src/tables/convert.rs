@@ -5,11 +5,10 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::{fmt, fs};
 
-use echosift_io::message;
 use echosift_io::{
     Cell, Channel, Column, Event, EventTable, EventWriter, Kind, Location, Locator, Output,
     RavenStyle, ReadOptions, SELECTION, SEQUENCE_OFFSET, TableFormat, TableWriter, Target,
-    effort_path, name_of, read_effort_table,
+    effort_path, message, name_of, read_effort_table,
 };
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;

@@ -2,17 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::Message;
-use echosift_io::message;
+use crate::{Error, Message, Progress, Result};
 use echosift_io::{
-    Event, EventTable, ReadOptions, find_recordings, microseconds, name_of, time_zone,
+    Event, EventTable, ReadOptions, find_recordings, message, microseconds, name_of, time_zone,
 };
 use jiff::tz::TimeZone;
 
 use super::SummaryOptions;
 use super::collection::{Collection, Listed};
 use crate::intervals::Union;
-use crate::{Error, Progress, Result};
 
 /// Event tables with their recordings and effort, placed in time. Times are microseconds since 1970.
 pub struct Timeline {

@@ -28,7 +28,7 @@ fn scene(seed: u64) -> Audio {
     Audio::real(1e3, vec![(0..60_000).map(sample).collect()])
 }
 
-fn open(folder: &Path, table: &str, options: AnnotationOptions) -> Result<Dataset> {
+fn open(folder: &Path, table: &str, options: AnnotationOptions) -> Result<Dataset<'static>> {
     write(&folder.join("sea.wav"), &scene(0));
     fs::write(folder.join("table.txt"), table).unwrap();
     Dataset::open_annotated(&folder.join("table.txt"), &options, &ReadOptions::default(), &Silent)

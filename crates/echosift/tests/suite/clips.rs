@@ -35,7 +35,7 @@ pub fn tone(hz: f64, seconds: f64, seed: u64) -> Audio {
 }
 
 /// So many clips of each of the [`CLASSES`], a second long.
-pub fn tones(each: usize) -> Vec<Clip> {
+pub fn tones(each: usize) -> Vec<Clip<'static>> {
     let clip = |index: usize| {
         let (label, hz) = CLASSES[index % 3];
         Clip::memory(format!("clip{index}"), tone(hz + index as f64, 1.0, index as u64), label)

@@ -24,7 +24,7 @@ fn run(clips: Vec<Clip>) -> Result<Evaluation> {
 
 /// Recordings that each have their own steady background, in groups of two with the same one, under
 /// labels that say nothing of it.
-fn meaningless(groups: u64) -> Vec<Clip> {
+fn meaningless(groups: u64) -> Vec<Clip<'static>> {
     let clip = |index: u64| {
         let (group, mut random) = (index / 2, generator(1, index / 2));
         let background: [f64; 3] = std::array::from_fn(|_| random.random_range(100.0..3800.0));
@@ -127,7 +127,8 @@ fn identical_audio_is_caught() {
 #[test]
 fn copies_and_overlapping_parts_tie_their_groups_together() {
     let mut clips = tones(4);
-    let grouped = |group: &str, clip: &Clip| Clip { group: Some(group.into()), ..clip.clone() };
+    let grouped =
+        |group: &str, clip: &Clip<'static>| Clip { group: Some(group.into()), ..clip.clone() };
     clips.push(Clip { name: "copy".into(), ..grouped("clip3", &clips[0]) });
     clips.push(Clip { start_s: Some(0.4), ..grouped("clip4", &clips[1]) });
     let evaluation = run(clips).unwrap();

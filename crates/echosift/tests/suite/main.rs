@@ -10,5 +10,6 @@ mod models;
 mod recognize;
 mod schemes;
 mod score;
+mod shortcuts;
 mod simulate;
 mod sonar;

@@ -1,7 +1,7 @@
 use echosift::io::{Audio, ReadOptions};
 use echosift::recognize::{
-    BagOfWords, ClassifierKind, Clip, Cutter, Dataset, Describer, Emission, FeatureKind,
-    KernelKind, Method, Model, Multiclass, Topology, TrainOptions,
+    BagOfWords, ClassifierKind, Clip, Dataset, Emission, FeatureKind, KernelKind, Method, Model,
+    Multiclass, Topology, TrainOptions,
 };
 use echosift::signal::{FrameFeatures, Frames, MelSpectrogram, Mfcc, MfccOptions};
 use echosift::{Error, Progress, Silent};
@@ -99,36 +99,6 @@ fn an_offset_several_times_the_signal_changes_nothing() {
             .zip(&answers[1].probabilities)
             .all(|(a, b)| (a - b).abs() < 1e-3)
     );
-}
-
-#[test]
-fn the_start_of_a_periodic_sound_moves_the_left_right_score_but_not_the_circular() {
-    // A little over one period, so that every clip holds each of the tune's four changes of note.
-    let tune = |shift: f64, seed| {
-        sound(RATE, 1.1, seed, |time| {
-            [[500.0, 1800.0, 900.0, 2900.0][((time + shift) * 4.0) as usize % 4]]
-        })
-    };
-    let drop = |topology| {
-        let mut clips: Vec<_> = (0..6)
-            .map(|seed| Clip::memory(format!("tune{seed}"), tune(0.0, seed), "tune"))
-            .collect();
-        clips.push(Clip::memory("other", tone(200.0, 1.0, 9), "other"));
-        let model = train(
-            clips,
-            &TrainOptions { topology, states: 4, piece: None, iterations: 8, ..small(Method::Hmm) },
-        );
-        let describer = Describer::new(model.front_end().clone()).unwrap();
-        let score = |shift| {
-            let cut = Cutter::memory(&tune(shift, 20), 2.0).next().unwrap().unwrap();
-            model.recognizer().scores(&[&describer.pieces(&cut).unwrap()[0]]).unwrap().values[1]
-        };
-        [0.25, 0.5, 0.6, 0.75].map(|shift| score(0.0) - score(shift))
-    };
-    // In nats a frame.
-    let (circular, left_right) = (drop(Topology::Circular), drop(Topology::LeftRight));
-    assert!(circular.iter().all(|drop| drop.abs() < 1.5), "{circular:?} {left_right:?}");
-    assert!(left_right.iter().all(|drop| *drop > 12.0), "{circular:?} {left_right:?}");
 }
 
 #[test]

@@ -14,8 +14,9 @@ use self::header::Header;
 use self::walk::Slot;
 use super::chunks::recovery_warning;
 use super::codec::{self, Container, Packets};
+use super::format::Format;
+use super::opened::Opened;
 use super::store::Window;
-use super::{Format, Opened};
 
 /// The most frames by which the packets run past the stated end. More means that files were joined.
 const PADDING: i64 = 8192;

@@ -3,7 +3,7 @@
 use std::io;
 
 use super::header::Header;
-use crate::recording::format::id3_length;
+use crate::recording::id3::id3_length;
 use crate::recording::store::Window;
 
 /// The packet at `offset`. Since any bytes may look like a header, another must follow it, unless

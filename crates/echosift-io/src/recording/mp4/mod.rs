@@ -14,8 +14,9 @@ use symphonia::core::packet::Packet;
 
 use super::chunks::recovery_warning;
 use super::codec::{self, Container, Packets, failure, probe};
+use super::format::Format;
+use super::opened::Opened;
 use super::unpack::{Cache, Key};
-use super::{Format, Opened};
 use crate::error::{invalid, refuse};
 
 /// What a walk through a track's packets shows.

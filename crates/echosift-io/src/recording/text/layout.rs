@@ -2,14 +2,12 @@
 
 use std::io;
 
-use super::{Separator, Steps, is_comment, is_missing, number};
-use crate::Message;
-use crate::ReadOptions;
-use crate::error::invalid;
-use crate::error::refuse;
+use super::cells::{Separator, Steps, is_comment, is_missing, number};
+use crate::error::{invalid, refuse};
 use crate::recording::lines::Lines;
 use crate::recording::variables::names_rate;
 use crate::table::{TITLE_LINES, key};
+use crate::{Message, ReadOptions};
 
 /// What the top of the file tells.
 pub(super) struct Layout {

@@ -3,8 +3,7 @@
 use std::f64::consts::{PI, TAU};
 use std::path::Path;
 
-use echosift_io::message;
-use echosift_io::{Audio, ReadOptions, Recording};
+use echosift_io::{Audio, ReadOptions, Recording, message};
 use echosift_signal::{MatchedFilter, Resampler, analytic};
 use num_complex::{Complex32, Complex64};
 

@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::baseband::Baseband;
 use crate::detect::{DetectOptions, Format, Tile, Tiling};
 use crate::{Error, Result};
+
 use echosift_io::message;
 
 /// The most samples in a ping, over all channels.

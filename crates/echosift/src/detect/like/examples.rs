@@ -5,6 +5,7 @@ use std::fmt;
 use std::path::PathBuf;
 
 use echosift_io::{Audio, ReadOptions};
+use echosift_simd::quantile_of;
 use rayon::prelude::*;
 
 use super::sources::{Listed, Unnamed, list};
@@ -13,7 +14,6 @@ use crate::detect::DetectOptions;
 use crate::likeness::{
     Bounds, Embedding, Origin, Query, THUMBNAIL, each_excerpt, evenly, patch, thumbnail,
 };
-use crate::recognize::quantile;
 use crate::{Error, Result, Span};
 
 /// The length of an example that is only a point in time, in seconds.
@@ -52,7 +52,7 @@ impl fmt::Debug for Examples {
 
 impl Family {
     pub fn around(sounds: &[Bounds]) -> Self {
-        let of = |value: fn(&Bounds) -> f64, share| quantile(sounds.iter().map(value), share);
+        let of = |value: fn(&Bounds) -> f64, share| quantile_of(sounds.iter().map(value), share);
         let band = Span { low: of(|it| it.low_hz, 0.3), high: of(|it| it.high_hz, 0.7) };
         let seconds = [0.1, 0.5, 0.9].map(|share| of(|it| it.seconds(), share));
         Self { band, seconds, thumbnails: Vec::new(), queries: Vec::new() }

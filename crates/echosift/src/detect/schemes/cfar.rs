@@ -10,9 +10,10 @@ use std::sync::Mutex;
 
 use echosift_io::Channel;
 use echosift_signal::largest;
+use echosift_simd::ranked;
 
 use super::marks::{Joining, Marks, State};
-use super::power::{ROUNDING, Scaled, quantile, ranked};
+use super::power::{ROUNDING, Scaled, sampled_quantile};
 use super::threshold::{self, Factors};
 use super::{Averaging, CfarOptions, Input, Scheme};
 use crate::detect::{DetectOptions, Format, Tile, Tiling};
@@ -165,7 +166,7 @@ impl Cfar {
     /// How many of the channels go together: a bound on the largest eigenvalue of the correlation
     /// of their noise. It is judged by phase alone and among the quieter cells, to leave signals out.
     fn redundancy(&self, channels: &[Scaled<'_>], total: &[f32]) -> f64 {
-        let loud = quantile(total, 0.75);
+        let loud = sampled_quantile(total, 0.75);
         let frames = (0..total.len()).step_by(self.stride.max((total.len() / 4096) | 1));
         let frames: Vec<usize> = frames.filter(|&frame| total[frame] <= loud).collect();
         let phasors =
@@ -224,7 +225,7 @@ impl Scheme for Cfar {
         // Each channel counts against its own noise, so that a noisy one does not drown the rest.
         let mut total = vec![0.0; tile.audio.frames()];
         for channel in &channels {
-            let weight = quantile(&channel.power, 0.5).max(ROUNDING).recip();
+            let weight = sampled_quantile(&channel.power, 0.5).max(ROUNDING).recip();
             echosift_simd::add_scaled(&mut total, weight, &channel.power);
         }
         let independent = channels.len() as f64 / self.redundancy(&channels, &total);

@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use echosift_io::Channel;
-use echosift_io::message;
+use echosift_io::{Channel, message};
 use echosift_signal::{Framing, Stft, StftOptions, Window, largest};
+use echosift_simd::ranked;
 use statrs::distribution::{ContinuousCDF, Normal};
 
 use super::marks::{Joining, Marks, State};
-use super::power::{ROUNDING, is_constant, quantile, ranked};
+use super::power::{ROUNDING, is_constant, sampled_quantile};
 use super::{Input, Scheme};
 use crate::detect::{DetectOptions, Format, Tile, Tiling};
 use crate::{Error, Result};
@@ -130,7 +130,7 @@ impl Energy {
         if sounding.is_empty() {
             return f32::MAX;
         }
-        let root = |share| f64::from(quantile(&sounding, share)).powf(0.25);
+        let root = |share| f64::from(sampled_quantile(&sounding, share)).powf(0.25);
         // One channel's median ratio is 1, but that of a mean over channels is higher.
         let (low, middle) = (root(0.1587), root(0.5));
         let spread = (1.0 - low / middle).max(0.25 / shape.sqrt());

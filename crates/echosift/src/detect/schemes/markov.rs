@@ -5,8 +5,7 @@
 //! The state whose samples have the higher variance is the signal.
 
 use echosift_hmm::{Chain, Discrete, Hmm, Topology, Training};
-use echosift_io::Channel;
-use echosift_io::message;
+use echosift_io::{Channel, message};
 use rayon::prelude::*;
 
 use super::marks::{Joining, Marks, State};

@@ -2,6 +2,7 @@
 
 use echosift_io::{Audio, Channel};
 use echosift_signal::largest;
+use echosift_simd::quantile_of;
 
 use crate::pages;
 
@@ -68,15 +69,8 @@ pub(in crate::detect) fn is_constant(samples: &[f32], complex: bool) -> bool {
     samples[width..] == samples[..samples.len() - width]
 }
 
-/// The value that has `rank` others below it. The values are reordered, the lower ones first.
-pub(super) fn ranked(values: &mut [f32], rank: usize) -> f32 {
-    *values.select_nth_unstable_by_key(rank, |value| value.to_bits()).1
-}
-
 /// The value below which a share of some values lie, judged from a few thousand of them.
-pub(super) fn quantile(values: &[f32], share: f64) -> f32 {
+pub(super) fn sampled_quantile(values: &[f32], share: f64) -> f32 {
     // An odd step keeps out of time with the periods that digital signals tend to have.
-    let mut some: Vec<f32> = values.iter().copied().step_by((values.len() / 4096) | 1).collect();
-    let rank = (share * some.len() as f64) as usize;
-    ranked(&mut some, rank)
+    quantile_of(values.iter().copied().step_by((values.len() / 4096) | 1), share)
 }

@@ -1,6 +1,6 @@
 //! Pulse trains: like pulses with an even rhythm.
 
-use echosift_signal::{Interval, quantile};
+use echosift_signal::{Interval, median};
 
 use super::grouping::Sound;
 use crate::detect::auto::parameters::FEWEST_PULSES;
@@ -54,10 +54,6 @@ pub fn find_trains(sounds: Vec<Sound>, asked: Option<Interval>, gap: f64) -> Vec
         }
     }
     [sounds, whole].concat()
-}
-
-fn median(values: impl Iterator<Item = f64>) -> f64 {
-    quantile(&mut values.map(|value| value as f32).collect::<Vec<_>>(), 0.5).into()
 }
 
 /// Puts each pulse after the recent one that it is most like, in band and in level.
