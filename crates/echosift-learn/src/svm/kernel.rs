@@ -1,6 +1,5 @@
 //! Kernel functions.
 
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::panels::{Panels, Term};

@@ -4,7 +4,6 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock};
 
 use echosift_simd::{Level, dispatch};
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::counts::Counts;

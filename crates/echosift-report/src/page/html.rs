@@ -3,7 +3,7 @@
 //! All that comes from the user travels as base64, so none of it can be taken for markup.
 
 use std::fmt;
-use std::io::{Read, Write};
+use std::io::Write;
 use std::path::PathBuf;
 
 use base64::prelude::{BASE64_STANDARD, Engine};

@@ -1,6 +1,5 @@
 //! The options of a report, and those that a review shares.
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use echosift::io::ReadOptions;

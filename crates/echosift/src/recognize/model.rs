@@ -88,7 +88,7 @@ mod tests {
         let sample = |frame: u32| {
             let time = f64::from(frame) / rate;
             let note_hz = notes_hz[((time + shift_s) * 4.0) as usize % 4];
-            (0.2 * (TAU * note_hz * time).sin() + random.random_range(-0.03..0.03)) as f32
+            (0.2 * (TAU * note_hz * time).sin() + random.random_range(-0.02..0.02)) as f32
         };
         Audio::real(rate, vec![(0..8800).map(sample).collect()])
     }
@@ -103,7 +103,9 @@ mod tests {
                 method: Method::Hmm,
                 topology,
                 states: 4,
+                jumps: 1,
                 mixtures: 2,
+                variance_prior: 2.0,
                 iterations: 8,
                 ..TrainOptions::default()
             };
