@@ -6,7 +6,7 @@ use echosift::Result;
 use echosift::levels::Periodogram;
 use echosift::signal::{FrameFeatures, Framing, Lofar, LofarOptions, Stft, StftOptions, Window};
 
-use crate::gram::{Grid, Measure, Part};
+use crate::grid::{Grid, Measure, Part};
 use crate::source::to_real;
 
 enum Transform {

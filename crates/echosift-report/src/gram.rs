@@ -14,8 +14,7 @@ use echosift::{Progress, Result};
 use rayon::prelude::*;
 
 use crate::analysis::Analysis;
-use crate::scale::Scale;
-use crate::source::Source;
+use crate::grid::{Grid, Measure, Part};
 
 /// The level of digital silence.
 pub(crate) const SILENCE_DB: f32 = -300.0;
@@ -25,6 +24,7 @@ const RUN_COLUMNS: usize = 128;
 /// The runs that are held before they are added up.
 const RUNS_AT_ONCE: usize = 256;
 
+<<<<<<< HEAD
 /// A stretch of a source with no gap, and where it lies on the axis of time.
 #[derive(Clone)]
 pub(crate) struct Part<'a> {
@@ -84,6 +84,8 @@ impl Grid {
     }
 }
 
+=======
+>>>>>>> main
 /// Levels in decibels, a column at a time from the lowest row up. NaN is where there is no sound.
 #[derive(Clone, Debug)]
 pub(crate) struct Gram {
@@ -206,6 +208,8 @@ mod tests {
     use echosift::Silent;
 
     use super::*;
+    use crate::scale::Scale;
+    use crate::source::Source;
 
     /// 20 s at 2 kHz, silent but for an offset and a tone of 300 Hz from 10 to 15 s.
     fn tone(offset: f32) -> Audio {
