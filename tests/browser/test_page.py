@@ -221,7 +221,7 @@ def test_a_passage_says_what_it_cuts_and_offers_its_lines(tables, either, record
     effort = [[f"a_20240301_{time}.wav", 0, 200] for time in ("000000", "000320")]
     tables.write("t.csv.effort.csv", effort, tables.columns[:3])
     page = either("t.csv")
-    page.shows(".facts", "closest at 190 slines 150, 300.5 Hzshaft 2.5 Hz4 blades")
+    page.shows(".facts", "closest 2.17 min inlines 150, 300.5 Hzshaft 2.5 Hz4 blades")
     page.shows(".cut", "plays only")
     assert float(page.get_attribute(".picture", "data-to")) == 390
     page.click(".card .lines")

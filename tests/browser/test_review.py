@@ -65,6 +65,20 @@ def test_a_verdict_is_in_the_table_once_it_shows_and_a_second_tab_follows(
     again.shows("#quick-labels", "1 upcall2 gunshot")
 
 
+def test_passages_that_were_labelled_in_a_review_train_a_model(cli, serve, visit, tables):
+    size = ["--seconds", 1600, "--passages", 4, "--classes", 2, "--rise", "15:25", "--rate", 2000]
+    cli("simulate", "traffic", "-o", "sea.wav", *size)
+    cli("passages", "sea.wav", "-o", "ships.csv")
+    labels, page = tables.column("sea.truth.csv", "label"), visit(serve("ships.csv"))
+    page.shows("#position", "1 of 4")
+    for count, row in enumerate(page.shown(), 1):
+        page.answer("l", labels[row])
+        page.shows("#tally", f"{count} accepted")
+    cli("train", "ships.reviewed.csv", "-o", "ships.model")
+    rows = cli("passages", "sea.wav", "--model", "ships.model").rows
+    assert [row["label"] for row in rows] == labels
+
+
 def test_a_full_disk_is_shown_at_once_and_loses_nothing(calls, serve, visit, tables):
     server = serve(calls, preexec_fn=lambda: signal.signal(signal.SIGXFSZ, signal.SIG_IGN))
     page = visit(server)

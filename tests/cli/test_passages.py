@@ -1,6 +1,8 @@
 """`echosift passages`, on scenes that are made here and on `simulate traffic`."""
 
+import base64
 import csv
+import re
 from pathlib import Path
 
 import numpy as np
@@ -64,6 +66,18 @@ def test_a_squall_is_no_passage_even_over_a_distant_ship():
     assert len(echosift.passages(sea(squall, ship(**TUG, rise_db=6, width=1e5)), RATE)) == 0
 
 
+def burst(start, lines, seconds=8):
+    tones = sum(0.3 * np.sin(2 * np.pi * hz * TIME) for hz in lines)
+    return 8 * (noise(start) + tones) * (abs(TIME - start - seconds / 2) < seconds / 2)
+
+
+def test_a_boat_that_is_gone_in_seconds_is_a_row_but_a_splash_or_a_recorders_disk_is_not():
+    disk = [burst(start, (120, 240, 610)) for start in (100, 700, 1300)]
+    [row] = echosift.passages(sea(burst(400, TUG["lines"]), burst(1000, ()), *disk), RATE)
+    assert (row.start_s, row.closest_s, row.end_s) == pytest.approx((400, 404, 408), abs=1.5)
+    assert [float(hz) for hz in row.lines_hz.split()] == pytest.approx(TUG["lines"], abs=0.6)
+
+
 def test_a_passage_that_the_recording_cuts_off_has_no_closest_approach():
     [row] = echosift.passages(sea(ship(**{**TUG, "closest": 1830})), RATE)
     assert np.isnan(row.closest_s) and row.end_s == 1800
@@ -99,6 +113,33 @@ def test_simulated_traffic_is_found_and_its_table_trains_a_model(cli):
     cli("train", "named.csv", "-o", "ships.model")
     rows = cli("passages", "sea.wav", "--model", "ships.model").rows
     assert [row["label"] for row in rows[:4]] == list(truth.label[:4])
+
+
+def test_passages_across_files_are_drawn_whole_and_learnt_at_their_closest(cli, write_wav):
+    ships = [{**kind, "closest": at} for kind, at in [(TUG, 250), (TANKER, 650)]]
+    ships += [{**it, "closest": it["closest"] + 850} for it in ships]
+    samples = sea(*(ship(**it, width=25) for it in ships))
+    for minute in range(30):
+        part = samples[minute * 60 * RATE :][: 60 * RATE]
+        write_wav(Path(f"site/x_20240301T12{minute:02}00Z.wav"), part, RATE)
+    cli("passages", "site", "-o", "ships.csv")
+    cli("report", "ships.csv", "-o", "ships.html")
+    drawn = re.findall(r'"demon-\d"[^>]*>([^<]+)<', Path("ships.html").read_text())
+    readings = [re.search(rb"shaft ([\d.]+) Hz, (\d)", base64.b64decode(it)) for it in drawn]
+    assert sorted(it[2] for it in readings) == [b"4", b"4", b"5", b"5"]
+
+    rows, labels = Path("ships.csv").read_text().splitlines(), ["tug", "tanker"] * 2
+    rows = [f"{row},{label}" for row, label in zip(rows, ["label", *labels], strict=True)]
+    Path("ships.csv").write_text("\n".join(rows))
+    # The files in which the passages start hold little of them, and here nothing.
+    for row in csv.DictReader(rows):
+        assert float(row["closest_s"]) > 60
+        write_wav(Path(row["file"]), sea()[: 60 * RATE], RATE)
+    cli("train", "ships.csv", "-o", "ships.model")
+    named = echosift.passages(samples, RATE, model="ships.model")
+    assert list(named.label) == labels
+    Path("ships.csv.effort.csv").unlink()
+    assert "later recording" in cli("train", "ships.csv", "-o", "b.model", status=1).stderr
 
 
 def test_a_pipe_is_refused_and_a_short_or_silent_file_has_no_rows(cli, write_wav):

@@ -1,9 +1,12 @@
 """Beams, Doppler, tracks and positions, on simulated scenes and against plain NumPy."""
 
+import subprocess
+import threading
 from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.io import savemat
 
 import echosift
 
@@ -70,6 +73,38 @@ def test_noise_and_one_loud_click_make_no_track():
     assert len(echosift.track(scene.samples, scene.rate, array=scene.positions)) == 0
 
 
+def test_a_source_far_under_the_noise_of_one_step_is_held():
+    course = {"first": [-20], "last": [10], "seconds": 240}
+    scene = echosift.simulate("sources", channels=12, spacing=1.5, rate=1000, snr=[-25], **course)
+    record = echosift.bearing_time_record(scene.samples, scene.rate, array=scene.positions)
+    assert record.deflections.std() == pytest.approx(1, abs=0.1)
+    points = echosift.track(scene.samples, scene.rate, array=scene.positions)
+    assert_follows(points, **course, degrees=5)
+
+
+def test_the_side_lobes_of_a_loud_source_are_no_tracks():
+    course = {"first": [35], "last": [60], "seconds": 200}
+    scene = echosift.simulate("sources", ring=True, channels=8, snr=[30], **course)
+    assert_follows(echosift.track(scene.samples, scene.rate, array=scene.positions), **course)
+
+
+def test_live_input_gives_the_files_tracks_before_it_ends(cli):
+    cli("simulate", "sources", "-o", "a.wav", "--seconds", 600, "--channels", 8, "--rate", 1000)
+    options, sound = ["--array", "a.geometry.csv"], Path("a.wav").read_bytes()
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(["echosift", "track", "-", *options], **pipes) as live:
+        watchdog = threading.Timer(60, live.kill)
+        watchdog.start()
+        live.stdin.write(sound[:-8000])
+        live.stdin.flush()
+        early = live.stdout.readline() + live.stdout.readline()
+        live.stdin.write(sound[-8000:])
+        live.stdin.close()
+        late = live.stdout.read()
+        watchdog.cancel()
+    assert (early + late).decode() == cli("track", "a.wav", *options).stdout.replace("a.wav", "-")
+
+
 def test_the_command_saves_shards_and_draws_what_python_finds(cli):
     for name in "ab":
         cli("simulate", "sources", "-o", f"{name}.wav", "--seconds", 30, "--last=-25,40")
@@ -99,6 +134,48 @@ def test_a_beam_hears_its_own_bearing_and_not_another(method):
     events = echosift.detect(scene.samples, scene.rate, steer=40, **options)
     assert ((events.start_s < 11) & (events.end_s > 10) & (events.bearing_deg == 40)).any()
     assert len(echosift.detect(scene.samples, scene.rate, steer=-20, **options)) == 0
+
+
+def heard_on_a_line(sounds, rate=8000):
+    """Eight positions, and what they hear of the sound from each bearing, in a little noise."""
+    places, samples = np.outer(0.25 * np.arange(8), [1, 0, 0]), 0
+    for degrees, sound in sounds.items():
+        leads = places[:, 0] * np.sin(np.radians(degrees)) / 1500
+        turns = np.exp(2j * np.pi * np.outer(np.fft.rfftfreq(len(sound), 1 / rate), leads))
+        samples = samples + np.fft.irfft(np.fft.rfft(sound)[:, None] * turns, axis=0)
+    return places, samples + 0.003 * np.random.default_rng(0).standard_normal(samples.shape)
+
+
+def test_a_beam_has_its_own_echoes_and_their_track():
+    targets = {30: (1000, 5), -40: (700, -4)}
+    scenes = {
+        degrees: echosift.simulate("targets", snr=30, ranges=[at], speeds=[speed], pings=6, seed=at)
+        for degrees, (at, speed) in targets.items()
+    }
+    places, samples = heard_on_a_line({key: it.samples.ravel() for key, it in scenes.items()})
+    options = {**SONAR, "array": places, "replica": scenes[30].replica}
+    for degrees, (at, speed) in targets.items():
+        ranges = at - 2 * speed * np.arange(6)
+        echoes = echosift.detect(samples, 8000, steer=degrees, **options)
+        assert echoes.range_m == pytest.approx(ranges, abs=10)
+        points = echosift.track(samples, 8000, steer=degrees, **options)
+        assert points.range_m == pytest.approx(ranges, abs=1)
+
+
+def test_a_model_names_the_sound_of_its_beam_and_not_one_beside_it(cli, write_wav):
+    time, random = np.arange(4000) / 8000, np.random.default_rng(0)
+    cycles, sounds = {"up": (1500 + 1000 * time) * time, "down": (2500 - 1000 * time) * time}, {}
+    for (label, turns), degrees in zip(cycles.items(), (30, -40), strict=True):
+        calls = np.hanning(4000) * np.sin(2 * np.pi * np.outer(np.linspace(0.97, 1.03, 7), turns))
+        for number, call in enumerate(calls):
+            clip = np.pad(call, 1000) * (2 + number / 2) + random.standard_normal(6000)
+            write_wav(Path(f"clips/{label}/{number}.wav"), 0.003 * clip, 8000)
+        sounds[degrees] = 0.0045 * np.pad(calls[3], 40_000)
+    cli("train", "clips", "-o", "calls.model")
+    places, samples = heard_on_a_line(sounds)
+    for label, degrees in zip(cycles, sounds, strict=True):
+        events = echosift.detect(samples, 8000, array=places, steer=degrees, model="calls.model")
+        assert list(events.label) == [label]
 
 
 def test_doppler_finds_what_reverberation_hides_from_a_plain_filter():
@@ -160,7 +237,10 @@ def test_a_matrix_of_pings_is_never_taken_for_channels_unasked(cli):
     line = ["--rate", 8000, "--replica", "pulse.npy"]
     assert "--pings" in cli("detect", "pings.npy", *line, status=1).stderr
     cli("detect", "pings.npy", *line, "--pings=no")
-    for given in (["pings.npy"], ["short.npy", "--ping-interval", 2]):
+    savemat("pings.mat", {"echo": matrix, "fs": 8000.0})
+    savemat("rows.mat", {"echo": matrix.T.astype(float)}, do_compression=True)
+    assert "--pings" in cli("detect", "pings.mat", *line, status=1).stderr
+    for given in (["pings.npy"], ["short.npy", "--ping-interval", 2], ["pings.mat"], ["rows.mat"]):
         rows = cli("detect", *given, *line, "--pings", "--gate", "400:1200").rows
         assert np.diff([float(row["range_m"]) for row in rows]) == pytest.approx([-10] * 5, abs=0.3)
         assert [row["ping"] for row in rows] == list("123456")

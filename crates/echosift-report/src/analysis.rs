@@ -48,7 +48,7 @@ impl Analysis {
             return Ok(Self {
                 framing: Framing::new(length, length / 2),
                 bins: lofar.width(),
-width,
+                width,
                 rows: rows(bottom, lofar.bin_hz(), lofar.width()),
                 transform: Transform::Lines { lofar, complex },
             });
@@ -75,7 +75,7 @@ width,
         Ok(Self {
             framing,
             bins: bins.len(),
-width,
+            width,
             transform: Transform::Density { stft, bins, gain },
             rows,
         })

@@ -47,6 +47,8 @@ pub(crate) struct Grid {
     pub centre_hz: f64,
     pub frame_s: f64,
     pub measure: Measure,
+    /// Whether runs of zeros are time that was not recorded, as they are to `levels`.
+    pub has_dropouts: bool,
 }
 
 impl Grid {
@@ -58,6 +60,15 @@ impl Grid {
         // A logarithmic axis is served by the rows a quarter of the way up.
         let row_hz = band.at(0.25 + 1.0 / rows as f64) - band.at(0.25);
         let frame_s = (3.0 * column_s / row_hz).sqrt().min(0.6 / row_hz);
-        Self { time, columns, band, rows, centre_hz, frame_s, measure: Measure::Density }
+        Self {
+            time,
+            columns,
+            band,
+            rows,
+            centre_hz,
+            frame_s,
+            measure: Measure::Density,
+            has_dropouts: false,
+        }
     }
 }

@@ -5,14 +5,14 @@ import { button, element } from "./dom.js";
 import { REJECTED, VERDICTS } from "./rows.js";
 import { duration, hertz, line, short, whole } from "./words.js";
 
-/** How the measurements read on a card. Any other column shows under its own heading. @type {Map<string, (text: string) => string>} */
+/** How the measurements read on a card. Any other column shows under its own heading. @type {Map<string, (text: string, start: number) => string>} */
 const MEASUREMENTS = new Map([
   ["peak_hz", (text) => `peak ${hertz(+text)}`],
   ["snr_db", (text) => `SNR ${(+text).toFixed(1)} dB`],
   ["level_db", (text) => `${(+text).toFixed(1)} dB re 1 µPa`],
   ["range_m", (text) => `range ${short(+text, 4)} m`],
   ["bearing_deg", (text) => `bearing ${(+text).toFixed(1)}°`],
-  ["closest_s", (text) => `closest at ${short(+text, 4)} s`],
+  ["closest_s", (text, start) => `closest ${duration(+text - start)} in`],
   [
     "lines_hz",
     (text) =>
@@ -79,7 +79,7 @@ export function eventCard(app, row) {
     box.high !== null && hertz(box.low ?? 0, box.high),
     modelWords(rows, row, cells.get("probability")),
     rows.kind[row] > 0 && `kind ${rows.kind[row]}`,
-    ...others.map(([name, text]) => MEASUREMENTS.get(name)?.(text) ?? `${name}: ${text.slice(0, 80)}`),
+    ...others.map(([name, text]) => MEASUREMENTS.get(name)?.(text, box.start) ?? `${name}: ${text.slice(0, 80)}`),
   ];
   const [recording, time, score] = [rows.recording[row], rows.time[row], rows.score[row]];
   const showsScore = !Number.isNaN(score) && !(rows.table.ranked_by === "probability" && rows.isCorrected(row));

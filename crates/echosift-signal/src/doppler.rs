@@ -75,11 +75,14 @@ impl Replica {
         // Truncation is far quicker than `floor`, and the same above zero.
         let whole = (place + 4.0 * fine as f64) as isize - 4 * fine as isize;
         let t = (place - whole as f64) as f32;
-        let [a, b, c, d] = match self.spectrum.get((whole - 1) as usize..).and_then(<[_]>::first_chunk) {
-            Some(four) => *four,
-            None => [-1, 0, 1, 2].map(|by| self.spectrum[(whole + by).rem_euclid(fine as isize) as usize]),
-        };
-        b + (c - a + (2.0 * a - 5.0 * b + 4.0 * c - d + (3.0 * (b - c) + d - a) * t) * t) * (0.5 * t)
+        let [a, b, c, d] =
+            match self.spectrum.get((whole - 1) as usize..).and_then(<[_]>::first_chunk) {
+                Some(four) => *four,
+                None => [-1, 0, 1, 2]
+                    .map(|by| self.spectrum[(whole + by).rem_euclid(fine as isize) as usize]),
+            };
+        b + (c - a + (2.0 * a - 5.0 * b + 4.0 * c - d + (3.0 * (b - c) + d - a) * t) * t)
+            * (0.5 * t)
     }
 }
 
@@ -112,11 +115,17 @@ impl DopplerBank {
             let delay = (GUARD * step + lead) as f64 + (middle as f64 - lead as f64) / scale;
             let (stretch, weight) = (scale.recip(), scale.sqrt().recip() as f32);
             let value = |(&(frequency, gain), turn): (&(f64, f32), _)| {
-                replica.at(frequency * stretch - shift).conj() * crate::fft::narrow(turn) * (gain * weight)
+                replica.at(frequency * stretch - shift).conj()
+                    * crate::fft::narrow(turn)
+                    * (gain * weight)
             };
             bins.iter().zip(crate::fft::phasors(delay / length)).map(value).collect()
         };
-        Self { replica: replica.clone(), first_bin, responses: scales.par_iter().map(response).collect() }
+        Self {
+            replica: replica.clone(),
+            first_bin,
+            responses: scales.par_iter().map(response).collect(),
+        }
     }
 
     /// For each scale, the power at `count` frames, `step` apart from frame `first`, as a weighted sum of

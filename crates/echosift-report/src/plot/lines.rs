@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::axis::Axis;
 use super::drawing::{Area, Drawing, Pen};
-use super::scene::Scene;
+use super::scene::{SEAM_S, Scene};
 use super::waterfall;
 use crate::gram::grams;
 use crate::grid::{Grid, Measure, Part};
@@ -63,11 +63,17 @@ pub(super) fn demon(scene: &Scene<'_>, progress: &dyn Progress) -> Result<Drawin
         envelopes.iter().map(|envelope| Source::memory(envelope)).collect();
     let parts = sources.iter().zip(&shown).map(|(source, part)| Part::whole(source, part.start_s));
 
-    // Several recordings may be of several ships, so only one gets a reading.
-    let reading = match (&plans[..], &envelopes[..]) {
-        ([plan], [envelope]) => Reading::new(&plan.spectra(&envelope.channels[0]), &|_| true),
-        _ => Reading::default(),
+    // Recordings that do not continue one another may be of several ships, and get no reading.
+    let runs_on = |pair: &[Part<'_>]| {
+        pair[1].source.clock.is_some()
+            && pair[1].source.format == pair[0].source.format
+            && (pair[1].start_s - pair[0].end_s()).abs() <= SEAM_S
     };
+    let is_unbroken = (shown.len() == 1 || scene.seams.len() <= 1) && shown.windows(2).all(runs_on);
+    let reading = plans.first().filter(|_| is_unbroken).map_or_else(Reading::default, |plan| {
+        let whole = Vec::from_iter(envelopes.iter().map(|it| &it.channels[0][..])).concat();
+        Reading::new(&plan.spectra(&whole), &|_| true)
+    });
     let blade_hz = reading.likeliest.map_or(0.0, |it| it.base_hz * it.count as f64);
     let highest = plans.iter().map(|plan| 0.45 * plan.envelope_rate()).fold(0.0, f64::max);
     let band = Scale::linear(0.0, MODULATION_HZ.max(2.2 * blade_hz).min(highest));
@@ -165,7 +171,8 @@ fn draw(
         rows: below.cells().0,
         centre_hz,
         frame_s,
-        measure: Measure::Lines, has_dropouts: false,
+        measure: Measure::Lines,
+        has_dropouts: false,
     };
     let mut gram = grams(&parts, &[channels.to_vec()], &grid, progress)?.remove(0);
     // A row keeps the highest of its bins, which lifts noise too.

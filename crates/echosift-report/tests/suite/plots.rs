@@ -168,6 +168,18 @@ fn a_duty_cycle_is_filled_in_and_an_outage_is_not() {
 }
 
 #[test]
+fn a_dropout_is_missing_from_the_long_term_average_and_silent_in_a_spectrogram() {
+    let mut audio = noise(1000.0, 1, 400.0);
+    audio.channels[0][100_000..200_000].fill(0.0);
+    let grey = |kind: Kind| {
+        let row = &pixels(&draw(&audio, &small(kind)).unwrap())[200][150..614];
+        row.iter().filter(|pixel| **pixel == [0xd5, 0xd9, 0xde]).count()
+    };
+    assert!(grey(Kind::Ltsa).abs_diff(468 / 4) <= 3);
+    assert_eq!(grey(Kind::Spectrogram), 0);
+}
+
+#[test]
 fn a_crowd_of_boxes_leaves_the_picture_clear() {
     let event = |at: u8| Event {
         start_s: f64::from(at) / 10.0,

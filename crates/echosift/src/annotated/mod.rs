@@ -5,6 +5,7 @@
 //! `detect` and `recognize`.
 
 mod background;
+mod passages;
 mod sounds;
 mod sources;
 
@@ -16,6 +17,7 @@ use echosift_io::{Channel, Event, Locator, ReadOptions, Recording, Verdict, mess
 use echosift_simd::quantile_of;
 
 use self::background::{Sheet, gather, search};
+use self::passages::Approaches;
 use self::sources::{Examples, Rows};
 use crate::error::failure;
 use crate::likeness::Bounds;
@@ -76,8 +78,8 @@ fn marked_rows<'a>(
     tables: &'a [Rows],
     sheets: &mut Sheets<'_>,
     progress: &dyn Progress,
-) -> Result<Vec<(PathBuf, &'a Event, &'a str)>> {
-    let mut rows: Vec<(PathBuf, &Event, &str)> = Vec::new();
+) -> Result<Vec<(PathBuf, Event, &'a str)>> {
+    let mut rows: Vec<(PathBuf, Event, &str)> = Vec::new();
     for Rows { path: table, events } in tables {
         let labels = labels(events);
         if let unused @ 1.. = labels.iter().filter(|label| label.is_none()).count() {
@@ -92,6 +94,7 @@ fn marked_rows<'a>(
             sheets.options.fully_annotated && !is_correction,
         )?;
         let mut own = BTreeMap::<PathBuf, Vec<_>>::new();
+        let mut approaches = Approaches::new(table, sheets.options, sheets.read);
         for (event, label) in events.iter().zip(labels) {
             let sheet = sheets.of(&event.file, table);
             if event.start_s >= sheet.seconds {
@@ -103,7 +106,15 @@ fn marked_rows<'a>(
             }
             // A rejected event is background already, and an unreviewed one may be anything.
             sheet.marked.push(event.start_s..event.end_s);
-            own.entry(sheet.path.clone()).or_default().extend(label.map(|label| (event, label)));
+            let Some(label) = label else { continue };
+            let example = approaches.example(event, sheet.seconds)?;
+            if example.file != event.file {
+                sheets.find([&*example.file].into_iter(), table, false)?;
+                sheets.of(&example.file, table).marked.push(example.start_s..example.end_s);
+            }
+            own.entry(sheets.of(&example.file, table).path.clone())
+                .or_default()
+                .push((example, label));
         }
         rows.retain(|(path, earlier, _)| {
             !own.get(path).into_iter().flatten().any(|(later, _)| is_one_sound(earlier, later))
@@ -132,7 +143,7 @@ fn from_events(
     let mut sheets = Sheets { options, read, found: BTreeMap::new(), sheets: BTreeMap::new() };
     let rows = marked_rows(tables, &mut sheets, progress)?;
     let rows: Vec<_> =
-        rows.iter().map(|(path, event, label)| (path.as_path(), *event, *label)).collect();
+        rows.iter().map(|(path, event, label)| (path.as_path(), event, *label)).collect();
     let wanted: Vec<_> = rows
         .iter()
         .filter(|row| row.2 != BACKGROUND || !others.is_empty())

@@ -39,7 +39,8 @@ const CLEARLY_WEAKER: f32 = 0.75;
 /// The seconds on each side of the closest approach whose level is given.
 const LEVEL_S: usize = 5;
 /// The most that a model hears around it, in seconds on each side and in samples.
-const NAMED: (usize, usize) = (30, 1 << 24);
+pub(crate) const NAMED_S: usize = 30;
+const NAMED_SAMPLES: usize = 1 << 24;
 /// A swell so many dB under a neighbour with its signature is a gust in that one's wake.
 const DWARFED_DB: f32 = 8.0;
 /// How far a brief swell stands over the slow level.
@@ -163,8 +164,9 @@ impl Finder {
         let (timeline, accounts) =
             watch.timeline(&self.octaves, core.clone(), CONTEXT_S, progress)?;
         let view = |smoothing: Smoothing| {
- let timeline = timeline.clone().smoothed(smoothing);
-            let mean = |row: &[f32]| row[..self.followed].iter().sum::<f32>() / self.followed as f32;
+            let timeline = timeline.clone().smoothed(smoothing);
+            let mean =
+                |row: &[f32]| row[..self.followed].iter().sum::<f32>() / self.followed as f32;
             View { watch, smoothing, curve: timeline.levels.rows().map(mean).collect(), timeline }
         };
         let [slow, brief] = [Smoothing::SLOW, Smoothing::BRIEF].map(view);
@@ -220,7 +222,11 @@ impl Finder {
             ];
             self.passage(view, &vessels[at], rows[at].clone(), meets)
         };
-        (0..vessels.len()).into_par_iter().filter(|at| chosen(&vessels[*at].0)).map(passage).collect()
+        (0..vessels.len())
+            .into_par_iter()
+            .filter(|at| chosen(&vessels[*at].0))
+            .map(passage)
+            .collect()
     }
 
     /// How far each octave rises from the lower of a swell's feet to its peak, in dB.
@@ -333,7 +339,8 @@ impl Finder {
             ..Event::default()
         };
         if let Some(model) = &self.model {
-            let reach = NAMED.0.min(NAMED.1 / 2 / self.channels.len() / self.second() as usize);
+            let reach =
+                NAMED_S.min(NAMED_SAMPLES / 2 / self.channels.len() / self.second() as usize);
             let audio = read(view, view.unbroken(closest, reach, &heard))?;
             let answer = model.answer(Sound::Memory(&audio), &Silent)?;
             let Label { label, nearest, probability, .. } =

@@ -17,7 +17,7 @@ use std::sync::Arc;
 use echosift_io::Event;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::finder::{CONTEXT_S, CORE_S, Finder, Passage};
+pub(crate) use self::finder::{CONTEXT_S, CORE_S, Finder, NAMED_S, Passage};
 pub(crate) use self::watch::{Place, Watch};
 use crate::recognize::Model;
 use crate::samples::Samples;

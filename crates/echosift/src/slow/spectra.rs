@@ -73,7 +73,10 @@ pub(crate) fn each_mean(
         let begun = std::iter::from_fn(|| intervals.next_if(|(_, it)| it.start < owned.end));
         for (index, interval) in begun.filter(|(_, it)| it.end > owned.start) {
             let power = vec![vec![0.0; periodogram.bins()]; feed.format.channels];
-            open.push((interval.clone(), MeanSpectrum { index, frames: interval, count: 0, power }));
+            open.push((
+                interval.clone(),
+                MeanSpectrum { index, frames: interval, count: 0, power },
+            ));
         }
         let seen = tile.first_frame + tile.audio.frames() as u64;
         let heard = owned.start..seen.min(owned.end + framing.length() as u64 - 1);

@@ -106,7 +106,7 @@ impl Survey {
                     files.iter().filter_map(File::usable).any(|info| info.frames.is_none());
                 Error::require(&[(
                     !is_piped,
-                    "passages are read twice, so they need files and not a pipe",
+                    "passages are read twice, so they need files; save what the pipe gives first",
                 )])?;
                 set_up(&mut files, &options.scope.as_detection(), |format, name| {
                     let (has, wanted) = (

@@ -86,7 +86,7 @@ impl Active {
     }
 
     /// Each cell's mean likelihood ratio, its highest power over the background, and where that lies.
-    fn scan(&self, map: &Map, frame: f64) -> Scan {
+    fn scan(&self, map: &Map<'_>, frame: f64) -> Scan {
         let (cells, size) = (self.model.cells, self.model.cells * map.powers.len());
         let mut scan = Scan {
             frame,
@@ -101,6 +101,7 @@ impl Active {
             terms.map(|(share, snr)| (shape * snr / (1.0 + snr), share.ln() - shape * snr.ln_1p()));
         for row in 0..map.powers.len() {
             let origin = (self.opens - map.delay) / self.sonar.step as f64 + self.shift(row as f64);
+            let ratios = map.ratios(row);
             for cell in 0..self.gated {
                 let (first, at) =
                     (origin.round() as isize + (cell * self.pool) as isize, row * cells + cell);
@@ -110,7 +111,7 @@ impl Active {
                 }
                 let (mut sum, mut best) = (0.0, (0.0, first as usize));
                 for sample in first as usize..first as usize + self.pool {
-                    let ratio = map.ratio(row, sample);
+                    let ratio = ratios[sample];
                     let known = map.background.discounted(sample, ratio);
                     sum += terms
                         .iter()

@@ -15,7 +15,8 @@ use crate::{Error, Progress, Result};
 
 /// The rates of turn on each side of rest, in beams a step. Far sources are many, and turn slowly.
 const SLOPES: [f32; 18] = [
-    0.03, 0.06, 0.09, 0.13, 0.17, 0.22, 0.28, 0.36, 0.48, 0.64, 0.85, 1.1, 1.4, 1.8, 2.2, 2.7, 3.3, 4.0,
+    0.03, 0.06, 0.09, 0.13, 0.17, 0.22, 0.28, 0.36, 0.48, 0.64, 0.85, 1.1, 1.4, 1.8, 2.2, 2.7, 3.3,
+    4.0,
 ];
 /// The shares and means of the normal deflections that a source gives: about the faintest that a window
 /// can show, and a clear one. A louder source loses little by being taken for these.
@@ -37,6 +38,8 @@ pub(super) struct Passive {
     spread: f32,
     /// The beams on each side that make a beam's background.
     reach: isize,
+    /// The share of a source's deflection that it may give any beam, whatever its pattern says.
+    ripple: f32,
     /// For a source in each beam, the deflection that it gives every beam, against its own.
     patterns: Vec<OnceLock<Vec<f32>>>,
 }
@@ -78,7 +81,12 @@ impl Passive {
         let reach = ((SURROUNDINGS * fan.resolution) as isize).min(fan.count as isize / 2);
         let model = Model {
             rows: vec![0; slopes.len()],
-            motion: Kinematics { slopes, turn: 0.005, survival: 0.998, circular: fan.is_circular() },
+            motion: Kinematics {
+                slopes,
+                turn: 0.005,
+                survival: 0.998,
+                circular: fan.is_circular(),
+            },
             cells: fan.count,
             resolution: fan.resolution,
             agility: 0.003,
@@ -89,6 +97,7 @@ impl Passive {
         let patterns = vec![OnceLock::new(); fan.count];
         Ok(Self {
             patterns,
+            ripple: if options.conventional { 0.03 } else { 0.005 },
             spread: beamformer.spread(step).hypot(LEAST_SPREAD),
             beamformer,
             model,
@@ -139,7 +148,8 @@ impl Passive {
 fn scatter(steps: &[&[f32]]) -> f32 {
     /// The median size of the difference of two standard normal variables.
     const NORMAL: f32 = 0.954;
-    let changes = steps.windows(2).flat_map(|it| it[0].iter().zip(it[1]).map(|(a, b)| (a - b).abs()));
+    let changes =
+        steps.windows(2).flat_map(|it| it[0].iter().zip(it[1]).map(|(a, b)| (a - b).abs()));
     if steps.len() < 2 { 1.0 } else { (median(changes) / NORMAL).clamp(0.7, 2.0) }
 }
 
@@ -169,7 +179,8 @@ impl Sensor for Passive {
     }
 
     fn weigh(&self, window: &mut [Scan]) {
-        let mut heard = Vec::from_iter(window.iter_mut().filter(|it| it.details.iter().any(|it| *it != 0.0)));
+        let mut heard =
+            Vec::from_iter(window.iter_mut().filter(|it| it.details.iter().any(|it| *it != 0.0)));
         let scatter = scatter(&Vec::from_iter(heard.iter().map(|scan| &scan.heights[..])));
         let ratio = |height: &f32| {
             let z = (height / scatter).min(20.0);
@@ -215,7 +226,8 @@ impl Sensor for Passive {
             deflections.iter().map(|it| it / deflections[own].max(1e-6)).collect()
         });
         let is_lobe = |beam: &usize| {
-            (1.0..2.0 * pattern[*beam] * height as f32).contains(&scan.heights[*beam])
+            (0.0..2.0 * pattern[*beam].max(self.ripple) * height as f32)
+                .contains(&scan.heights[*beam])
         };
         let is_apart = |beam: &usize| {
             self.model.wrapped(*beam as f64 - own as f64).abs() > self.model.resolution

@@ -107,7 +107,8 @@ impl Trail {
 
     /// Without the ends that add less than one of its frames usually does: noise beside a clear source.
     fn trimmed(mut self, gain: impl Fn(usize, State) -> f32) -> Self {
-        let gains = Vec::from_iter(self.states.iter().zip(self.first..).map(|(it, at)| gain(at, *it)));
+        let gains =
+            Vec::from_iter(self.states.iter().zip(self.first..).map(|(it, at)| gain(at, *it)));
         let least = (gains.iter().sum::<f32>() / gains.len() as f32 - FAINT).min(LUCK);
         if least <= 0.0 {
             return self;
@@ -202,7 +203,8 @@ impl Trellis {
             let (slope, bin) = states[states.len() - 1];
             let sources = (slope.saturating_sub(1)..count.min(slope + 2)).filter_map(|from| {
                 let turn = if from == slope { 1.0 - 2.0 * motion.turn } else { motion.turn };
-                let source = motion.bin(bin as isize - motion.shift(from, frame as isize + 1), bins)?;
+                let source =
+                    motion.bin(bin as isize - motion.shift(from, frame as isize + 1), bins)?;
                 Some((sum(frame, (from, source)) * turn, (from, source)))
             });
             let Some((weight, state)) = sources.max_by(by_weight) else { break };

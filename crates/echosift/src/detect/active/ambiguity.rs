@@ -1,6 +1,8 @@
 //! The ambiguity function of a pulse: where in range and Doppler one echo shows.
 
 use echosift_learn::argmax;
+use echosift_simd::largest;
+use rayon::prelude::*;
 
 use super::vertex;
 
@@ -39,23 +41,19 @@ impl Ambiguity {
         let mut this = Self { lobe, rows: reach(LOBE), coupling, sides: Vec::new() };
         // An echo lies up to half a row and a few samples from where it is thought to be.
         let slack = lobe / 2 + 1 + (coupling.abs() / 2.0) as usize;
-        let around =
-            |at: usize, by: usize, length: usize| at.saturating_sub(by)..length.min(at + by + 1);
+        let widened: Vec<_> = map.par_iter().map(|row| running_maximum(row, slack)).collect();
         let side = |row: usize, lag: usize| {
             if this.holds(row as isize - own as isize, lag as f64 - middle as f64) {
                 return 0.0;
             }
             let shifted = |other: usize| {
-                let lag = (lag as f64 + coupling * (other as f64 - row as f64))
-                    .round()
-                    .clamp(0.0, 2.0 * middle as f64);
-                map[other][around(lag as usize, slack, 2 * middle + 1)].iter().copied()
+                let lag = lag as f64 + coupling * (other as f64 - row as f64);
+                widened[other][((lag + 0.5) as usize).min(2 * middle)]
             };
-            MARGIN * echosift_signal::largest(around(row, 1, map.len()).flat_map(shifted)) / top
+            MARGIN * largest((row.saturating_sub(1)..map.len().min(row + 2)).map(shifted)) / top
         };
-        let sides = (0..map.len())
-            .map(|row| (0..=2 * middle).map(|lag| side(row, lag)).collect())
-            .collect();
+        let row = |row: usize| (0..=2 * middle).map(|lag| side(row, lag)).collect();
+        let sides = (0..map.len()).into_par_iter().map(row).collect();
         this.sides = sides;
         this
     }
@@ -66,13 +64,39 @@ impl Ambiguity {
             && (samples - self.coupling * rows as f64).abs() <= self.lobe as f64
     }
 
-    /// Adds the side lobes of an echo of some `power` to a map.
-    pub fn add_sides(&self, (row, sample): (usize, usize), power: f32, map: &mut [Vec<f32>]) {
-        let middle = self.sides[0].len() / 2;
-        for (target, sides) in map.iter_mut().zip(&self.sides[self.sides.len() / 2 - row..]) {
-            let samples = sample.saturating_sub(middle)..target.len().min(sample + middle + 1);
-            let sides = &sides[samples.start + middle - sample..][..samples.len()];
-            echosift_simd::add_scaled(&mut target[samples], power, sides);
+    /// How many samples from an echo its side lobes reach.
+    pub fn reach(&self) -> usize {
+        self.sides[0].len() / 2
+    }
+
+    /// The side lobes that an echo of power 1 in one row puts in another, from that far before it.
+    pub fn sides(&self, echo: usize, row: usize) -> &[f32] {
+        &self.sides[self.sides.len() / 2 + row - echo]
+    }
+}
+
+/// The greatest value within `reach` of each, by windows that double.
+fn running_maximum(values: &[f32], reach: usize) -> Vec<f32> {
+    let (mut greatest, mut covered) = (values.to_vec(), 0);
+    while covered < reach {
+        let (by, last) = ((covered + 1).min(reach - covered).min(values.len()), greatest.clone());
+        greatest[by..].iter_mut().zip(&last).for_each(|(own, other)| *own = own.max(*other));
+        greatest.iter_mut().zip(&last[by..]).for_each(|(own, other)| *own = own.max(*other));
+        covered += by;
+    }
+    greatest
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_running_maximum_agrees_with_each_window() {
+        let values = Vec::from_iter((0..40_u16).map(|at| f32::from(at * 37 % 101)));
+        for reach in [0, 1, 2, 5, 12, 60] {
+            let window = |at: usize| &values[at.saturating_sub(reach)..40.min(at + reach + 1)];
+            let plain =
+                Vec::from_iter((0..40).map(|at| super::largest(window(at).iter().copied())));
+            assert_eq!(super::running_maximum(&values, reach), plain);
         }
     }
 }

@@ -9,6 +9,7 @@ use std::ops::Range;
 use std::sync::Mutex;
 
 use echosift_signal::{largest, quantile};
+use echosift_simd::prelude::*;
 use rayon::prelude::*;
 
 use crate::detect::schemes::threshold::{Factors, order_statistic};
@@ -33,12 +34,27 @@ pub(super) struct Cfar {
 }
 
 pub(crate) struct Background {
-    /// By row and sample.
-    pub medians: Vec<Vec<f32>>,
-    /// For each sample, its factors and the number of its reference cells.
-    tests: Vec<(Factors, f32)>,
+    /// By row, the median at each knot, and the last of them again.
+    medians: Vec<Vec<f32>>,
+    /// The samples from each knot to the next.
+    spans: Vec<Range<usize>>,
+    /// For each sample.
+    tests: Vec<Test>,
     /// That of the noise's gamma distribution: the number of independent channels.
     pub shape: f32,
+}
+
+/// How the cells of one range are judged.
+#[derive(Clone, Copy)]
+struct Test {
+    /// The knot before it, and its share of the way to the next.
+    knot: u32,
+    share: f32,
+    /// The least median.
+    floor: f32,
+    factors: Factors,
+    /// The number of reference cells.
+    cells: f32,
 }
 
 impl Cfar {
@@ -61,89 +77,141 @@ impl Cfar {
             knots.push((sample, first..first + count));
             cell += (side / 3).max(1);
         }
-        let least = (ROUNDING * largest(powers.iter().flatten().copied())).max(1e-35);
+        let loudest =
+            powers.par_iter().map(|row| largest(row.iter().copied())).reduce(|| 0.0, f32::max);
+        let least = (ROUNDING * loudest).max(1e-35);
         let running = |row: &Vec<f32>| {
             let cells: Vec<f32> = row[held.clone()].iter().step_by(self.stride).copied().collect();
-            let mut scratch = Vec::new();
             let median = |(_, window): &(usize, Range<usize>)| {
-                scratch.clear();
-                scratch.extend_from_slice(&cells[window.clone()]);
-                quantile(&mut scratch, 0.5).max(least)
+                rough_quantile(&cells[window.clone()], 0.5).max(least)
             };
-            let levels: Vec<f32> = knots.iter().map(median).collect();
-            let mut medians = vec![levels[0]; held.start];
-            for (knots, levels) in knots.windows(2).zip(levels.windows(2)) {
-                let count = knots[1].0 - knots[0].0;
-                let slope = (levels[1] - levels[0]) / count as f32;
-                medians.extend((0..count).map(|step| levels[0] + slope * step as f32));
-            }
-            medians.resize(length, levels[levels.len() - 1]);
-            medians
+            Vec::from_iter(knots.iter().chain(knots.last()).map(median))
         };
-        let mut medians: Vec<Vec<f32>> = powers.par_iter().map(running).collect();
-        let shape = self.shape(powers, &medians, held.clone());
-        if self.resolves_speed {
-            let mut column = Vec::new();
-            for sample in 0..length {
-                column.clear();
-                column.extend(powers.iter().map(|row| row[sample]));
-                let floor = quantile(&mut column, 0.25);
-                medians.iter_mut().for_each(|row| row[sample] = row[sample].max(floor));
-            }
-        }
+        let medians: Vec<Vec<f32>> = powers.par_iter().map(running).collect();
+        let shape = self.shape(powers, &medians, &knots);
+
+        // Compression draws a click out over a cell, so eight looks in each follow it.
+        let look = self.stride.div_ceil(8);
+        let floor = |sample: usize| {
+            let column = powers.iter().map(|row| row[sample.min(length - 1)]);
+            if self.resolves_speed { rough_quantile(&Vec::from_iter(column), 0.25) } else { 0.0 }
+        };
+        let floors = Vec::from_iter((0..length + look).step_by(look).map(floor));
+
+        let edges = knots[1..].iter().map(|knot| knot.0);
+        let edges = Vec::from_iter([0].into_iter().chain(edges).chain([length]));
+        let spans = Vec::from_iter(edges.windows(2).map(|ends| ends[0]..ends[1]));
         let mut tests = Vec::with_capacity(length);
-        for (index, (_, window)) in knots.iter().enumerate() {
-            let count = window.len().max(3) - 1;
-            let known = self
-                .factors
-                .lock()
-                .expect("nothing panics with it")
-                .get(&(count, shape.to_bits()))
-                .copied();
-            let factors = known
-                .unwrap_or_else(|| order_statistic(self.probability, shape, count, count / 2 + 1));
-            self.factors
-                .lock()
-                .expect("nothing panics with it")
-                .insert((count, shape.to_bits()), factors);
-            tests.resize(
-                knots.get(index + 1).map_or(length, |next| next.0),
-                (factors, count as f32),
-            );
+        for ((knot, span), (first, window)) in (0..).zip(&spans).zip(&knots) {
+            let cells = window.len().max(3) - 1;
+            let (factors, slope) =
+                (self.factors(cells, shape), ((span.end - first) as f32).recip());
+            tests.extend(span.clone().map(|sample| Test {
+                knot,
+                share: sample.saturating_sub(*first) as f32 * slope,
+                floor: floors[(sample + look / 2) / look],
+                factors,
+                cells: cells as f32,
+            }));
         }
-        Background { medians, tests, shape: shape as f32 }
+        Background { medians, spans, tests, shape: shape as f32 }
+    }
+
+    fn factors(&self, cells: usize, shape: f64) -> Factors {
+        let mut known = self.factors.lock().expect("nothing panics with it");
+        *known
+            .entry((cells, shape.to_bits()))
+            .or_insert_with(|| order_statistic(self.probability, shape, cells, cells / 2 + 1))
     }
 
     /// How many independent channels the spread of the cells shows. The cube root of a gamma variable is
     /// nearly normal, with a variance of `1 / (9 shape)` (Wilson and Hilferty).
-    fn shape(&self, powers: &[Vec<f32>], medians: &[Vec<f32>], held: Range<usize>) -> f64 {
-        if self.channels == 1 {
+    fn shape(
+        &self,
+        powers: &[Vec<f32>],
+        medians: &[Vec<f32>],
+        knots: &[(usize, Range<usize>)],
+    ) -> f64 {
+        if self.channels == 1 || knots.len() < 2 {
             return 1.0;
         }
         let rows = powers.iter().zip(medians).step_by(powers.len().div_ceil(4));
         let ratios = rows.flat_map(|(powers, medians)| {
-            held.clone().step_by(self.stride).map(|at| powers[at] / medians[at])
+            knots.windows(2).zip(medians.windows(2)).flat_map(move |(ends, medians)| {
+                let (first, end) = (ends[0].0, ends[1].0);
+                let slope = (medians[1] - medians[0]) / (end - first) as f32;
+                let ratio =
+                    move |at: usize| powers[at] / (medians[0] + slope * (at - first) as f32);
+                (first..end).step_by(self.stride).map(ratio)
+            })
         });
         let spread = f64::from(quantile(&mut ratios.collect::<Vec<_>>(), 0.977).cbrt() - 1.0) / 2.0;
         ((2.0 / (9.0 * spread * spread)).floor() / 2.0).max(1.0).min(self.channels as f64)
     }
 }
 
+/// A quantile of powers, to a part in a thousand. Their bits sort as they do, so it is found a bit at a
+/// time by counting, which vectorises as selecting does not.
+fn rough_quantile(powers: &[f32], share: f64) -> f32 {
+    let rank = (share * powers.len() as f64) as u32;
+    dispatch!(Level::new(), _simd => {
+        let mut found = 0.0_f32;
+        for bit in (13..31).rev() {
+            let trial = found.to_bits() | 1 << bit;
+            let under: u32 = powers.iter().map(|it| u32::from(it.to_bits() < trial)).sum();
+            found = if under <= rank { f32::from_bits(trial) } else { found };
+        }
+        found
+    })
+}
+
 impl Background {
+    fn median(&self, row: usize, sample: usize) -> f32 {
+        let Test { knot, share, floor, .. } = self.tests[sample];
+        let around = &self.medians[row][knot as usize..][..2];
+        floor.max(around[0] + share * (around[1] - around[0]))
+    }
+
     /// The power that a cell must pass.
     pub fn threshold(&self, row: usize, sample: usize) -> f32 {
-        self.medians[row][sample] * self.tests[sample].0.threshold
+        self.median(row, sample) * self.tests[sample].factors.threshold
+    }
+
+    /// The samples at which a row's `powers` pass that. One bound clears most stretches at once.
+    pub fn passing(&self, row: usize, powers: &[f32]) -> impl Iterator<Item = usize> {
+        let may_pass = move |(span, around): &(&Range<usize>, &[f32])| {
+            let bound = around[0].min(around[1]) * self.tests[span.start].factors.threshold;
+            largest(powers[span.start..span.end].iter().copied()) > bound
+        };
+        let spans = self.spans.iter().zip(self.medians[row].windows(2)).filter(may_pass);
+        spans
+            .flat_map(|(span, _)| span.clone())
+            .filter(move |&at| powers[at] > self.threshold(row, at))
     }
 
     /// The mean power of the noise.
     pub fn mean(&self, row: usize, sample: usize) -> f32 {
-        self.medians[row][sample] * self.tests[sample].0.mean
+        self.median(row, sample) * self.tests[sample].factors.mean
     }
 
     /// The power over a known mean that is as rare as this `ratio` to the measured one. A median of
     /// `n` cells is as sure as a mean of half as many.
     pub fn discounted(&self, sample: usize, ratio: f32) -> f32 {
-        let cells = self.tests[sample].1 / 2.0;
+        let cells = self.tests[sample].cells / 2.0;
         cells * (ratio / cells).ln_1p()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rough_quantile_is_close_to_the_exact_one() {
+        for (count, share) in [(1, 0.5), (13, 0.5), (257, 0.5), (100, 0.25)] {
+            let mut powers = Vec::from_iter((0..count).map(|at| 1.3_f32.powi(at * 37 % 101 - 60)));
+            let ratio = rough_quantile(&powers, share) / quantile(&mut powers, share);
+            assert!((0.999..=1.0).contains(&ratio), "{count}: {ratio}");
+        }
     }
 }

@@ -26,7 +26,7 @@ impl EchoFinder {
 
     /// An echo's sample and speed, between the cells. It is followed along its ridge, so that the range
     /// of a chirp goes with the speed.
-    fn summit(&self, map: &Map, (row, sample): (usize, usize)) -> (f64, f64) {
+    fn summit(&self, map: &Map<'_>, (row, sample): (usize, usize)) -> (f64, f64) {
         let Sonar { ambiguity, speeds, .. } = &self.sonar;
         let (place, height) = map.peak(row, sample);
         if row == 0 || row + 1 == speeds.len() {
@@ -43,7 +43,7 @@ impl EchoFinder {
     }
 
     /// The samples of a row that an echo covers: as far as they pass the threshold with only short gaps.
-    fn extent(&self, map: &Map, (row, sample): (usize, usize)) -> Range<usize> {
+    fn extent(&self, map: &Map<'_>, (row, sample): (usize, usize)) -> Range<usize> {
         // A tone's main lobe is as long as the pulse, which bounds the gap.
         let gap = (JOINED * self.sonar.ambiguity.lobe).min(self.sonar.pulse() / 4).max(1);
         let (mut first, mut last) = (sample, sample);
@@ -58,7 +58,7 @@ impl EchoFinder {
         first..last + 1
     }
 
-    fn events(&self, map: &Map, view: &View) -> Vec<Event> {
+    fn events(&self, map: &Map<'_>, view: &View) -> Vec<Event> {
         let (ambiguity, mut events) = (&self.sonar.ambiguity, Vec::new());
         let mut covered: Vec<(usize, Range<usize>)> = Vec::new();
         for &(row, sample) in &map.echoes {
@@ -77,7 +77,7 @@ impl EchoFinder {
 
     fn event(
         &self,
-        map: &Map,
+        map: &Map<'_>,
         view: &View,
         (row, sample): (usize, usize),
         extent: &Range<usize>,
@@ -172,15 +172,18 @@ pub fn range_doppler(samples: &dyn Samples, options: &DetectOptions) -> Result<R
         return Err(Error::Data("no ping is heard in this time and range".into()));
     };
     let first = ((view.kept.start as f64 - view.ping - delay) / sonar.step as f64).round() as usize;
-    let level = |power: &f32| 10.0 * power.max(1e-30).log10();
     let row = |powers: &Vec<f32>| {
-        powers.iter().skip(first).take(view.kept.len().div_ceil(sonar.step)).map(level).collect()
+        let kept = powers.iter().skip(first).take(view.kept.len().div_ceil(sonar.step));
+        let mut levels = Vec::from_iter(kept.map(|power| power.max(1e-30)));
+        echosift_simd::ln_in_place(&mut levels);
+        levels.iter_mut().for_each(|level| *level *= 10.0 * std::f32::consts::LOG10_E);
+        levels
     };
     Ok(RangeDoppler {
         ping: view.number + 1,
         first_m: sonar.range_m(view.kept.start as f64 - view.ping, 0.0),
         step_m: sonar.range_m(sonar.step as f64, 0.0),
-        levels_db: powers.iter().map(row).collect(),
+        levels_db: powers.par_iter().map(row).collect(),
         speeds: sonar.speeds,
     })
 }

@@ -152,7 +152,7 @@ impl Kernel {
 
     /// For each length, the share of the energy in the kernel's start of that length.
     pub fn shares(&self) -> Vec<f32> {
-        let energies = self.samples.iter().map(|sample| f64::from(sample.norm()).powi(2));
+        let energies = self.samples.iter().map(energy);
         let (total, mut sum) = (energies.clone().sum::<f64>(), 0.0);
         let shares = energies.map(|energy| {
             sum += energy;
@@ -170,7 +170,7 @@ impl Kernel {
         let mut bins = self.samples.clone();
         bins.resize(size, Complex32::ZERO);
         echosift_signal::plan::forward(size).process(&mut bins);
-        let mut power: Vec<f64> = bins.iter().map(|bin| f64::from(bin.norm()).powi(2)).collect();
+        let mut power: Vec<f64> = bins.iter().map(energy).collect();
         let mut first = 0;
         if self.format.complex {
             // Band-pass sampling may wrap the band round the ends of the spectrum. So the circle of
@@ -242,6 +242,10 @@ pub(super) fn mix(samples: &mut [Complex32], frequency: f64, first: f64) {
         *sample *= Complex32::new(tone.re as f32, tone.im as f32);
         tone *= step;
     }
+}
+
+fn energy(value: &Complex32) -> f64 {
+    f64::from(value.re).powi(2) + f64::from(value.im).powi(2)
 }
 
 pub(super) fn to_pairs(samples: &[Complex32]) -> Vec<f32> {

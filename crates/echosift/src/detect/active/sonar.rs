@@ -1,10 +1,12 @@
 //! Each ping as a map of range and Doppler, with its background and its clear echoes.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
 use echosift_io::message;
 use echosift_signal::{DopplerBank, Replica, largest, quantile};
+use rayon::prelude::*;
 
 use super::ambiguity::Ambiguity;
 use super::background::{Background, Cfar};
@@ -43,27 +45,46 @@ pub(crate) struct Sonar {
 }
 
 /// One ping.
-pub(crate) struct Map {
+pub(crate) struct Map<'a> {
     /// The frames from the transmission to the first sample.
     pub delay: f64,
     /// By row and sample.
     pub powers: Vec<Vec<f32>>,
     pub background: Background,
-    /// The side lobes of the echoes.
-    sides: Vec<Vec<f32>>,
+    ambiguity: &'a Ambiguity,
     /// The row and sample of each echo that passes the threshold, loudest first.
     pub echoes: Vec<(usize, usize)>,
+    /// The same as sample and row, in order of range.
+    by_range: BTreeSet<(usize, usize)>,
 }
 
-impl Map {
-    /// A cell's power over its background and the side lobes that fall on it.
-    pub fn ratio(&self, row: usize, sample: usize) -> f32 {
-        self.powers[row][sample] / (self.background.mean(row, sample) + self.sides[row][sample])
+impl Map<'_> {
+    /// The sample and row of the echoes within `reach` of a sample.
+    fn echoes_near(&self, sample: usize, reach: usize) -> impl Iterator<Item = (usize, usize)> {
+        self.by_range.range((sample.saturating_sub(reach), 0)..(sample + reach + 1, 0)).copied()
+    }
+
+    /// Each power of a row over its background and the side lobes that fall on it.
+    pub fn ratios(&self, row: usize) -> Vec<f32> {
+        let (powers, reach) = (&self.powers[row], self.ambiguity.reach());
+        let mut noise = Vec::from_iter((0..powers.len()).map(|at| self.background.mean(row, at)));
+        for &(own, sample) in &self.echoes {
+            let samples = sample.saturating_sub(reach)..powers.len().min(sample + reach + 1);
+            let sides =
+                &self.ambiguity.sides(own, row)[samples.start + reach - sample..][..samples.len()];
+            echosift_simd::add_scaled(&mut noise[samples], self.powers[own][sample], sides);
+        }
+        powers.iter().zip(noise).map(|(power, noise)| power / noise).collect()
     }
 
     /// Whether a cell passes the threshold, with the side lobes that fall on it.
     pub fn passes(&self, row: usize, sample: usize) -> bool {
-        self.powers[row][sample] > self.background.threshold(row, sample) + self.sides[row][sample]
+        let reach = self.ambiguity.reach();
+        let side = |(at, own): (usize, usize)| {
+            self.powers[own][at] * self.ambiguity.sides(own, row)[sample + reach - at]
+        };
+        let excess = self.powers[row][sample] - self.background.threshold(row, sample);
+        excess > 0.0 && excess > self.echoes_near(sample, reach).map(side).sum()
     }
 
     /// Where a row peaks near a sample that is higher than its neighbours, and how high.
@@ -207,11 +228,11 @@ impl Sonar {
     }
 
     /// The map of a gate and its surroundings, unless too little of it was recorded.
-    pub fn map(&self, tile: &Tile<'_>, view: &View) -> Option<Map> {
+    pub fn map(&self, tile: &Tile<'_>, view: &View) -> Option<Map<'_>> {
         let (delay, powers, held) = self.compress(tile, view)?;
         let background = self.cfar.measure(&powers, held, -delay / self.step as f64);
-        let sides = vec![vec![0.0; powers[0].len()]; powers.len()];
-        let mut map = Map { delay, powers, background, sides, echoes: Vec::new() };
+        let (ambiguity, echoes, by_range) = (&self.ambiguity, Vec::new(), BTreeSet::new());
+        let mut map = Map { delay, powers, background, ambiguity, echoes, by_range };
         self.find_echoes(&mut map);
         Some(map)
     }
@@ -252,30 +273,26 @@ impl Sonar {
     }
 
     /// Takes the peaks from the loudest down, each against the background and the louder ones' lobes.
-    fn find_echoes(&self, map: &mut Map) {
-        let mut peaks = Vec::new();
-        for (row, powers) in map.powers.iter().enumerate() {
-            for (around, sample) in powers.windows(3).zip(1..) {
-                if around[1] > map.background.threshold(row, sample)
-                    && around[1] >= around[0].max(around[2])
-                {
-                    peaks.push((around[1], row, sample));
-                }
-            }
-        }
+    fn find_echoes(&self, map: &mut Map<'_>) {
+        let of_row = |(row, powers): (usize, &Vec<f32>)| {
+            let is_peak = |&at: &usize| {
+                (1..powers.len() - 1).contains(&at)
+                    && powers[at] >= powers[at - 1].max(powers[at + 1])
+            };
+            let peaks = map.background.passing(row, powers).filter(is_peak);
+            Vec::from_iter(peaks.map(|sample| (powers[sample], row, sample)))
+        };
+        let mut peaks: Vec<_> = map.powers.par_iter().enumerate().flat_map_iter(of_row).collect();
         peaks.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let mut taken = std::collections::BTreeSet::new();
         let reach = self.ambiguity.lobe
             + (self.ambiguity.coupling.abs() * self.speeds.len() as f64) as usize
             + 1;
-        for (power, row, sample) in peaks {
-            let is_its = |&(at, other): &(usize, usize)| {
+        for (_, row, sample) in peaks {
+            let is_its = |(at, other): (usize, usize)| {
                 self.ambiguity.holds(row as isize - other as isize, sample as f64 - at as f64)
             };
-            let mut near = taken.range((sample.saturating_sub(reach), 0)..(sample + reach + 1, 0));
-            if map.passes(row, sample) && !near.any(is_its) {
-                self.ambiguity.add_sides((row, sample), power, &mut map.sides);
-                taken.insert((sample, row));
+            if map.passes(row, sample) && !map.echoes_near(sample, reach).any(is_its) {
+                map.by_range.insert((sample, row));
                 map.echoes.push((row, sample));
             }
         }
