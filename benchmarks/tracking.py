@@ -112,29 +112,37 @@ def beams(scene: echosift.Scene) -> Any:
     return echosift.bearing_time_record(scene.samples, scene.rate, array=scene.positions, threads=1)
 
 
-def main() -> None:
-    trials = int(sys.argv[1]) if len(sys.argv) > 1 else 20
+def thresholds() -> tuple[float, list[int]]:
+    """Our highest rate that gives no track in the noise, and each peer's most plots there."""
     empty: Any = {"first": [], "last": [], "snr": [], "seconds": 3600 * NOISE_HOURS}
     noise = echosift.simulate("sources", **empty, **ARRAY)
-    record = beams(noise)
-    longest = [max((track[2] for track in peer(record, it)), default=0) for it in PEERS]
-    rates = (10 ** (-tenths / 10) for tenths in range(-10, 40))
+    record, rates = beams(noise), (10 ** (-tenths / 10) for tenths in range(40))
     rate = next(it for it in rates if not ours(noise, false_tracks_per_hour=it))
+    return rate, [max((track[2] for track in peer(record, it)), default=0) for it in PEERS]
+
+
+def shares_held(snr: float, trials: int, rate: float, longest: list[int]) -> Any:
+    """By echosift at that rate and at its default, and by each peer."""
+    held = np.zeros(2 + len(PEERS))
+    for seed in range(1, trials + 1):
+        first, last = np.random.default_rng(seed).uniform(-45, 45, 2)
+        course = {"first": [first], "last": [last], "snr": [snr], "seconds": SECONDS}
+        scene = echosift.simulate("sources", seed=seed, **course, **ARRAY)
+        record = beams(scene)
+        found = [ours(scene, false_tracks_per_hour=rate), ours(scene)] + [
+            [track for track in peer(record, settings) if track[2] > most]
+            for settings, most in zip(PEERS, longest, strict=True)
+        ]
+        held += [holds(it, first, last, len(record.times_s)) for it in found]
+    return (held / trials).round(2)
+
+
+def main() -> None:
+    trials, (rate, longest) = int(sys.argv[1]) if len(sys.argv) > 1 else 30, thresholds()
     print(f"no false track at {rate:.2g} an hour, or with more than {longest} plots")
     print("snr_db,echosift,echosift by default,peer,each peer")
-    for snr in range(-29, -21):
-        held = np.zeros(2 + len(PEERS))
-        for seed in range(1, trials + 1):
-            first, last = np.random.default_rng(seed).uniform(-45, 45, 2)
-            course = {"first": [first], "last": [last], "snr": [snr], "seconds": SECONDS}
-            scene = echosift.simulate("sources", seed=seed, **course, **ARRAY)
-            record = beams(scene)
-            found = [ours(scene, false_tracks_per_hour=rate), ours(scene)] + [
-                [track for track in peer(record, settings) if track[2] > most]
-                for settings, most in zip(PEERS, longest, strict=True)
-            ]
-            held += [holds(it, first, last, len(record.times_s)) for it in found]
-        shares = (held / trials).round(2)
+    for snr in range(-28, -20):
+        shares = shares_held(snr, trials, rate, longest)
         print(snr, *shares[:2], shares[2:].max(), shares[2:], sep=",", flush=True)
 
 
