@@ -33,9 +33,6 @@ pub use scaler::Scaler;
 pub use svm::{Kernel, Multiclass, Svm, SvmOptions};
 pub use ward::{Merge, ward};
 
-/// Adding 1.5 x 2^23 rounds a float to a whole number, and leaves that in the low bits.
-const ROUNDER: f32 = 12_582_912.0;
-
 /// The index of the highest score; of equal ones, the first.
 pub fn argmax<T: PartialOrd>(scores: &[T]) -> usize {
     (1..scores.len()).fold(0, |best, index| if scores[index] > scores[best] { index } else { best })

@@ -59,7 +59,6 @@ mod calibration;
 mod error;
 mod intervals;
 mod namesakes;
-mod pages;
 mod progress;
 mod random;
 mod samples;

@@ -2,7 +2,6 @@
 
 mod block;
 mod search;
-mod sieve;
 
 use echosift_simd::prelude::*;
 use fearless_simd::f64x8;

@@ -1,11 +1,9 @@
 //! Support vector machines for many classes. `problem` sets up each two-class machine and `smo`
-//! solves it. The intersection kernel allows short cuts: `counts` in training, `table` in prediction.
+//! solves it.
 
-mod counts;
 mod kernel;
 mod problem;
 mod smo;
-mod table;
 
 use std::hint::select_unpredictable;
 use std::sync::OnceLock;
@@ -16,15 +14,7 @@ use serde::{Deserialize, Serialize};
 pub use self::kernel::Kernel;
 use self::problem::{Machine, Problem};
 pub use self::problem::{Multiclass, SvmOptions};
-use self::table::Table;
 use crate::panels::Panels;
-
-/// The support vectors laid out for prediction.
-#[derive(Clone, Debug)]
-enum Predictor {
-    Table(Table),
-    Kernels(Panels),
-}
 
 /// A trained support vector machine.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -35,7 +25,7 @@ pub struct Svm {
     supports: Vec<f32>,
     machines: Vec<Machine>,
     #[serde(skip)]
-    predictor: OnceLock<Predictor>,
+    panels: OnceLock<Panels>,
 }
 
 impl Svm {
@@ -56,14 +46,7 @@ impl Svm {
             Kernel::Linear => merge_supports(points, width, &mut machines),
             _ => keep_supports(points, width, &mut machines),
         };
-        Self {
-            kernel: options.kernel,
-            classes,
-            width,
-            supports,
-            machines,
-            predictor: OnceLock::new(),
-        }
+        Self { kernel: options.kernel, classes, width, supports, machines, panels: OnceLock::new() }
     }
 
     /// For each query, each machine's decision. One against one, the machines are in the order
@@ -101,39 +84,22 @@ impl Svm {
         columns: usize,
         fill: impl Fn(&[f32], &mut [f32]) + Sync,
     ) -> Vec<f32> {
-        let predictor = self.predictor.get_or_init(|| {
-            let panels = || {
-                Predictor::Kernels(Panels::new(self.supports.chunks_exact(self.width), self.width))
-            };
-            let table = (self.kernel == Kernel::Intersection)
-                .then(|| Table::new(&self.supports, self.width, &self.machines));
-            table.flatten().map_or_else(panels, Predictor::Table)
-        });
+        let pack = || Panels::new(self.supports.chunks_exact(self.width), self.width);
+        let supports = self.panels.get_or_init(pack);
         let mut rows = vec![0.0; queries.len() / self.width * columns];
         let tasks = queries.par_chunks_exact(self.width).zip(rows.par_chunks_mut(columns));
-        let buffers = || (Vec::new(), Vec::new(), Vec::new());
-        tasks.with_min_len(16).for_each_init(
-            buffers,
-            |(kernels, stretches, decisions), (query, row)| {
-                decisions.clear();
-                decisions.extend(self.machines.iter().map(|machine| machine.bias));
-                match predictor {
-                    Predictor::Table(table) => table.add(query, stretches, decisions),
-                    Predictor::Kernels(supports) => {
-                        kernels.clear();
-                        self.kernel.append(query, supports, kernels);
-                        for (decision, machine) in decisions.iter_mut().zip(&self.machines) {
-                            let terms = machine
-                                .weights
-                                .iter()
-                                .map(|&(support, weight)| weight * kernels[support]);
-                            *decision += terms.sum::<f32>();
-                        }
-                    }
-                }
-                fill(decisions, row);
-            },
-        );
+        let buffers = || (Vec::new(), Vec::new());
+        tasks.with_min_len(16).for_each_init(buffers, |(kernels, decisions), (query, row)| {
+            kernels.clear();
+            self.kernel.append(query, supports, kernels);
+            decisions.clear();
+            decisions.extend(self.machines.iter().map(|machine| {
+                let terms =
+                    machine.weights.iter().map(|&(support, weight)| weight * kernels[support]);
+                machine.bias + terms.sum::<f32>()
+            }));
+            fill(decisions, row);
+        });
         rows
     }
 }

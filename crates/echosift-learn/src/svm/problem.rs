@@ -3,10 +3,8 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock};
 
-use echosift_simd::{Level, dispatch};
 use serde::{Deserialize, Serialize};
 
-use super::counts::Counts;
 use super::kernel::Kernel;
 use super::smo::{self, LANES, Rows};
 use crate::panels::Panels;
@@ -14,18 +12,13 @@ use crate::panels::Panels;
 /// The most kernel values that one machine keeps, and that all machines share: 256 MiB each.
 const CACHED_VALUES: usize = 64 << 20;
 
-/// The points of each class, laid out for kernel rows.
-enum Classes {
-    Floats(Vec<Panels>),
-    Counts(Counts),
-}
-
 /// The training points, by class.
 pub struct Problem<'a> {
     points: Vec<&'a [f32]>,
     labels: &'a [usize],
     members: Vec<Vec<usize>>,
-    classes: Classes,
+    /// The points of each class, laid out for kernel rows.
+    classes: Vec<Panels>,
     diagonal: Vec<f32>,
     /// Each point's kernel with its own class, which every machine of that class needs.
     among_own: Vec<OnceLock<Vec<f32>>>,
@@ -47,20 +40,11 @@ impl<'a> Problem<'a> {
         let mut members = vec![Vec::new(); classes];
         labels.iter().enumerate().for_each(|(point, &label)| members[label].push(point));
         assert!(classes > 1 && members.iter().all(|points| !points.is_empty()), "a class is empty");
-        let counts = match options.kernel {
-            Kernel::Intersection => {
-                dispatch!(Level::new(), simd => Counts::new(simd, points, width, &members))
-            }
-            _ => None,
-        };
         let points: Vec<_> = points.chunks_exact(width).collect();
         let pack =
             |members: &Vec<usize>| Panels::new(members.iter().map(|&point| points[point]), width);
         Self {
-            classes: counts.map_or_else(
-                || Classes::Floats(members.iter().map(pack).collect()),
-                Classes::Counts,
-            ),
+            classes: members.iter().map(pack).collect(),
             diagonal: points.iter().map(|point| options.kernel.diagonal(point) as f32).collect(),
             among_own: vec![OnceLock::new(); points.len()],
             shared: AtomicUsize::new(0),
@@ -105,13 +89,8 @@ impl<'a> Problem<'a> {
 
     /// Appends the kernel between a point and each point of a class.
     fn append_kernels(&self, point: usize, class: usize, row: &mut Vec<f32>) {
-        let compute = |row: &mut Vec<f32>| match &self.classes {
-            Classes::Floats(panels) => {
-                self.options.kernel.append(self.points[point], &panels[class], row)
-            }
-            Classes::Counts(counts) => {
-                dispatch!(Level::new(), simd => counts.append(simd, point, class, row))
-            }
+        let compute = |row: &mut Vec<f32>| {
+            self.options.kernel.append(self.points[point], &self.classes[class], row)
         };
         let own = &self.among_own[point];
         if self.labels[point] != class
