@@ -273,14 +273,14 @@ impl<'a> Record<'a> {
         }
     }
 
-    /// The mean power of each run of `length` frames that the record fills.
-    pub fn blocks(&mut self, length: usize) -> Blocks {
+    /// The mean power of each run of `length` frames that the record fills, in a table from `zeros`.
+    pub fn blocks(&mut self, length: usize, zeros: fn(usize) -> Vec<f32>) -> Blocks {
         let (size, step, whole) =
             (self.bank.size, self.bank.values_per_sample(), self.whole_frames());
         let first = (whole.start - 1) / length;
         let count = ((whole.end + length / 4) / length).max(first + 1) - first;
         let width = self.bank.band.len();
-        let (mut power, mut live) = (Frames::zeros(count, width), Vec::new());
+        let (mut power, mut live) = (Frames { values: zeros(count * width), width }, Vec::new());
         for (row, power) in power.rows_mut().enumerate() {
             let start = (1 + (first + row) * length).min(whole.end.saturating_sub(length));
             let start = start.max(whole.start);

@@ -59,6 +59,7 @@ mod calibration;
 mod error;
 mod intervals;
 mod namesakes;
+mod pages;
 mod progress;
 mod random;
 mod samples;

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::ops::Range;
 
-use crate::{Message, Result, subseed};
+use crate::{Message, Result, pages, subseed};
 
 use super::dropouts::dropouts;
 use super::{Format, Tile, Tiling};
@@ -175,7 +175,7 @@ struct Held {
 }
 
 thread_local! {
-    /// The buffers of this thread's last run, which are quicker to fill than fresh memory.
+    /// The buffers of this thread's last run, which are quicker to fill than fresh [`pages`].
     static SPARE: Cell<Vec<Vec<f32>>> = const { Cell::new(Vec::new()) };
 }
 
@@ -207,7 +207,7 @@ impl Held {
     /// Spares the buffers from growing by doubling, which could take twice the memory.
     fn reserve_until(&mut self, frame: u64) {
         let values = (frame - self.end()) as usize * self.audio.values_per_frame();
-        self.audio.channels.iter_mut().for_each(|channel| channel.reserve_exact(values));
+        self.audio.channels.iter_mut().for_each(|channel| pages::reserve(channel, values));
     }
 }
 

@@ -16,8 +16,8 @@ use super::marks::{Joining, Marks, State};
 use super::power::{ROUNDING, Scaled, sampled_quantile};
 use super::threshold::{self, Factors};
 use super::{Averaging, CfarOptions, Input, Scheme};
-use crate::Result;
 use crate::detect::{DetectOptions, Format, Tile, Tiling};
+use crate::{Result, pages};
 
 /// The longest gap that is closed unasked, in cells.
 const LONGEST_GAP: f64 = 64.0;
@@ -125,7 +125,7 @@ impl Cfar {
         let mut marks =
             Marks::plain(channel, 0.0, self.format.rate, self.cell.map_or(1.0, f64::recip));
         marks.states = vec![State::Noise; power.len()];
-        marks.ratios.reserve_exact(power.len());
+        pages::reserve(&mut marks.ratios, power.len());
         let mut scratch = Vec::new();
         // No cell of a block has a statistic below that of the weakest of all their reference cells
         // together. That one bound clears nearly every sample, and the rest are tested exactly.

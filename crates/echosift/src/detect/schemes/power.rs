@@ -4,6 +4,8 @@ use echosift_io::{Audio, Channel};
 use echosift_signal::largest;
 use echosift_simd::quantile_of;
 
+use crate::pages;
+
 /// The least power, against the peak, that single-precision filtering can tell from nothing.
 pub(super) const ROUNDING: f32 = 1e-16;
 
@@ -34,7 +36,8 @@ impl<'a> Scaled<'a> {
         // Scaling before squaring keeps samples in any unit within range.
         let unit = largest(samples.iter().map(|x| (x - mean).abs())).max(f32::MIN_POSITIVE).recip();
         let square = |x: f32| ((x - mean) * unit).powi(2);
-        let mut power = Vec::with_capacity(samples.len() / (1 + usize::from(complex)));
+        let mut power = Vec::new();
+        pages::reserve(&mut power, samples.len() / (1 + usize::from(complex)));
         if complex {
             power.extend(samples.as_chunks().0.iter().map(|&[re, im]| square(re) + square(im)));
             let scale = largest(power.iter().copied()).max(f32::MIN_POSITIVE).recip();

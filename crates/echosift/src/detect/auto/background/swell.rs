@@ -5,6 +5,7 @@ use echosift_simd::prelude::*;
 
 use super::floor::{BLOCK_CELLS, Floor};
 use crate::detect::auto::parameters::CEILING;
+use crate::pages;
 
 /// What each cell of each block is multiplied by, to give the background a power of 1. The swell is a
 /// mean over `reach` blocks on each side.
@@ -33,7 +34,7 @@ fn local_levels(shares: &Frames, reach: usize) -> Frames {
     /// What the level would come to in steady noise.
     const STEADY: f32 = 0.885;
     let (count, width, span) = (shares.len(), shares.width, (2 * reach + 1).min(shares.len()));
-    let mut levels = Frames::zeros(count, width);
+    let mut levels = Frames { values: pages::zeros(count * width), width };
     // Sums that are kept running would lose their small terms in single precision.
     let (mut sums, mut end) = (vec![0.0f64; width], 0);
     dispatch!(Level::new(), _simd => for (row, levels) in levels.rows_mut().enumerate() {

@@ -11,11 +11,12 @@ use num_complex::Complex32;
 use super::floor::Floor;
 use super::swell;
 use crate::detect::auto::parameters::LEAST_FLOOR;
+use crate::pages;
 
 pub const BLOCK_FRAMES: usize = 4;
 
 thread_local! {
-    /// A signal of this thread's last scene, which is quicker to fill than fresh memory.
+    /// A signal of this thread's last scene, which is quicker to fill than fresh [`pages`].
     pub static SPARE: Cell<Vec<Complex32>> = const { Cell::new(Vec::new()) };
 }
 
@@ -36,12 +37,14 @@ impl Whitener {
     /// `values` start at sample `first` of the stream. `None` if they are constant.
     pub fn whiten(&self, values: &[f32], first: usize) -> Option<Vec<Complex32>> {
         let mut record = Record::new(&self.bank, values, first)?;
-        let (blocks, [unit, count]) = (record.blocks(BLOCK_FRAMES), record.unit_powers());
+        let (blocks, [unit, count]) =
+            (record.blocks(BLOCK_FRAMES, pages::zeros), record.unit_powers());
         let first_middle = (blocks.first * BLOCK_FRAMES) as f64 + 2.5;
         let gains = self.gains(blocks, LEAST_FLOOR * count + self.least * unit);
 
         let mut samples = SPARE.take();
         samples.clear();
+        pages::reserve(&mut samples, self.samples.len());
         samples.resize(self.samples.len(), Complex32::ZERO);
         record.filter(self.samples.start, &mut samples, |frame, into| {
             let block = (frame as f64 - first_middle) / BLOCK_FRAMES as f64;
