@@ -82,6 +82,16 @@ def test_a_source_far_under_the_noise_of_one_step_is_held():
     assert_follows(points, **course, degrees=5)
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_a_source_that_starts_and_stops_is_one_track_of_that_length(seed):
+    size = {"channels": 8, "rate": 1000, "seconds": 300, "seed": seed}
+    scene = echosift.simulate("sources", first=[20], last=[20], snr=[-5], **size)
+    quiet = echosift.simulate("sources", first=[], last=[], snr=[], **size).samples
+    quiet[120_000:240_000] = scene.samples[120_000:240_000]
+    [track] = tracks(echosift.track(quiet, scene.rate, array=scene.positions))
+    assert track.time_s[[0, -1]] == pytest.approx([120, 240], abs=10)
+
+
 def test_the_side_lobes_of_a_loud_source_are_no_tracks():
     course = {"first": [35], "last": [60], "seconds": 200}
     scene = echosift.simulate("sources", ring=True, channels=8, snr=[30], **course)

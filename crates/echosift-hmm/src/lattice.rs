@@ -16,6 +16,11 @@ pub trait Motion {
     fn slopes(&self) -> &[f32];
     /// The probability of turning to each neighbouring slope.
     fn turn(&self) -> f32;
+    /// The same for the turns into one slope, where that differs.
+    #[inline(always)]
+    fn turn_to(&self, _slope: usize) -> f32 {
+        self.turn()
+    }
     /// The probability that a track goes on for another frame.
     fn survival(&self) -> f32;
     /// The bins between two rows of sums: whole vectors, of which half is more than any slope.
@@ -142,8 +147,7 @@ impl<M: Motion> Lattice<M> {
     ) -> f32 {
         let Self { motion, bins, sums, spare, totals } = self;
         let (slopes, margin) = (motion.slopes(), motion.margin());
-        let (stay, turn) = (1.0 - 2.0 * motion.turn(), motion.turn());
-        let (stay, turn) = (stay * motion.survival() * scale, turn * motion.survival() * scale);
+        let weight = |probability: f32| probability * motion.survival() * scale;
         // Never quite zero, since subnormal numbers are slow.
         let birth = f32x16::splat(simd, birth / slopes.len() as f32 + LEAST_BIRTH);
         let (pitch, mut greatest) = (*bins + margin, f32x16::splat(simd, 0.0));
@@ -157,6 +161,8 @@ impl<M: Motion> Lattice<M> {
                     None => here,
                 };
                 let ratios = f32x16::from_slice(simd, &ratios(slope)[LANES * block..][..LANES]);
+                let (stay, turn) =
+                    (weight(1.0 - 2.0 * motion.turn_to(slope)), weight(motion.turn_to(slope)));
                 let sum = here.mul_add(stay, (below + above).mul_add(turn, birth)) * ratios;
                 sum.store_slice(&mut spare[slope * pitch + first..][..LANES]);
                 (below, here, total) = (here, above, total + sum);

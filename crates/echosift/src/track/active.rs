@@ -64,7 +64,12 @@ impl Active {
             .collect();
         let (gated, turn) = ((samples / pool).ceil() as usize, 0.2);
         let model = Model {
-            motion: Kinematics { slopes, turn, survival: 0.98, circular: false },
+            motion: Kinematics {
+                slopes,
+                turns: vec![turn; count],
+                survival: 0.98,
+                circular: false,
+            },
             rows: (0..count)
                 .map(|rate| (share(rate) * (rows - 1) as f64).round() as usize)
                 .collect(),

@@ -78,15 +78,12 @@ impl Passive {
         let (fan, rising) = (&beamformer.fan, SLOPES.into_iter());
         let slopes: Vec<f32> =
             rising.clone().rev().map(|slope| -slope).chain([0.0]).chain(rising).collect();
+        // A source whose bearing changes fast is near, and so its rate changes fast too.
+        let turns = slopes.iter().map(|slope| (0.003 + 0.15 * slope * slope).min(0.1)).collect();
         let reach = ((SURROUNDINGS * fan.resolution) as isize).min(fan.count as isize / 2);
         let model = Model {
             rows: vec![0; slopes.len()],
-            motion: Kinematics {
-                slopes,
-                turn: 0.005,
-                survival: 0.998,
-                circular: fan.is_circular(),
-            },
+            motion: Kinematics { slopes, turns, survival: 0.998, circular: fan.is_circular() },
             cells: fan.count,
             resolution: fan.resolution,
             agility: 0.003,

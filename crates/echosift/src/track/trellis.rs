@@ -11,8 +11,8 @@ use echosift_simd::prelude::*;
 pub struct Kinematics {
     /// The rates, rising, in bins a frame.
     pub slopes: Vec<f32>,
-    /// The probability of turning to each neighbouring rate.
-    pub turn: f32,
+    /// For each, the probability of having turned to it from each neighbouring rate.
+    pub turns: Vec<f32>,
     /// The probability that a track goes on for another frame.
     pub survival: f32,
     /// Whether the last bin is next to the first, as bearings are.
@@ -47,7 +47,12 @@ impl Motion for Step<'_> {
     }
 
     fn turn(&self) -> f32 {
-        self.motion.turn
+        self.motion.turns[0]
+    }
+
+    #[inline(always)]
+    fn turn_to(&self, slope: usize) -> f32 {
+        self.motion.turns[slope]
     }
 
     fn survival(&self) -> f32 {
@@ -71,7 +76,7 @@ pub struct Trail {
 
 type State = (usize, usize);
 
-/// The log-likelihood ratio that noise can add to an end of a track, or take from it, by luck.
+/// The log-likelihood ratio that an end of a true track can lose by luck.
 const LUCK: f32 = 3.0;
 /// A track that gains less than this in a frame cannot show where it ends, to within a few frames.
 const FAINT: f32 = 0.3;
@@ -109,18 +114,19 @@ impl Trail {
     fn trimmed(mut self, gain: impl Fn(usize, State) -> f32) -> Self {
         let gains =
             Vec::from_iter(self.states.iter().zip(self.first..).map(|(it, at)| gain(at, *it)));
-        let least = (gains.iter().sum::<f32>() / gains.len() as f32 - FAINT).min(LUCK);
+        let least = gains.iter().sum::<f32>() / gains.len() as f32 - FAINT;
         if least <= 0.0 {
             return self;
         }
-        // The most frames from an end whose sum stays under that.
+        // The most frames from an end whose sum rises by less than that from its lowest.
         let spare = |gains: &mut dyn Iterator<Item = &f32>| {
             let mut sum = 0.0;
             let sums = Vec::from_iter(gains.map(|gain| {
                 sum += gain;
                 sum
             }));
-            sums.iter().rposition(|sum| *sum < least).map_or(0, |at| at + 1)
+            let lowest = sums.iter().copied().fold(0.0, f32::min);
+            sums.iter().rposition(|sum| *sum < lowest + least).map_or(0, |at| at + 1)
         };
         let before = spare(&mut gains.iter()).min(gains.len() - 1);
         let after = spare(&mut gains[before + 1..].iter().rev());
@@ -202,7 +208,8 @@ impl Trellis {
         for frame in (0..last).rev() {
             let (slope, bin) = states[states.len() - 1];
             let sources = (slope.saturating_sub(1)..count.min(slope + 2)).filter_map(|from| {
-                let turn = if from == slope { 1.0 - 2.0 * motion.turn } else { motion.turn };
+                let turn = motion.turns[slope];
+                let turn = if from == slope { 1.0 - 2.0 * turn } else { turn };
                 let source =
                     motion.bin(bin as isize - motion.shift(from, frame as isize + 1), bins)?;
                 Some((sum(frame, (from, source)) * turn, (from, source)))
@@ -252,7 +259,7 @@ mod tests {
     #[test]
     fn a_track_is_traced_round_the_circle_and_not_joined_to_a_later_one() {
         let slopes = vec![-1.0, 0.0, 1.0, 2.0];
-        let motion = Kinematics { slopes, turn: 0.05, survival: 0.98, circular: true };
+        let motion = Kinematics { slopes, turns: vec![0.05; 4], survival: 0.98, circular: true };
         let mut ratios = vec![[0.2_f32; 32]; 60];
         (5..20).for_each(|frame| ratios[frame][(20 + frame) % 32] = 30.0);
         (35..55).for_each(|frame| ratios[frame][12] = 30.0);
