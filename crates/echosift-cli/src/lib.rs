@@ -3,12 +3,14 @@
 
 mod classify;
 mod cluster;
+mod completions;
 mod convert;
 mod demo;
 mod detect;
 mod evaluate;
 mod features;
 mod force;
+mod help;
 mod info;
 mod levels;
 mod lines;
@@ -30,7 +32,7 @@ mod train;
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
 
-use clap::Parser;
+use clap::{ArgAction, CommandFactory, Parser};
 
 use crate::terminal::Terminal;
 
@@ -48,6 +50,10 @@ struct Arguments {
     /// Replace an output that has been changed, or that echosift did not write
     #[arg(long, global = true, help_heading = "General")]
     force: bool,
+
+    /// Print help with every option
+    #[arg(long, global = true, help_heading = "General", action = ArgAction::HelpLong)]
+    help_all: Option<bool>,
 }
 
 // Setting up the options of every command would take a sixth of the start-up time.
@@ -92,6 +98,8 @@ enum Command {
     Convert(convert::Args),
     #[command(about = merge::PURPOSE)]
     Merge(merge::Args),
+    #[command(about = completions::PURPOSE)]
+    Completions(completions::Args),
 }
 
 impl Command {
@@ -105,6 +113,7 @@ impl Command {
             Self::Cluster(args) => cluster::run(args, terminal),
             Self::Track(args) => track::run(*args, terminal),
             Self::Merge(args) => merge::run(args, terminal),
+            Self::Completions(args) => completions::run(args),
             Self::Summary(args) => summary::run(args, terminal),
             Self::Convert(args) => convert::run(args, terminal),
             Self::Plot(args) => plot::run(*args, terminal),
@@ -128,9 +137,11 @@ struct InputsFailed;
 /// Runs a command line, program name first. Returns the exit status: 0 when all went well, 1 when
 /// some input failed, 2 for wrong usage.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
-    let arguments = match Arguments::try_parse_from(arguments) {
+    let words = Vec::from_iter(arguments);
+    let arguments = match Arguments::try_parse_from(&words) {
         Ok(arguments) => arguments,
         Err(message) => {
+            let message = help::abridged(message, Arguments::command(), &words);
             // With the terminal gone there is nobody left to tell.
             let _ = message.print();
             return if message.use_stderr() { 2 } else { 0 };

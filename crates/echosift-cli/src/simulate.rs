@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use echosift::simulate::fleet::{Fleet, FleetOptions};
 use echosift::simulate::{
-    CallsOptions, PulseOptions, SourcesOptions, TankOptions, TargetsOptions, TrafficOptions,
+    CallsOptions, DeploymentOptions, PulseOptions, SourcesOptions, TankOptions, TargetsOptions,
+    TrafficOptions,
 };
 
 use crate::force::Force;
@@ -25,6 +26,17 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Scene {
+    /// A moored recorder's folder: a minute of each hour, with whales, fish and knocks.
+    #[command(after_help = "Example:\n  echosift simulate deployment -o deployment\n  \
+        echosift detect deployment --like deployment/one-call.csv -o found.csv")]
+    Deployment {
+        /// The folder to write.
+        #[arg(short, long, value_name = "OUT")]
+        output: PathBuf,
+
+        #[command(flatten)]
+        options: DeploymentOptions,
+    },
     /// The detection paper's passive scene: a short sine pulse in white noise, on 30 channels.
     #[command(after_help = "Example:\n  echosift simulate pulse -o pulse.wav --snr 8")]
     Pulse(Job<PulseOptions>),
@@ -79,6 +91,7 @@ struct Job<Options: clap::Args> {
 
 pub fn run(args: Args, terminal: &Terminal) -> anyhow::Result<()> {
     let written = match args.scene {
+        Scene::Deployment { output, options } => options.write(args.force.at(output), terminal),
         Scene::Pulse(job) => {
             job.options.scene()?.save(args.force.at(job.output), "pulse", &[], terminal)
         }

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use echosift_io::{
-    Locator, ReadOptions, Recording, name_of, read_effort, read_events, same_recording,
+    Locator, ReadOptions, Recording, effort_beside, name_of, read_effort, read_events,
+    same_recording,
 };
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -105,7 +106,12 @@ pub fn score_files(
     let (events, mut truth) = (read_events(&files.events)?, read_events(&files.truth)?);
     let mut effort = files.effort.as_ref().map(read_effort).transpose()?;
     let audio = files.audio.as_deref();
-    let of_events = find(events.iter().map(|row| &*row.file), &files.events, audio)?;
+    // A recording that was searched and gave no event counts toward the hours too.
+    let are_named = audio.is_none_or(Path::is_dir) && truth.iter().all(|row| !row.file.is_empty());
+    let searched = effort_beside(&files.events).filter(|_| effort.is_none() && are_named);
+    let searched = searched.map(read_effort).transpose()?.unwrap_or_default();
+    let names = events.iter().map(|row| &*row.file).chain(searched.iter().map(|row| &*row.file));
+    let of_events = find(names, &files.events, audio)?;
     let of_truth = find(truth.iter().map(|row| &*row.file), &files.truth, audio)?;
     let of_truth = respell(truth.iter_mut().map(|row| &mut row.file), &of_truth, &of_events)
         .map_err(|error| error.in_file(&files.truth))?;

@@ -18,6 +18,7 @@ pub mod fleet;
 
 mod background;
 mod calls;
+mod deployment;
 mod noise;
 mod pulse;
 mod save;
@@ -31,6 +32,7 @@ mod wave;
 
 pub use background::Background;
 pub use calls::CallsOptions;
+pub use deployment::DeploymentOptions;
 pub use noise::{Noise, NoiseKind};
 pub use pulse::PulseOptions;
 pub use scene::Scene;

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use echosift_io::{
     self as files, Column, Event, EventWriter, Kind, Output, TableFormat, TableWriter, Target,
@@ -103,12 +103,8 @@ impl Scene {
     }
 
     fn write_truth(&self, output: &mut Output, file: &str) -> io::Result<()> {
-        let columns = files::event_columns(&self.truth);
-        let mut table = EventWriter::new(output, TableFormat::Csv, &columns, &[])?;
-        for event in &self.truth {
-            table.write(&Event { file: file.into(), ..event.clone() })?;
-        }
-        table.finish().map(drop)
+        let named = self.truth.iter().map(|event| Event { file: file.into(), ..event.clone() });
+        write_events(output, &Vec::from_iter(named))
     }
 
     fn write_geometry(&self, output: &mut Output) -> io::Result<()> {
@@ -120,4 +116,19 @@ impl Scene {
         }
         table.finish().map(drop)
     }
+}
+
+pub(super) fn write_events(output: &mut Output, events: &[Event]) -> io::Result<()> {
+    let mut table = EventWriter::new(output, TableFormat::Csv, &files::event_columns(events), &[])?;
+    events.iter().try_for_each(|event| table.write(event))?;
+    table.finish().map(drop)
+}
+
+pub(super) fn write_file(
+    target: Target,
+    fill: impl FnOnce(&mut Output) -> io::Result<()>,
+) -> Result<()> {
+    let mut output = Output::create(target, None::<&Path>)?;
+    fill(&mut output).map_err(|cause| files::Error::system(output.path(), cause))?;
+    Ok(output.finish()?)
 }

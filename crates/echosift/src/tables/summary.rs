@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 
 use echosift_io::{
-    Cell, Column, Kind, Output, ReadOptions, TableFormat, TableWriter, Target, Verdict,
-    microseconds,
+    Cell, Column, Event, Kind, Output, ReadOptions, TableFormat, TableWriter, Target, UNKNOWN,
+    Verdict, microseconds,
 };
 use serde::{Deserialize, Serialize};
 
@@ -17,6 +17,11 @@ use crate::{Error, Progress, Result};
 
 /// The most rows of a summary.
 const MOST_ROWS: usize = 20_000_000;
+
+/// The score from which a row of a search counts under its label without a verdict. A search keeps
+/// rows far below it: there were 24 for each right whale call. It gives the best F1 on both sets of
+/// those calls, from one example and from five.
+const ALIKE: f64 = 0.5;
 
 /// How to sum events up.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -141,8 +146,14 @@ pub fn summary(
     let overlap = effort.iter().zip(&covered).any(|(effort, covered)| *effort > 1.01 * covered);
 
     let (mut counts, mut outside) = (BTreeMap::<String, HashMap<_, [usize; 3]>>::new(), 0);
+    let mut unlike = 0;
     for event in timeline.events() {
-        let (event, place) = event?;
+        let (mut event, place) = event?;
+        if options.min_score.is_none() && is_poor_match(&event) {
+            // What was sought has its rows, even if nothing is like it.
+            counts.entry(event.label.replace(UNKNOWN.into()).unwrap_or_default()).or_default();
+            unlike += 1;
+        }
         let is_faint =
             event.score.zip(options.min_score).is_some_and(|(score, least)| score < least);
         let by_row = counts.entry(event.label.unwrap_or_default()).or_default();
@@ -159,6 +170,12 @@ pub fn summary(
         *(if event.verdict == Some(Verdict::Rejected) { rejected } else { standing }) += 1;
         *accepted += usize::from(event.verdict == Some(Verdict::Accepted));
     }
+    if unlike > 0 {
+        progress.warn(&format!(
+            "{unlike} rows of a search have no verdict and score under {ALIKE}, so they count as \
+             {UNKNOWN}; --min-score sets a threshold of your own"
+        ));
+    }
     if outside > 0 {
         progress.warn(&format!(
             "{outside} of the events are not counted, since they lie outside the dated effort"
@@ -174,4 +191,10 @@ pub fn summary(
     }
     let inputs = timeline.inputs().map(PathBuf::from).collect();
     Ok(Presence { periods, effort, covered: overlap.then_some(covered), counts, inputs })
+}
+
+/// Whether a search gave it a label that it is hardly like. A model's rows have a probability.
+fn is_poor_match(event: &Event) -> bool {
+    let is_of_search = event.is_labelled_by_model() && event.probability.is_none();
+    is_of_search && event.score.is_some_and(|score| score < ALIKE)
 }

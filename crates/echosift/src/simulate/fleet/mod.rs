@@ -7,15 +7,16 @@ mod sound;
 mod vessel;
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use echosift_io::{Audio, Column, Kind, Output, TableFormat, TableWriter, Target, write_wav};
+use echosift_io::{Audio, Column, Kind, TableFormat, TableWriter, Target, write_wav};
 use rand::RngExt;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 pub(super) use self::classes::CLASSES;
 pub(super) use self::vessel::Vessel;
+use super::save::write_file;
 use crate::{Error, Progress, Result, generator, subseed};
 
 /// Recordings last a whole number of the recognition paper's pieces.
@@ -199,12 +200,6 @@ impl Fleet {
         })?;
         Ok(manifest)
     }
-}
-
-fn write_file(target: Target, fill: impl FnOnce(&mut Output) -> std::io::Result<()>) -> Result<()> {
-    let mut output = Output::create(target, None::<&Path>)?;
-    fill(&mut output).map_err(|cause| echosift_io::Error::system(output.path(), cause))?;
-    Ok(output.finish()?)
 }
 
 /// Each recording's length, short ones the commoner, with the total that the options ask for.
