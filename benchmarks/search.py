@@ -22,6 +22,8 @@ from .speed.harness import best_of, duration, figure
 
 Rows = list[dict[str, Any]]
 EXAMPLES, VERDICTS, BUDGET_S = 5, 30, 1.0
+#: The score from which `summary` counts a row under its label.
+ALIKE = 0.5
 
 
 def read(text: str, folder: Path = Path()) -> Rows:
@@ -131,6 +133,18 @@ class Set:
         has_kinds = len({row["label"] for row in self.truth}) > 3
         return [*(f"{it:.3f}" for it in figures), f"{self.agreement():.3f}" if has_kinds else ""]
 
+    def threshold(self) -> list[str]:
+        """Precision and recall of all the rows from one example, then of those that are alike."""
+        searches = [(self.search([example]), [example]) for example in self.examples]
+        figures = []
+        for least in (-np.inf, ALIKE):
+            scores = [
+                self.score([row for row in rows if row["score"] >= least], seen)
+                for rows, seen in searches
+            ]
+            figures += [np.mean([it[name] for it in scores]) for name in ("precision", "recall")]
+        return [f"{it:.2f}" for it in figures]
+
     def speed(self) -> list[str]:
         detect = partial(machine.echosift, "detect", self.folder)
         search = partial(detect, "--like", saved(self.examples[:1], "example.csv"))
@@ -141,6 +155,7 @@ class Set:
 
 TABLES = {
     "accuracy": ["One example", "Five", "The rest", "With verdicts", "Best kind", "Agreement"],
+    "threshold": ["All rows: precision", "Recall", f"From {ALIKE}: precision", "Recall"],
     "speed": ["Search", "Detection", "Templates", "Search over detection", "Templates over search"],
 }
 

@@ -3,9 +3,11 @@
 import json
 import os
 import re
+import subprocess
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 
 def test_every_command_has_an_example(cli):
@@ -14,6 +16,59 @@ def test_every_command_has_an_example(cli):
     assert commands >= {"demo", "detect", "train", "classify", "plot", "report"}
     for command in commands:
         assert f"  echosift {command}" in cli(command, "--help").stdout.split("Example")[1]
+
+
+def options(text):
+    return set(re.findall(r"^ +(?:-\w, )?(--[\w-]+)", text, re.MULTILINE))
+
+
+@pytest.mark.parametrize("command", ["detect", "plot", "train", "evaluate", "track"])
+def test_help_shows_the_everyday_options_and_counts_the_rest(cli, command):
+    short, whole = (cli(command, flag).stdout for flag in ("--help", "--help-all"))
+    assert {"--output", "--band", "--help-all"} < options(short) < options(whole)
+    assert len(options(short)) <= 22
+    assert f"{len(options(whole) - options(short))} more options" in short
+    assert cli(command, "-h").stdout == short
+    assert options(cli("help", command).stdout) == options(short)
+
+
+def test_an_option_that_help_leaves_out_is_still_suggested(cli):
+    assert "--genes" not in cli("detect", "--help").stdout
+    assert "--genes" in cli("detect", "a.wav", "--gens", 5, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [
+        ("det", "detect"),
+        ("detect --gene", "--genes --generations"),
+        ("detect --method ga", "ga-hmm"),
+        ("simulate deployment --da", "--days"),
+    ],
+)
+def test_bash_completes(cli, typed, offered):
+    script = f"""{cli("completions", "bash").stdout}
+        COMP_WORDS=(echosift {typed}); COMP_CWORD={len(typed.split())}
+        _echosift echosift "${{COMP_WORDS[COMP_CWORD]}}" "${{COMP_WORDS[COMP_CWORD - 1]}}"
+        echo "${{COMPREPLY[@]}}"
+    """
+    assert subprocess.check_output(["bash"], input=script, text=True).strip() == offered
+
+
+def test_other_shells_get_every_option(cli):
+    for shell in ("zsh", "fish", "powershell", "elvish"):
+        assert "reference-cells" in cli("completions", shell).stdout
+    # Zsh would run what follows a bare colon as a command.
+    assert r"]:LO\:HI:" in cli("completions", "zsh").stdout
+
+
+def test_a_simulated_deployment_keeps_a_users_files(cli):
+    cli("simulate", "deployment", "-o", "sea", "--days", 1)
+    assert len(cli("info", "sea").rows) == 24
+    Path("sea/one-call.csv").write_text("mine")
+    again = cli("simulate", "deployment", "-o", "sea", "--days", 2, status=1)
+    assert "one-call.csv" in again.stderr
+    assert len(cli("info", "sea").rows) == 24
 
 
 def test_info_describes_the_good_and_names_the_bad(cli, write_wav):

@@ -172,6 +172,33 @@ def test_verdicts_and_labels_are_counted_apart(cli, site):
     assert counted[6:8] == [("03:00", "gun", "1", "0", "0"), ("03:00", "up", "1", "1", "1")]
 
 
+def test_the_poor_matches_of_a_search_are_not_counted_as_calls(cli, write_wav, sea):
+    write_wav(Path("a_20240301T120000Z.wav"), sea(120, [10, 50, 90]), 1000)
+    Path("one.csv").write_text("start_s,end_s,low_hz,high_hz,label\n10,11,90,210,up\n")
+    cli("detect", "a_20240301T120000Z.wav", "--like", "one.csv", "-o", "found.csv")
+    found = rows("found.csv")
+    assert len(found) > 10
+
+    def counts(table, *options):
+        done = cli("summary", table, "--by", "day", *options)
+        return {row["label"]: int(row["events"]) for row in done.rows}
+
+    assert counts("found.csv") == {"up": 3, "unknown": len(found) - 3}
+    assert counts("found.csv", "--min-score", -9) == {"up": len(found)}
+    echosift.write_events([row | {"verdict": "accepted"} for row in found], "judged.csv")
+    assert counts("judged.csv") == {"up": len(found)}
+
+
+def test_a_recording_with_no_event_counts_in_the_hours_scored(cli, write_wav, sea):
+    write_wav(Path("sea/a.wav"), sea(36, [10, 20]), 1000)
+    write_wav(Path("sea/b.wav"), sea(36, [], 1), 1000)
+    cli("detect", "sea", *HINTS, "-o", "events.csv")
+    assert {row["file"] for row in rows("events.csv")} == {"sea/a.wav"}
+    Path("truth.csv").write_text("file,start_s,end_s\nsea/a.wav,10,11\n")
+    score = json.loads(cli("score", "events.csv", "truth.csv", "--json").stdout)
+    assert (score["hours"], score["false_alarms_per_hour"]) == pytest.approx((0.02, 50))
+
+
 def test_clocks_change_and_two_recorders_listen(cli):
     """Halifax turned its clocks back at 05:00 UTC on 3 November 2024."""
     for name in "ab":
