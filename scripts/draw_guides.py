@@ -17,7 +17,10 @@ def kinds(page: Page) -> None:
     with serving(["echosift", "review", "kinds.csv"]) as address:
         page.goto(address, wait_until="networkidle")
         page.wait_for_timeout(3000)
-        page.locator("#kind-list").screenshot(path="kinds.png")
+        page.click("#charts summary")
+        page.set_viewport_size({"width": 1280, "height": 1060})
+        page.wait_for_timeout(1000)
+        page.screenshot(path="kinds.png")
 
 
 def review(page: Page) -> None:
@@ -33,7 +36,8 @@ def review(page: Page) -> None:
 def presence(page: Page) -> None:
     page.goto(Path("calls.html").resolve().as_uri())
     page.wait_for_timeout(3000)
-    page.locator("#overview").screenshot(path="presence.png")
+    page.evaluate("scrollTo(0, 0)")
+    page.screenshot(path="presence.png")
 
 
 SCREENSHOTS = {"deployment": kinds, "find-a-call": review, "presence": presence}

@@ -10,7 +10,7 @@ pub const PURPOSE: &str = "Print a script that lets your shell complete commands
 #[derive(clap::Args)]
 #[command(about = PURPOSE, long_about = None)]
 #[command(after_help = "Examples, each a line for the shell's start-up file:
-  source <(echosift completions bash)
+  eval \"$(echosift completions bash)\"
   source <(echosift completions zsh)
   echosift completions fish | source
   echosift completions powershell | Out-String | Invoke-Expression")]
