@@ -12,7 +12,8 @@ use serde::{Deserialize, Serialize};
 use super::save::{write_events, write_file};
 use super::wave::FADE;
 use super::{NoiseKind, Scene, Sound, Wave};
-use crate::{Error, Generator, Progress, Result, generator, subseed};
+use crate::error::check;
+use crate::{Generator, Progress, Result, generator, subseed};
 
 const RATE: f64 = 2000.0;
 /// The recorder wakes for this long each hour.
@@ -52,7 +53,7 @@ impl DeploymentOptions {
         folder: impl Into<Target>,
         progress: &dyn Progress,
     ) -> Result<Vec<PathBuf>> {
-        Error::require(&[((1..=366).contains(&self.days), "--days must lie between 1 and 366")])?;
+        check("days", self.days, 1..=366)?;
         let folder = folder.into();
         let inside = |name: &str, what| folder.at(folder.path().join(name)).holding(what);
         let recording = |hour| inside(&name(hour), "a simulated recording");
