@@ -8,6 +8,7 @@ from pathlib import Path
 
 from PIL import Image
 from playwright.sync_api import Page, sync_playwright
+
 from run_guides import PAGES, ROOT, empty_folder, run_page, serving
 
 WIDTH = 1100
