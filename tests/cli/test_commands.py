@@ -19,7 +19,7 @@ def test_every_command_has_an_example(cli):
 
 
 def options(text):
-    return set(re.findall(r"^ +(?:-\w, )?(--[\w-]+)", text, re.MULTILINE))
+    return set(re.findall(r"^ {2,6}(?:-\w, )?(--[\w-]+)", text, re.MULTILINE))
 
 
 @pytest.mark.parametrize("command", ["detect", "plot", "train", "evaluate", "track"])

@@ -188,6 +188,12 @@ def test_the_poor_matches_of_a_search_are_not_counted_as_calls(cli, write_wav, s
     echosift.write_events([row | {"verdict": "accepted"} for row in found], "judged.csv")
     assert counts("judged.csv") == {"up": len(found)}
 
+    Path("one.csv").write_text("start_s,end_s,low_hz,high_hz\n10,11,90,210\n")
+    cli("detect", "a_20240301T120000Z.wav", "--like", "one.csv", "-o", "found.csv")
+    assert counts("found.csv") == {"": 3, "unknown": len(found) - 3}
+    trained = cli("train", "found.csv", "--fully-annotated", "-o", "a.model", status=1)
+    assert "reviewed" in trained.stderr
+
 
 def test_a_recording_with_no_event_counts_in_the_hours_scored(cli, write_wav, sea):
     write_wav(Path("sea/a.wav"), sea(36, [10, 20]), 1000)

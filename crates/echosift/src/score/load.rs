@@ -3,9 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use echosift_io::message;
 use echosift_io::{
-    Locator, ReadOptions, Recording, effort_beside, name_of, read_effort, read_events,
+    Locator, ReadOptions, Recording, effort_beside, message, name_of, read_effort, read_events,
     same_recording,
 };
 use rayon::prelude::*;

@@ -194,7 +194,7 @@ pub fn summary(
     Ok(Presence { periods, effort, covered: overlap.then_some(covered), counts, inputs })
 }
 
-/// Whether a search gave it a label that it is hardly like. A model's rows have a probability.
+/// Whether it is a search's guess, and hardly like the examples. A model's rows have a probability.
 fn is_poor_match(event: &Event) -> bool {
     let is_of_search = event.is_labelled_by_model() && event.probability.is_none();
     is_of_search && event.score.is_some_and(|score| score < ALIKE)
