@@ -18,9 +18,8 @@ def kinds(page: Page) -> None:
     with serving(["echosift", "review", "kinds.csv"]) as address:
         page.goto(address, wait_until="networkidle")
         page.wait_for_timeout(3000)
-        page.click("#charts summary")
-        page.set_viewport_size({"width": 1280, "height": 1060})
-        page.wait_for_timeout(1000)
+        page.set_viewport_size({"width": 1280, "height": 980})
+        page.wait_for_timeout(2000)
         page.screenshot(path="kinds.png")
 
 
