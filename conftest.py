@@ -3,9 +3,9 @@
 import csv
 import io
 import json
+import re
 import shutil
 import signal
-import re
 import subprocess
 import urllib.request
 import wave

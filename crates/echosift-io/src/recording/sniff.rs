@@ -59,12 +59,10 @@ pub(super) fn open(path: &Path, options: &ReadOptions) -> io::Result<Opened> {
         _ if matlab::recognises_v4(&head) => matlab::open_v4(path, file, length, options),
         _ if octave::recognises(&mut file)? => octave::open(path, file, options),
         _ if text::recognises(&head) => text::open(path, file, options),
-        _ => {
-            return Err(invalid(
-                "this is not a recording in a known format (WAV, AIFF, FLAC, Ogg, MP3, M4A, NumPy, \
+        _ => Err(invalid(
+            "this is not a recording in a known format (WAV, AIFF, FLAC, Ogg, MP3, M4A, NumPy, \
              MATLAB or columns of numbers); samples with no header need `raw`",
-            ));
-        }
+        )),
     }
 }
 
@@ -76,11 +74,7 @@ pub(super) fn open_pipe(mut pipe: Pipe, options: &ReadOptions) -> io::Result<Ope
         [] => refuse!("the input is empty"),
         head if wave::recognises(head) => wave::open_pipe(pipe),
         _ if options.raw.is_some() => open_raw(pipe.samples_from(0, None), None, options),
-        _ => {
-            return Err(invalid(
-                "a pipe must carry WAV, or raw samples described by `raw` and `rate`",
-            ));
-        }
+        _ => Err(invalid("a pipe must carry WAV, or raw samples described by `raw` and `rate`")),
     }
 }
 

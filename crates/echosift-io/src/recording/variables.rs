@@ -130,11 +130,9 @@ pub(super) fn choose<'a, T>(
     match rates.iter().find(|other| other.scalar != rates[0].scalar) {
         None => Ok((samples, rates.first().and_then(|rate| rate.scalar))),
         Some(_) if options.rate.is_some() => Ok((samples, None)),
-        Some(other) => {
-            return Err(invalid(message![
-                format!("{} and {} give different rates; ", rates[0].name, other.name),
-                "say which is right with `rate`"
-            ]));
-        }
+        Some(other) => Err(invalid(message![
+            format!("{} and {} give different rates; ", rates[0].name, other.name),
+            "say which is right with `rate`"
+        ])),
     }
 }

@@ -58,7 +58,7 @@ fn stretch(frames: Range<u64>, fate: Fate) -> Stretch {
     match fate {
         Fate::Heard => (frames, Outcome::Analysed, None),
         Fate::Gap => (frames, Outcome::Gap, None),
-        Fate::Failed(cause) => (frames, Outcome::Failed, Some(cause.into())),
+        Fate::Failed(cause) => (frames, Outcome::Failed, Some(cause)),
     }
 }
 
