@@ -7,7 +7,8 @@ use std::path::Path;
 
 use bytemuck::cast_slice;
 use echosift::io::{
-    Channel, Event, EventTable, LONGEST_S, Locator, Verdict, microseconds, read_effort_rows,
+    Channel, Event, EventTable, LONGEST_S, Locator, UNKNOWN, Verdict, microseconds,
+    read_effort_rows,
 };
 use echosift::tables::{KIND, Listed, SummaryOptions, Timeline};
 use echosift::{Error, Progress, Result};
@@ -83,7 +84,8 @@ impl Columns {
             0
         });
         self.label.push(label(&event.label));
-        self.nearest.push(label(&event.nearest));
+        // A search by unlabelled examples has named no class that a reviewer could correct.
+        self.nearest.push(label(&event.nearest.clone().filter(|it| it != UNKNOWN)));
         self.kind.push(event.extra(KIND).and_then(|text| text.parse().ok()).unwrap_or(0));
         self.verdict.push(match event.verdict {
             None => 0,

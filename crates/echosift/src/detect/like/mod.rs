@@ -8,7 +8,7 @@ mod tighten;
 
 use std::sync::Arc;
 
-use echosift_io::{Audio, Event};
+use echosift_io::{Audio, Event, UNKNOWN};
 
 pub use self::examples::Examples;
 use self::examples::Family;
@@ -115,12 +115,13 @@ impl Family {
             f64::from(scores[best]) / ALIKE,
         );
         let start_s = start_s.max(0.0);
-        // `nearest` marks a label as the machine's, so that no model is trained on it unreviewed.
+        // `nearest` marks a row as a guess, with a label or without. Until it is reviewed no model
+        // is trained on it, and a summary counts it only if it is alike enough.
         Event {
             start_s,
             end_s,
             score: Some(f64::from(scores[best]) + clarity),
-            nearest: label.clone(),
+            nearest: Some(label.clone().unwrap_or(UNKNOWN.into())),
             label,
             ..event
         }
@@ -163,8 +164,8 @@ impl Detector for Like {
 
     fn columns(&self) -> Vec<&'static str> {
         let mut queries = self.examples.families.iter().flat_map(|family| &family.queries);
-        let labels = queries.any(|(label, _)| label.is_some()).then_some(["label", "nearest"]);
-        self.searches[0].1.columns().into_iter().chain(labels.into_iter().flatten()).collect()
+        let label = queries.any(|(label, _)| label.is_some()).then_some("label");
+        self.searches[0].1.columns().into_iter().chain(label).chain(["nearest"]).collect()
     }
 
     fn detect(&self, tile: &Tile<'_>) -> Result<Vec<Event>> {
