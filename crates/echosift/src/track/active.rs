@@ -69,6 +69,7 @@ impl Active {
                 turns: vec![turn; count],
                 survival: 0.98,
                 circular: false,
+                overruns: false,
             },
             rows: (0..count)
                 .map(|rate| (share(rate) * (rows - 1) as f64).round() as usize)
@@ -115,8 +116,9 @@ impl Active {
                     continue;
                 }
                 let (mut sum, mut best) = (0.0, (0.0, first as usize));
-                for sample in first as usize..first as usize + self.pool {
-                    let ratio = ratios[sample];
+                for (sample, &ratio) in
+                    ratios.iter().enumerate().skip(first as usize).take(self.pool)
+                {
                     let known = map.background.discounted(sample, ratio);
                     sum += terms
                         .iter()

@@ -83,7 +83,13 @@ impl Passive {
         let reach = ((SURROUNDINGS * fan.resolution) as isize).min(fan.count as isize / 2);
         let model = Model {
             rows: vec![0; slopes.len()],
-            motion: Kinematics { slopes, turns, survival: 0.998, circular: fan.is_circular() },
+            motion: Kinematics {
+                slopes,
+                turns,
+                survival: 0.998,
+                circular: fan.is_circular(),
+                overruns: true,
+            },
             cells: fan.count,
             resolution: fan.resolution,
             agility: 0.003,

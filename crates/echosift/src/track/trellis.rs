@@ -17,6 +17,8 @@ pub struct Kinematics {
     pub survival: f32,
     /// Whether the last bin is next to the first, as bearings are.
     pub circular: bool,
+    /// Whether the source that is sought is so faint that a track runs on into the noise beside a clear one.
+    pub overruns: bool,
 }
 
 impl Kinematics {
@@ -185,7 +187,8 @@ impl Trellis {
         }
         let gain = |frame: usize, (slope, bin): State| ratios(frame, slope)[bin].ln();
         let trail = self.trace(motion, bins, best.1?, threshold);
-        Some(trail.extended(motion, [frames, bins], gain).trimmed(gain))
+        let trail = trail.extended(motion, [frames, bins], gain);
+        Some(if motion.overruns { trail.trimmed(gain) } else { trail })
     }
 
     /// Follows the likeliest predecessors to the track's birth, or to a lull that cost as much as a
@@ -259,7 +262,13 @@ mod tests {
     #[test]
     fn a_track_is_traced_round_the_circle_and_not_joined_to_a_later_one() {
         let slopes = vec![-1.0, 0.0, 1.0, 2.0];
-        let motion = Kinematics { slopes, turns: vec![0.05; 4], survival: 0.98, circular: true };
+        let motion = Kinematics {
+            slopes,
+            turns: vec![0.05; 4],
+            survival: 0.98,
+            circular: true,
+            overruns: true,
+        };
         let mut ratios = vec![[0.2_f32; 32]; 60];
         (5..20).for_each(|frame| ratios[frame][(20 + frame) % 32] = 30.0);
         (35..55).for_each(|frame| ratios[frame][12] = 30.0);
