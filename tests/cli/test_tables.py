@@ -205,6 +205,14 @@ def test_a_recording_with_no_event_counts_in_the_hours_scored(cli, write_wav, se
     assert (score["hours"], score["false_alarms_per_hour"]) == pytest.approx((0.02, 50))
 
 
+def test_what_was_not_searched_is_not_scored(cli, write_wav, sea):
+    write_wav(Path("a.wav"), sea(72, [10, 20, 60]), 1000)
+    cli("detect", "a.wav", *HINTS, "--end", 36, "-o", "events.csv")
+    Path("truth.csv").write_text("file,start_s,end_s\na.wav,10,11\na.wav,60,61\n")
+    score = json.loads(cli("score", "events.csv", "truth.csv", "--json").stdout)
+    assert (score["recall"], score["false_alarms_per_hour"]) == pytest.approx((1, 100))
+
+
 def test_clocks_change_and_two_recorders_listen(cli):
     """Halifax turned its clocks back at 05:00 UTC on 3 November 2024."""
     for name in "ab":

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::sheets::sheets;
-use super::{Extent, Score, ScoreOptions, Tables, score};
+use super::{Extent, Score, ScoreOptions, Tables, score_searched};
 use crate::namesakes::Names;
 use crate::tables::warn_past_end;
 use crate::{Error, Progress, Result};
@@ -138,8 +138,9 @@ pub fn score_files(
         effort: effort.as_deref(),
         recordings: &recordings,
     };
-    let result = score(&tables, options).map_err(|error| error.in_file(&files.truth))?;
-    let sheets = sheets(&tables, &Vec::from_iter(0..events.len()))?;
+    let result =
+        score_searched(&tables, &searched, options).map_err(|error| error.in_file(&files.truth))?;
+    let sheets = sheets(&tables, &[], &Vec::from_iter(0..events.len()))?;
     let measured = || sheets.iter().filter_map(|sheet| Some((sheet, sheet.length_s?)));
     let [of_events, of_truth] = [(&events, false), (&truth, true)].map(|(rows, is_truth)| {
         measured().flat_map(move |(sheet, seconds)| {

@@ -120,6 +120,15 @@ enum Role {
 
 /// Scores events against annotations.
 pub fn score(tables: &Tables<'_>, options: &ScoreOptions) -> Result<Score> {
+    score_searched(tables, &[], options)
+}
+
+/// The same, where the detector's own account says what it `searched`.
+fn score_searched(
+    tables: &Tables<'_>,
+    searched: &[Effort],
+    options: &ScoreOptions,
+) -> Result<Score> {
     options.validate()?;
     let Tables { events, truth, .. } = *tables;
     let reviewed = truth.iter().any(|row| row.verdict.is_some());
@@ -130,7 +139,7 @@ pub fn score(tables: &Tables<'_>, options: &ScoreOptions) -> Result<Score> {
         .filter(|row| options.min_score.is_none_or(|least| rank(row) >= least))
         .collect();
     ranking.sort_by(|a, b| rank(b).total_cmp(&rank(a)));
-    let sheets = sheets::sheets(tables, &ranking)?;
+    let sheets = sheets::sheets(tables, searched, &ranking)?;
 
     let mut roles: Vec<Role> = truth.iter().map(|row| options.role(row, reviewed)).collect();
     for sheet in &sheets {

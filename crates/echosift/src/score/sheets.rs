@@ -1,6 +1,6 @@
 //! The rows of the tables, a recording at a time.
 
-use echosift_io::Event;
+use echosift_io::{Effort, Event};
 
 use super::Tables;
 use crate::Result;
@@ -40,9 +40,14 @@ impl Sheet {
     }
 }
 
-/// One sheet a recording. `ranking` lists the rows of the events that take part.
-pub(super) fn sheets(tables: &Tables<'_>, ranking: &[usize]) -> Result<Vec<Sheet>> {
-    let effort = tables.effort.unwrap_or_default();
+/// One sheet a recording. `ranking` lists the rows of the events that take part. Where no effort is
+/// given, a recording of which some stretches were `searched` is scored in those alone.
+pub(super) fn sheets(
+    tables: &Tables<'_>,
+    searched: &[Effort],
+    ranking: &[usize],
+) -> Result<Vec<Sheet>> {
+    let effort = tables.effort.unwrap_or(searched);
     let mut names = Names::default();
     let events = names.number(tables.events.iter().map(|row| &*row.file))?;
     let truth = names.number(tables.truth.iter().map(|row| &*row.file))?;
@@ -55,14 +60,19 @@ pub(super) fn sheets(tables: &Tables<'_>, ranking: &[usize]) -> Result<Vec<Sheet
     for (extent, &file) in tables.recordings.iter().zip(&recordings) {
         (sheets[file].length_s, sheets[file].channels) = (Some(extent.seconds), extent.channels);
     }
-    if tables.effort.is_some() {
-        let mut stretches = vec![Vec::<Interval>::new(); sheets.len()];
-        for (row, &file) in effort.iter().zip(&windows) {
-            stretches[file].push((row.start_s, row.end_s));
-        }
-        for (sheet, stretches) in sheets.iter_mut().zip(stretches) {
-            sheet.effort = Some(stretches.into_iter().collect());
-        }
+    let mut stretches = vec![Vec::<Interval>::new(); sheets.len()];
+    for (row, &file) in effort.iter().zip(&windows) {
+        stretches[file].push((row.start_s, row.end_s));
+    }
+    for (sheet, stretches) in sheets.iter_mut().zip(stretches) {
+        sheet.effort = match (tables.effort, sheet.length_s) {
+            (Some(_), _) => Some(stretches.into_iter().collect()),
+            // A sound may run on into the next file, which takes its midpoint past the end.
+            (None, Some(end_s)) if !stretches.is_empty() => {
+                Some(stretches.into_iter().chain([(end_s, f64::MAX)]).collect())
+            }
+            (None, _) => None,
+        };
     }
     Ok(sheets)
 }
