@@ -5,7 +5,9 @@ the lints need npm.
 """
 
 import argparse
+import json
 import os
+import platform
 import shutil
 import subprocess
 import sys
@@ -31,6 +33,10 @@ TESTS = [
     "python -m maturin develop --locked",
     "python -m pytest",
 ]
+# The instruction sets below the best. A processor that lacks one runs its own best again.
+LOWER_LEVELS = ["sse2", "sse4.2", "avx2"] if platform.machine() in ("x86_64", "AMD64") else []
+# The crates that have vector kernels.
+KERNELS = ["echosift-simd", "echosift-signal", "echosift-learn", "echosift-hmm", "echosift"]
 
 
 def run(line: str) -> None:
@@ -39,6 +45,20 @@ def run(line: str) -> None:
     path = str(PROGRAMS / program) if program == "python" else shutil.which(program) or program
     if status := subprocess.run([path, *arguments], cwd=ROOT).returncode:
         sys.exit(status)
+
+
+def test_lower_levels() -> None:
+    """Runs the built tests of the crates with kernels again, on each lower instruction set."""
+    command = ["cargo", "test", "--workspace", "--locked", "--no-run", "--message-format=json"]
+    for message in map(json.loads, subprocess.check_output(command, cwd=ROOT).splitlines()):
+        crate = Path(message.get("manifest_path", "")).parent
+        if crate.name in KERNELS and message.get("executable") and message["profile"]["test"]:
+            for level in LOWER_LEVELS:
+                print(f"$ {crate.name}, {message['target']['name']}, on {level}", flush=True)
+                environment = os.environ | {"ECHOSIFT_SIMD": level}
+                done = subprocess.run([message["executable"], "-q"], cwd=crate, env=environment)
+                if done.returncode:
+                    sys.exit(done.returncode)
 
 
 def main() -> None:
@@ -53,6 +73,7 @@ def main() -> None:
     run("python -m pip install --quiet --no-compile --requirement tests/requirements.txt")
     for line in [*(LINTS if lint else []), *TESTS]:
         run(line)
+    test_lower_levels()
 
 
 if __name__ == "__main__":

@@ -19,21 +19,23 @@
 //! The functions at the crate's root take slices and dispatch by themselves, at a cost of a few
 //! nanoseconds a call. Inside a kernel, use their twins in [`vector`], which inline.
 
+mod level;
 mod order;
 mod product;
 pub mod vector;
 
-pub use fearless_simd::{self, Level, dispatch};
+pub use fearless_simd;
 pub use fearless_simd_macros::simd;
+pub use level::Level;
 pub use order::{Real, largest, median, quantile, quantile_of, ranked};
 pub use product::{PANEL, product};
 
 /// All that a module of kernels needs in scope.
 pub mod prelude {
     pub use fearless_simd::prelude::*;
-    pub use fearless_simd::{self, Level, dispatch, f32x4, f32x8, f32x16, f64x4, i32x8, u32x8};
+    pub use fearless_simd::{self, f32x4, f32x8, f32x16, f64x4, i32x8, u32x8};
 
-    pub use crate::{simd, vector};
+    pub use crate::{Level, dispatch, simd, vector};
 }
 
 /// Replaces each value with its exponential, as [`vector::exp`] defines it.

@@ -87,3 +87,17 @@ fn a_product_equals_the_plain_sums_for_any_number_of_rows() {
         }
     }
 }
+
+#[test]
+#[cfg(all(target_arch = "x86_64", debug_assertions))]
+fn kernels_run_on_the_instructions_that_are_asked_for() {
+    let rank = |level: fearless_simd::Level| {
+        let has =
+            [level.as_sse4_2().is_some(), level.as_avx2().is_some(), level.as_avx512().is_some()];
+        has.into_iter().filter(|&has| has).count()
+    };
+    let name = std::env::var("ECHOSIFT_SIMD").unwrap_or_default();
+    let asked = ["sse2", "sse4.2", "avx2"].iter().position(|&level| level == name).unwrap_or(3);
+    let used = dispatch!(Level::new(), simd => simd.level());
+    assert_eq!(rank(used), asked.min(rank(fearless_simd::Level::new())));
+}
