@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 from collections.abc import Iterable
@@ -56,6 +57,19 @@ def _one_each(name: str, values: ArrayLike, count: int) -> NDArray[Any]:
     return array
 
 
+def _as_labels(names: list[str]) -> NDArray[Any]:
+    """A file's labels, sorted. They are numbers or truth values if all are spelt as Python does."""
+    text = np.array(names)
+    if set(names) <= {"False", "True"}:
+        return np.sort(text == "True")
+    for kind in (int, float):
+        with contextlib.suppress(ValueError, OverflowError):
+            labels = text.astype(kind)
+            if list(map(str, labels)) == names and np.isfinite(labels).all():
+                return np.sort(labels)
+    return text
+
+
 @lists_options("train", "read")
 class Recognizer(Estimator):
     """A classifier of sounds, for scikit-learn or by itself, that ``echosift train`` would make.
@@ -74,6 +88,10 @@ class Recognizer(Estimator):
     """
 
     _defaults: ClassVar[dict[str, Any]] = {**_READING, **_TRAINING, "threads": None}
+    _metadata: ClassVar[dict[str, dict[str, bool | None]]] = {
+        "fit": {"groups": True, "fit_groups": True},
+        "score": {"sample_weight": None},
+    }
     # How scikit-learn before 1.6 knows a classifier.
     _estimator_type = "classifier"
     rate: float | None
@@ -90,14 +108,20 @@ class Recognizer(Estimator):
         X: Path | Iterable[Any],
         y: ArrayLike | None = None,
         groups: ArrayLike | None = None,
+        *,
+        fit_groups: ArrayLike | None = None,
         **annotations: Any,
     ) -> Recognizer:
         """Train on clips ``X`` with labels ``y``, or on what ``echosift train`` takes as DATA.
 
         Give ``groups`` where clips share a vessel or a tape: the default method tunes itself with
-        whole groups held out. With an event table go ``audio``, ``fully_annotated`` and ``effort``.
-        What the training chose is then in ``findings_``.
+        whole groups held out. ``fit_groups`` is the same, under a name that a search passes on:
+        without metadata routing, scikit-learn keeps ``groups`` for its splitter.
+
+        With an event table go ``audio``, ``fully_annotated`` and ``effort``. What the training
+        chose is then in ``findings_``.
         """
+        groups = groups if fit_groups is None else fit_groups
         given = {name: getattr(self, name) for name in (*_TRAINING, *_READING)}
         options = keywords({**given, **annotations})
         if y is None and groups is None and (data := _as_data(X)):
@@ -120,7 +144,7 @@ class Recognizer(Estimator):
         self, model: _native.Model, files: list[Path], classes: NDArray[Any] | None = None
     ) -> Recognizer:
         self._model, self._files, self.findings_ = model, files, model.findings
-        self.classes_ = np.array(model.classes) if classes is None else classes
+        self.classes_ = _as_labels(model.classes) if classes is None else classes
         # The model sorts its classes as text, and NumPy may sort them as numbers.
         place = {name: column for column, name in enumerate(model.classes)}
         self._columns = [place[str(label)] for label in self.classes_]
@@ -136,7 +160,8 @@ class Recognizer(Estimator):
 
     def predict_proba(self, X: Iterable[Any]) -> NDArray[np.float64]:
         """The probability of each class in ``classes_``, a row a clip."""
-        return np.array(self._answers(X)[0])[:, self._columns]
+        shares = np.array(self._answers(X)[0])[:, self._columns]
+        return np.asarray(shares / shares.sum(1, keepdims=True))
 
     def predict(self, X: Iterable[Any]) -> NDArray[Any]:
         """The nearest class of each clip."""
@@ -163,7 +188,9 @@ class Recognizer(Estimator):
     ) -> float:
         """The share of the clips whose nearest class is right."""
         predicted = self.predict(X)
-        right = predicted == _one_each("y", y, len(predicted))
+        truth = _one_each("y", y, len(predicted))
+        numeric = predicted.dtype.kind in "biuf" and truth.dtype.kind in "biuf"
+        right = predicted == truth if numeric else predicted.astype(str) == truth.astype(str)
         weights = None if sample_weight is None else np.asarray(sample_weight, float)
         return float(np.average(right, weights=weights))
 
@@ -172,10 +199,14 @@ class Recognizer(Estimator):
         self._fitted("_model").save(path, self._files, force)
 
     @classmethod
-    def load(cls, path: Path, rate: float | None = None) -> Recognizer:
-        """Read a model's file. ``rate`` is that of the arrays that it will be given."""
+    def load(cls, path: Path, rate: float | None = None, *, text: bool = False) -> Recognizer:
+        """Read a model's file. ``rate`` is that of the arrays that it will be given.
+
+        Labels such as ``2``, ``0.5`` or ``True`` come back as such, unless ``text`` is set.
+        """
         model = _native.Model.load(path)
-        return cls(rate, **json.loads(model.options))._adopt(model, [])
+        classes = np.array(model.classes) if text else None
+        return cls(rate, **json.loads(model.options))._adopt(model, [], classes)
 
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import ClassifierTags, Tags, TargetTags

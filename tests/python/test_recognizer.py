@@ -1,11 +1,14 @@
 """Recognisers in scikit-learn, and shared with the command line."""
 
 import pickle
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn import config_context
 from sklearn.base import clone, is_classifier
+from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
@@ -51,6 +54,42 @@ def test_a_grid_search_by_group(clips):
     assert (search.best_params_, search.best_score_) == ({"words": 16}, 1)
 
 
+@pytest.mark.parametrize("way", ["routed", "renamed", "unrouted"])
+def test_groups_reach_every_fit_of_a_search(clips, monkeypatch, way):
+    seen, train = [], echosift._native.Model.train
+
+    def spy(rows, *rest):
+        seen.append({group for _, _, group in rows})
+        return train(rows, *rest)
+
+    monkeypatch.setattr("echosift._recognizer._native", Mock(**{"Model.train": spy}))
+    recognizer = Recognizer(RATE, method="moments")
+    extra = {"routed": {}, "renamed": {"vessels": GROUPS}, "unrouted": {"fit_groups": GROUPS}}[way]
+    with config_context(enable_metadata_routing=way != "unrouted"):
+        if way == "renamed":
+            recognizer = clone(recognizer.set_fit_request(groups="vessels"))
+        search = GridSearchCV(recognizer, {"seed": [1]}, cv=GroupKFold(3), error_score="raise")
+        search.fit(clips, LABELS, groups=GROUPS, **extra)
+    assert sorted(map(sorted, seen)) == [["0", "1"], ["0", "1", "2"], ["0", "2"], ["1", "2"]]
+
+
+@pytest.mark.parametrize(
+    "labels", [LABELS, LABELS / 4, LABELS > 5, -LABELS, np.char.zfill(LABELS.astype(str), 3)]
+)
+def test_labels_keep_their_type_in_a_file(clips, tmp_path, labels):
+    recognizer = Recognizer(RATE, method="moments").fit(clips, labels)
+    recognizer.save(tmp_path / "kept.model")
+    loaded = Recognizer.load(tmp_path / "kept.model", RATE)
+    assert repr(loaded.classes_) == repr(recognizer.classes_)
+    assert np.array_equal(loaded.predict_proba(clips), recognizer.predict_proba(clips))
+    assert loaded.predict_proba(clips).sum(1) == pytest.approx(1, abs=1e-14)
+    as_text = Recognizer.load(tmp_path / "kept.model", RATE, text=True)
+    assert as_text.predict(clips).tolist() == labels.astype(str).tolist()
+    assert {
+        it.score(clips, y) for it in (loaded, as_text) for y in (labels, labels.astype(str))
+    } == {1}
+
+
 def test_words_in_a_pipeline(clips):
     pipeline = make_pipeline(BagOfWords(16, rate=RATE), SVC())
     assert cross_val_score(pipeline, clips, LABELS, groups=GROUPS, cv=GroupKFold(3)).min() == 1
@@ -83,7 +122,8 @@ def test_models_and_labels_are_the_command_lines(cli, samples):
     [
         (lambda x: Recognizer(RATE, n_components=3), TypeError, "n_components"),
         (lambda x: Recognizer(RATE).set_params(C=1), ValueError, "'C'"),
-        (lambda x: Recognizer(RATE).predict(x), ValueError, "not fitted"),
+        (lambda x: Recognizer(RATE).predict(x), NotFittedError, "not fitted"),
+        (lambda x: BagOfWords(rate=RATE).transform(x), NotFittedError, "not fitted"),
         (lambda x: Recognizer().fit(x, LABELS), ValueError, "rate"),
         (lambda x: Recognizer(RATE).fit(x, LABELS[1:]), ValueError, "18 clips"),
         (lambda x: Recognizer(RATE).fit(x, [1] * 18), ValueError, "class"),
