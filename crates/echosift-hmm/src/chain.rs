@@ -4,13 +4,12 @@
 use rand::Rng;
 use serde::{Deserialize, Serialize};
 
-use crate::engine::{self, Counts, Graphs, LARGEST_LOG, Source};
+use crate::engine::{self, Graphs, Source, Statistics, Transitions};
 use crate::error::ensure;
+use crate::limits::check_states;
 use crate::stochastic::{self, Zeros};
-use crate::{Error, Path, Posteriors, Result, Training};
-
-/// The most states that a chain may have.
-pub const MAX_STATES: usize = 4096;
+use crate::supplied::check_log_likelihoods;
+use crate::{Error, Path, Posteriors, Result, Training, inference};
 
 /// Which transitions are possible. Training never opens one that is closed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -69,15 +68,6 @@ impl TryFrom<Unchecked> for Chain {
     fn try_from(chain: Unchecked) -> Result<Self> {
         Self::new(chain.start, chain.transitions)
     }
-}
-
-pub(crate) fn check_states(states: usize) -> Result<()> {
-    ensure!(
-        (1..=MAX_STATES).contains(&states),
-        Option,
-        "a model has 1 to {MAX_STATES} states, not {states}"
-    );
-    Ok(())
 }
 
 pub(crate) fn check_min_stay(min_stay: f64) -> Result<()> {
@@ -163,26 +153,26 @@ impl Chain {
     /// Log-likelihood ratios serve as well, and minus infinity rules a state out.
     pub fn score(&self, log_likelihoods: &[f32]) -> Result<f64> {
         self.check(log_likelihoods)?;
-        Ok(engine::score(self, Source::Logs(&[log_likelihoods]))[0])
+        Ok(inference::score(self.view(), Source::Logs(&[log_likelihoods]))[0])
     }
 
     /// The most probable path (Viterbi), from log-likelihoods as for [`score`](Self::score).
     pub fn decode(&self, log_likelihoods: &[f32]) -> Result<Path> {
         self.check(log_likelihoods)?;
-        Ok(engine::decode(self, Source::Logs(&[log_likelihoods]))?.remove(0))
+        Ok(inference::decode(self.view(), Source::Logs(&[log_likelihoods]))?.remove(0))
     }
 
     /// Each state's probability in each frame, from log-likelihoods as for [`score`](Self::score).
     pub fn posteriors(&self, log_likelihoods: &[f32]) -> Result<Posteriors> {
         self.check(log_likelihoods)?;
-        Ok(engine::posteriors(self, Source::Logs(&[log_likelihoods]))?.remove(0))
+        Ok(inference::posteriors(self.view(), Source::Logs(&[log_likelihoods]))?.remove(0))
     }
 
     /// `ln p(frames 0..=t, state at t)`, a row a frame, from log-likelihoods as for
     /// [`score`](Self::score).
     pub fn forward(&self, log_likelihoods: &[f32]) -> Result<Vec<f64>> {
         self.check(log_likelihoods)?;
-        let weight = |to, from| self.transition(from, to);
+        let weight = |to, from| self.view().probability(from, to);
         let mut lattice = engine::predictions(&self.start, &weight, log_likelihoods);
         lattice.iter_mut().zip(log_likelihoods).for_each(|(p, &b)| *p += f64::from(b));
         Ok(lattice)
@@ -195,28 +185,20 @@ impl Chain {
         // This is the forward recursion with time and every transition reversed.
         let states = self.states();
         let reversed: Vec<_> = log_likelihoods.rchunks(states).flatten().copied().collect();
-        let weight = |from, to| self.transition(from, to);
+        let weight = |from, to| self.view().probability(from, to);
         let lattice = engine::predictions(&vec![1.0; states], &weight, &reversed);
         Ok(lattice.rchunks(states).flatten().copied().collect())
     }
 
     fn check(&self, log_likelihoods: &[f32]) -> Result<()> {
-        let (found, states) = (log_likelihoods.len(), self.states());
-        ensure!(found % states == 0, Data, "{found} log-likelihoods make no rows of {states}");
-        let valid = log_likelihoods.iter().fold(true, |valid, &b| valid & (b <= LARGEST_LOG));
-        ensure!(valid, Data, "a log-likelihood is NaN or above {LARGEST_LOG:e}");
-        Ok(())
+        check_log_likelihoods(log_likelihoods, self.states())
     }
 
-    pub(crate) fn transition(&self, from: usize, to: usize) -> f64 {
-        self.transitions[from * self.states() + to]
+    pub(crate) fn view(&self) -> Transitions<'_> {
+        Transitions { start: &self.start, matrix: &self.transitions, graphs: &self.graphs }
     }
 
-    pub(crate) fn graphs(&self) -> &Graphs {
-        &self.graphs
-    }
-
-    pub(crate) fn maximise(&mut self, counts: &mut Counts, training: &Training) {
+    pub(crate) fn maximise(&mut self, counts: &mut Statistics, training: &Training) {
         self.graphs = Graphs::default();
         let (states, priors) = (self.states(), &training.priors);
         if training.update.start {

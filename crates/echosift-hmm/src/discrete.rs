@@ -4,16 +4,13 @@ use echosift_simd::prelude::*;
 use rand::Rng;
 use serde::{Deserialize, Serialize};
 
-use crate::chain::check_states;
 use crate::emission::{Emission, Sealed};
-use crate::engine::{Source, Tables};
+use crate::engine::{Source, Statistics, Symbols, Tables};
 use crate::error::ensure;
+use crate::limits::{MAX_PARAMETERS, check_states};
 use crate::stochastic::{self, Zeros};
 use crate::training::check_prior;
 use crate::{Error, Result, Training};
-
-/// The most parameters that a start is made for, so that a mistyped size fails before it allocates.
-pub(crate) const MAX_PARAMETERS: usize = 1 << 26;
 
 /// A table of each symbol's probability in each state. Symbols count from 0.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -78,10 +75,6 @@ impl Discrete {
     pub fn probabilities(&self) -> &[f64] {
         &self.probabilities
     }
-
-    pub(crate) fn table(&self, logs: bool) -> &[f32] {
-        self.tables.get(self, logs)
-    }
 }
 
 impl Emission for Discrete {
@@ -94,7 +87,8 @@ impl Emission for Discrete {
 
 impl Sealed<u32> for Discrete {
     fn source<'a>(&'a self, sequences: &'a [&'a [u32]]) -> Source<'a> {
-        Source::Symbols(self, sequences)
+        let Self { symbols, probabilities, tables } = self;
+        Source::Symbols(Symbols { symbols: *symbols, probabilities, tables }, sequences)
     }
 
     fn check(&self, sequence: &[u32]) -> Result<()> {
@@ -105,22 +99,21 @@ impl Sealed<u32> for Discrete {
     }
 
     fn check_training(&self, training: &Training) -> Result<()> {
-        let floor = training.min_probability;
-        ensure!(
-            floor >= 0.0 && floor * (self.symbols as f64) < 1.0,
-            Option,
-            "the least symbol probability must be from 0 to below 1/{}, not {floor}",
-            self.symbols
-        );
+        training.check_min_probability(self.symbols)?;
         check_prior("symbol", &training.priors.weights, self.probabilities.len())
     }
 
-    /// The counts are laid out as the table is.
-    fn maximise(&mut self, counts: &mut [f64], training: &Training) {
+    fn maximise(&mut self, found: &mut Statistics, training: &Training) {
         if training.update.weights {
             self.tables = Tables::default();
             let (prior, zeros) = (&training.priors.weights, Zeros::Floor(training.min_probability));
-            stochastic::estimate(&mut self.probabilities, self.symbols, counts, prior, zeros);
+            stochastic::estimate(
+                &mut self.probabilities,
+                self.symbols,
+                &mut found.sums,
+                prior,
+                zeros,
+            );
         }
     }
 

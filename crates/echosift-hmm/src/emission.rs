@@ -2,12 +2,13 @@
 
 use rand::Rng;
 
-use crate::engine::Source;
+use crate::engine::{Source, Statistics};
 use crate::{Result, Training};
 
-/// How states produce observations: [`Discrete`](crate::Discrete) or [`Mixture`](crate::Mixture).
+/// How states produce observations: [`Discrete`](crate::Discrete), [`Mixture`](crate::Mixture),
+/// [`Poisson`](crate::Poisson) or [`Multinomial`](crate::Multinomial).
 ///
-/// For any other kind, give its log-likelihoods to the methods of [`Chain`](crate::Chain).
+/// For any other kind, give its log-likelihoods as [`Supplied`](crate::Supplied).
 pub trait Emission: Sealed<Self::Value> {
     /// What a sequence is a slice of.
     type Value;
@@ -27,9 +28,8 @@ pub trait Sealed<V> {
     /// Fails if the options do not suit this emission.
     fn check_training(&self, training: &Training) -> Result<()>;
 
-    /// The M-step, from the counts that the engine gathered for this kind of emission. It may
-    /// change them.
-    fn maximise(&mut self, counts: &mut [f64], training: &Training);
+    /// The M-step. It may change the statistics.
+    fn maximise(&mut self, found: &mut Statistics, training: &Training);
 
     /// Appends one observation of `state`.
     fn emit(&self, state: usize, random: &mut dyn Rng, values: &mut Vec<V>);

@@ -1,10 +1,8 @@
 //! The genetic search for a start: whole models are the genes, and a gene's fitness is the
 //! log-likelihood of all the sequences.
 
-use std::hint::select_unpredictable;
 use std::ops::ControlFlow;
 
-use echosift_simd::prelude::*;
 use rand::distr::uniform::{UniformInt, UniformSampler};
 use rand::{Rng, RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
@@ -13,10 +11,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::chain::{check_min_stay, make_stay};
 use crate::emission::{Sealed, slices};
-use crate::engine::Scratch;
 use crate::error::ensure;
-use crate::training::check_not_empty;
-use crate::{Chain, Discrete, Emission, Hmm, Mixture, Result, Topology, engine};
+use crate::limits::check_not_empty;
+use crate::{Chain, Discrete, Emission, Hmm, Mixture, Result, Topology, engine, inference};
 
 /// The most parameters in one generation, which bounds its memory.
 const MAX_POPULATION: usize = 1 << 27;
@@ -148,7 +145,14 @@ impl Genetic {
         let model = |gene: &[f32]| {
             let means = genome.emission(gene).iter().copied().map(f64::from).collect();
             let (weights, variances) = (like.weights().to_vec(), like.variances().to_vec());
-            let emission = Mixture::new(components, dimensions, weights, means, variances)?;
+            let emission = Mixture::with_covariance(
+                like.covariance(),
+                components,
+                dimensions,
+                weights,
+                means,
+                variances,
+            )?;
             Hmm::new(genome.chain(gene)?, emission)
         };
         let fitness = |genes: &[f32]| {
@@ -170,11 +174,10 @@ impl Genetic {
         observer: Observer,
     ) -> Result<Vec<f32>> {
         let (length, random) = (genome.len(), &mut Generator::from_rng(random));
-        let population = || Scratch::new(self.genes * length, 0.0);
+        let population = || vec![0.0; self.genes * length];
         let (mut genes, mut children) = (population(), population());
         genome.draw_genes(&mut genes, draw, random);
         let mut best = (f64::NEG_INFINITY, genes[..length].to_vec());
-        let level = Level::new();
         for generation in 1.. {
             // Handing work to a pool of one thread would only add two waits.
             let groups: Result<Vec<_>> = match rayon::current_num_threads() {
@@ -189,7 +192,7 @@ impl Genetic {
             if observer(best.0).is_break() || generation == self.generations {
                 break;
             }
-            dispatch!(level, simd => self.breed(simd, genome, &genes, &ranking, &mut children, random));
+            self.breed(genome, &genes, &ranking, &mut children, random);
             genome.mutate(&mut children[self.elite * length..], self.mutation, draw, random);
             std::mem::swap(&mut genes, &mut children);
         }
@@ -197,10 +200,8 @@ impl Genetic {
     }
 
     /// The next generation, before its mutations.
-    #[simd]
-    fn breed<S: Simd>(
+    fn breed(
         &self,
-        simd: S,
         genome: &Genome,
         genes: &[f32],
         ranking: &[usize],
@@ -212,7 +213,7 @@ impl Genetic {
         for (rank, child) in children.chunks_mut(length).enumerate() {
             let first = ranked(if rank < self.elite { rank } else { parent(self.genes, random) });
             if rank >= self.elite && random.random_bool(self.crossover) {
-                genome.cross(simd, [first, ranked(parent(self.genes, random))], child, random);
+                genome.cross([first, ranked(parent(self.genes, random))], child, random);
             } else {
                 child.copy_from_slice(first);
             }
@@ -228,20 +229,14 @@ trait Draw: Fn(usize, &mut Generator) -> f32 {}
 impl<F: Fn(usize, &mut Generator) -> f32> Draw for F {}
 
 fn total_score<E: Emission>(model: &Hmm<E>, sequences: &[&[E::Value]]) -> f64 {
-    engine::score(&model.chain, model.emission.source(sequences)).iter().sum()
+    inference::score(model.chain.view(), model.emission.source(sequences)).iter().sum()
 }
 
 /// The genes from the fittest down, and equals in their order.
 fn ranking(fitness: &[f64]) -> Vec<usize> {
-    // Whole numbers sort without branches. These rise as the fitness falls.
-    let key = |(gene, fitness): (usize, &f64)| {
-        let bits = fitness.to_bits();
-        let falling = if fitness.is_sign_negative() { bits } else { !bits << 1 >> 1 };
-        u128::from(falling) << 64 | gene as u128
-    };
-    let mut keys: Vec<_> = fitness.iter().enumerate().map(key).collect();
-    keys.sort_unstable();
-    keys.into_iter().map(|key| key as usize).collect()
+    let mut genes: Vec<_> = (0..fitness.len()).collect();
+    genes.sort_by(|&a, &b| fitness[b].total_cmp(&fitness[a]));
+    genes
 }
 
 /// The rank of the better of two random genes: the chance of being a parent is linear in rank.
@@ -360,69 +355,14 @@ impl Genome {
 
     /// One-point crossover in each row: from a random place on, it is the second parent's.
     #[inline(always)]
-    fn cross<S: Simd>(
-        &self,
-        simd: S,
-        parents: [&[f32]; 2],
-        child: &mut [f32],
-        random: &mut Generator,
-    ) {
+    fn cross(&self, [first, second]: [&[f32]; 2], child: &mut [f32], random: &mut Generator) {
         let mut start = 0;
         for row in 0..2 * self.states + 1 {
             let width = if row <= self.states { self.states } else { self.width };
-            let (row, cut) = (start..start + width, width - up_to(width, random));
-            splice(
-                simd,
-                [&parents[0][row.clone()], &parents[1][row.clone()]],
-                cut,
-                &mut child[row],
-            );
-            start += width;
+            let (cut, end) = (start + width - up_to(width, random), start + width);
+            child[start..cut].copy_from_slice(&first[start..cut]);
+            child[cut..end].copy_from_slice(&second[cut..end]);
+            start = end;
         }
-    }
-}
-
-/// Copies the first row up to `cut`, and then the second. No branch depends on `cut`, since none
-/// could be predicted.
-#[inline(always)]
-fn splice<S: Simd>(simd: S, [first, second]: [&[f32]; 2], cut: usize, row: &mut [f32]) {
-    let Some(last) = row.len().checked_sub(8) else {
-        for (at, value) in row.iter_mut().enumerate() {
-            *value = *select_unpredictable(at < cut, &first[at], &second[at]);
-        }
-        return;
-    };
-    let whole = cut / 8;
-    let blocks = first.as_chunks::<8>().0.iter().zip(second.as_chunks().0);
-    for (at, (block, (first, second))) in row.as_chunks_mut().0.iter_mut().zip(blocks).enumerate() {
-        *block = *select_unpredictable(at < whole, first, second);
-    }
-    for at in [last, last.min(8 * whole)] {
-        let before = (i32x8::from_fn(simd, |lane| lane as i32) + at as i32).simd_lt(cut as i32);
-        let (first, second) = (&first[at..][..8], &second[at..][..8]);
-        let block = before.select(f32x8::from_slice(simd, first), f32x8::from_slice(simd, second));
-        block.store_slice(&mut row[at..][..8]);
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_splice_changes_parents_at_the_cut() {
-        for (length, cut) in (0..35).flat_map(|length| (0..=length).map(move |cut| (length, cut))) {
-            let first: Vec<_> = (0..length).map(|at| at as f32 + 1.0).collect();
-            let second: Vec<_> = first.iter().map(|value| -value).collect();
-            let mut row = vec![0.0; length];
-            dispatch!(Level::new(), simd => splice(simd, [&first, &second], cut, &mut row));
-            assert_eq!(row, [&first[..cut], &second[cut..]].concat());
-        }
-    }
-
-    #[test]
-    fn ranks_fall_with_fitness_of_either_sign() {
-        let fitness = [-2.0, f64::NEG_INFINITY, 3.0, -1.0, 0.0, 3.0, 0.5, -2.0];
-        assert_eq!(ranking(&fitness), [2, 5, 6, 4, 3, 0, 7, 1]);
     }
 }

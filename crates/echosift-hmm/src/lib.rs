@@ -1,8 +1,8 @@
 //! Vectorised hidden Markov models: inference, Baum-Welch and a genetic start.
 //!
-//! An [`Hmm`] is a [`Chain`] of hidden states and an emission, [`Discrete`] or [`Mixture`] (one
-//! diagonal Gaussian a state, or several). A sequence is a flat slice: `u32` symbols, or `f32`
-//! frames one after another. Matrices are flat too, row after row.
+//! An [`Hmm`] is a [`Chain`] of hidden states and an emission: [`Discrete`] symbols, a [`Mixture`]
+//! of Gaussians with any [`Covariance`], or [`Poisson`] or [`Multinomial`] counts. A sequence is a
+//! flat slice: `u32` symbols, or `f32` frames one after another. Matrices are flat too, row after row.
 //!
 //! ```
 //! use echosift_hmm::{Chain, Hmm, Mixture, Topology, Training};
@@ -23,33 +23,45 @@
 //! ```
 //!
 //! With an emission model of your own, pass its log-likelihoods to [`Chain::score`],
-//! [`Chain::decode`] and [`Chain::posteriors`].
+//! [`Chain::decode`] and [`Chain::posteriors`], or to a model whose emission is [`Supplied`].
 //!
 //! The same input gives the same bytes at any thread count. Methods that take many sequences are
 //! faster a frame than those that take one, and agree with them to rounding.
 
+mod baum_welch;
 mod chain;
+mod counts;
+mod covariance;
 mod discrete;
 mod emission;
 mod engine;
 mod error;
 mod genetic;
+mod inference;
 mod lattice;
+mod limits;
 mod mixture;
 mod model;
 mod start;
 mod stochastic;
+mod supplied;
 mod training;
 mod trellis;
 
-pub use chain::{Chain, MAX_STATES, Topology};
+pub use baum_welch::{Fit, Stop};
+pub use chain::{Chain, Topology};
+pub use counts::{Multinomial, Poisson};
+pub use covariance::Covariance;
 pub use discrete::Discrete;
 pub use emission::Emission;
-pub use engine::THREADED_CELLS;
+pub use engine::{Statistics, THREADED_CELLS};
 pub use error::{Error, Result};
 pub use genetic::Genetic;
+pub use inference::{Path, Posteriors};
 pub use lattice::{Lattice, Motion, Tonal};
+pub use limits::MAX_STATES;
 pub use mixture::Mixture;
-pub use model::{Hmm, Path, Posteriors, Sample};
-pub use training::{Fit, Priors, Stop, Training, Update};
+pub use model::{Hmm, Sample};
+pub use supplied::Supplied;
+pub use training::{Priors, Training, Update};
 pub use trellis::{Kinematics, Trail, Trellis};

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::emission::slices;
 use crate::engine::{self, Source};
 use crate::error::ensure;
-use crate::{Chain, Emission, Error, Result, stochastic};
+use crate::{Chain, Emission, Error, Path, Posteriors, Result, inference, stochastic};
 
 /// A hidden Markov model.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -28,24 +28,6 @@ impl<E: Emission> TryFrom<Unchecked<E>> for Hmm<E> {
     fn try_from(model: Unchecked<E>) -> Result<Self> {
         Self::new(model.chain, model.emission)
     }
-}
-
-/// The most probable states of a sequence.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Path {
-    /// `ln p(sequence, states)`.
-    pub log_probability: f64,
-    /// The state of each frame.
-    pub states: Vec<u32>,
-}
-
-/// How probable each state is in each frame, given the whole sequence.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Posteriors {
-    /// `ln p(sequence)`.
-    pub log_likelihood: f64,
-    /// A row of states a frame. Each sums to 1.
-    pub probabilities: Vec<f32>,
 }
 
 /// A sequence drawn from a model.
@@ -82,7 +64,7 @@ impl<E: Emission> Hmm<E> {
 
     /// The [`score`](Self::score) of each sequence.
     pub fn score_each(&self, sequences: &[impl AsRef<[E::Value]>]) -> Result<Vec<f64>> {
-        Ok(engine::score(&self.chain, self.checked(&slices(sequences))?))
+        Ok(inference::score(self.chain.view(), self.checked(&slices(sequences))?))
     }
 
     /// The most probable path (Viterbi).
@@ -92,7 +74,7 @@ impl<E: Emission> Hmm<E> {
 
     /// The most probable path of each sequence.
     pub fn decode_each(&self, sequences: &[impl AsRef<[E::Value]>]) -> Result<Vec<Path>> {
-        engine::decode(&self.chain, self.checked(&slices(sequences))?)
+        inference::decode(self.chain.view(), self.checked(&slices(sequences))?)
     }
 
     /// Each state's probability in each frame (forward-backward).
@@ -102,7 +84,7 @@ impl<E: Emission> Hmm<E> {
 
     /// The [`posteriors`](Self::posteriors) of each sequence.
     pub fn posteriors_each(&self, sequences: &[impl AsRef<[E::Value]>]) -> Result<Vec<Posteriors>> {
-        engine::posteriors(&self.chain, self.checked(&slices(sequences))?)
+        inference::posteriors(self.chain.view(), self.checked(&slices(sequences))?)
     }
 
     /// `ln p(frame | state)`, a row of states a frame: what [`Chain::forward`] and

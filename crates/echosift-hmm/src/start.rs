@@ -4,13 +4,10 @@ use echosift_learn::{KMeans, KMeansOptions};
 use echosift_simd::squared_distance;
 use rand::Rng;
 
-use crate::chain::check_states;
-use crate::discrete::MAX_PARAMETERS;
 use crate::emission::{Sealed, slices};
 use crate::error::ensure;
-use crate::mixture::check_frames;
-use crate::training::check_not_empty;
-use crate::{Discrete, Mixture, Result, Training};
+use crate::limits::{MAX_PARAMETERS, check_frames, check_not_empty, check_states};
+use crate::{Discrete, Mixture, Result, Statistics, Training};
 
 /// k-means sees about this many frames a Gaussian at most. Baum-Welch refines with all of them.
 const FRAMES_PER_GAUSSIAN: usize = 256;
@@ -38,7 +35,8 @@ impl Discrete {
                 counts[t * states / sequence.len() * symbols + symbol as usize] += 1.0;
             }
         }
-        table.maximise(&mut counts, &Training::default());
+        let found = &mut Statistics { sums: counts, ..Statistics::default() };
+        table.maximise(found, &Training::default());
         Ok(table)
     }
 }
@@ -54,7 +52,7 @@ impl Mixture {
         random: &mut dyn Rng,
     ) -> Result<Self> {
         let frames = Frames::new(states, components, dimensions, &slices(sequences))?;
-        frames.mixture(&frames.clusters(random), random)
+        frames.mixture(&frames.clusters(&frames.standardised, states, random), random)
     }
 
     /// The start for a left-right model: each sequence is cut into `states` equal parts, and
@@ -127,28 +125,25 @@ impl Frames {
         Ok(Self { states, components, dimensions, standardised: values, segments, mean, deviation })
     }
 
-    /// Each frame's state, by the tightest of several clusterings. Training seldom recovers from two
-    /// states on one cluster, which matters most when states are few, and trying again is cheap.
-    fn clusters(&self, random: &mut dyn Rng) -> Vec<u32> {
-        let tries = (RETRY_BUDGET / (self.segments.len() * self.states)).clamp(1, 10);
+    /// Each frame's cluster, by the tightest of several clusterings. Training seldom recovers from
+    /// two Gaussians on one cluster, which matters most when they are few, and trying again is cheap.
+    fn clusters(&self, frames: &[f32], centres: usize, random: &mut dyn Rng) -> Vec<u32> {
+        let most = if centres > 1 { 10 } else { 1 };
+        let tries = (RETRY_BUDGET / (self.segments.len() * self.states)).clamp(1, most);
         let attempt = |_| {
-            let model = self.kmeans(&self.standardised, self.states, random);
-            let labels = model.assign(&self.standardised);
+            let options =
+                KMeansOptions { centres, iterations: KMEANS_ITERATIONS, seed: random.next_u64() };
+            let model = KMeans::fit(frames, self.dimensions, options);
+            let labels = model.assign(frames);
             let centre = |label: u32| {
                 &model.centres()[label as usize * self.dimensions..][..self.dimensions]
             };
-            let frames = self.standardised.chunks(self.dimensions).zip(&labels);
+            let frames = frames.chunks(self.dimensions).zip(&labels);
             let spread: f32 =
                 frames.map(|(frame, &label)| squared_distance(frame, centre(label))).sum();
             (spread, labels)
         };
         (0..tries).map(attempt).min_by(|a, b| a.0.total_cmp(&b.0)).expect("there is a try").1
-    }
-
-    fn kmeans(&self, frames: &[f32], centres: usize, random: &mut dyn Rng) -> KMeans {
-        let options =
-            KMeansOptions { centres, iterations: KMEANS_ITERATIONS, seed: random.next_u64() };
-        KMeans::fit(frames, self.dimensions, options)
     }
 
     fn members<'a>(&self, frames: &'a [f32], labels: &[u32], label: usize) -> Vec<&'a [f32]> {
@@ -161,11 +156,8 @@ impl Frames {
         let (mut weights, mut means, mut variances) = (Vec::new(), Vec::new(), Vec::new());
         for state in 0..self.states {
             let own = self.members(&self.standardised, labels, state).concat();
-            let parts = if own.is_empty() {
-                vec![]
-            } else {
-                self.kmeans(&own, self.components, random).assign(&own)
-            };
+            let parts =
+                if own.is_empty() { vec![] } else { self.clusters(&own, self.components, random) };
             for component in 0..self.components {
                 // One imagined frame with the spread of all the data keeps a lone frame's Gaussian
                 // broad, and makes an empty one the Gaussian of all the data.

@@ -1,7 +1,5 @@
 //! Rows of probabilities: checking them, drawing from them, and estimating them from counts.
 
-use echosift_simd::fearless_simd::f64x8;
-use echosift_simd::prelude::*;
 use rand::{Rng, RngExt};
 
 use crate::Result;
@@ -26,21 +24,6 @@ pub(crate) fn check(name: &str, values: &[f64], rows: usize, width: usize) -> Re
         ensure!((sum - 1.0).abs() <= TOLERANCE, Model, "the {name} must sum to 1, not {sum}");
     }
     Ok(())
-}
-
-/// A sum in several parts, so that no addition waits for the one before.
-#[inline(always)]
-fn total<S: Simd>(simd: S, values: &[f64]) -> f64 {
-    let (blocks, rest) = values.as_chunks::<8>();
-    if blocks.is_empty() {
-        return rest.iter().sum();
-    }
-    let mut sums = f64x8::splat(simd, 0.0);
-    for block in blocks {
-        sums += f64x8::load_array_ref(simd, block);
-    }
-    let [a, b, c, d, e, f, g, h] = sums.to_array();
-    ((a + c) + (e + g)) + ((b + d) + (f + h)) + rest.iter().sum::<f64>()
 }
 
 /// Scales a row to sum to 1.
@@ -111,12 +94,12 @@ pub(crate) fn estimate(
             .filter(|(_, old)| **old == 0.0)
             .for_each(|(weight, _)| *weight = 0.0);
     }
-    dispatch!(Level::new(), simd => for (row, weights) in rows.chunks_exact_mut(width).zip(weights.chunks_exact(width)) {
-        let total = total(simd, weights);
+    for (row, weights) in rows.chunks_exact_mut(width).zip(weights.chunks_exact(width)) {
+        let total = weights.iter().sum::<f64>();
         if total > NO_DATA {
             // Mixing with the floor keeps the sum at 1.
             let scale = (1.0 - floor * width as f64) / total;
             row.iter_mut().zip(weights).for_each(|(p, weight)| *p = weight * scale + floor);
         }
-    });
+    }
 }

@@ -1,12 +1,9 @@
-//! Baum-Welch: expectation and maximisation in turn, over any number of sequences.
-
-use std::ops::ControlFlow;
+//! The options of training.
 
 use serde::{Deserialize, Serialize};
 
-use crate::emission::slices;
+use crate::Result;
 use crate::error::ensure;
-use crate::{Emission, Hmm, Result, engine};
 
 /// How to train.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -19,7 +16,8 @@ pub struct Training {
     pub tolerance: f64,
     /// Which parameters change.
     pub update: Update,
-    /// The least probability of a symbol, so that one never seen in training has a finite score.
+    /// The least probability of a symbol, and the least Poisson rate, so that what was never seen
+    /// in training has a finite score.
     pub min_probability: f64,
     /// The least variance.
     pub min_variance: f64,
@@ -43,6 +41,18 @@ impl Default for Training {
     }
 }
 
+impl Training {
+    pub(crate) fn check_min_probability(&self, symbols: usize) -> Result<()> {
+        let floor = self.min_probability;
+        ensure!(
+            floor >= 0.0 && floor * (symbols as f64) < 1.0,
+            Option,
+            "the least symbol probability must be from 0 to below 1/{symbols}, not {floor}"
+        );
+        Ok(())
+    }
+}
+
 /// Which parameters training changes. By default, all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Update {
@@ -52,9 +62,9 @@ pub struct Update {
     pub transitions: bool,
     /// The symbols' probabilities, or the weights of a mixture's components.
     pub weights: bool,
-    /// The Gaussians' means.
+    /// The Gaussians' means, or the Poisson rates.
     pub means: bool,
-    /// The Gaussians' variances.
+    /// The Gaussians' variances and covariances.
     pub variances: bool,
 }
 
@@ -73,13 +83,14 @@ pub struct Priors {
     pub start: Vec<f64>,
     /// Added to the count of each open transition.
     pub transitions: Vec<f64>,
-    /// Added to the count of each state's symbols, or components.
+    /// Added to the count of each state's symbols or components, or to its Poisson counts.
     pub weights: Vec<f64>,
     /// The value that each mean is drawn to.
     pub mean: Vec<f64>,
-    /// How many frames that value is worth.
+    /// How many frames that value is worth, or that the Poisson counts are.
     pub mean_frames: Vec<f64>,
-    /// Added to the sum of squared deviations behind each variance.
+    /// Added to the sum of squared deviations behind each of a mixture's
+    /// [`variances`](crate::Mixture::variances). Those that are one parameter pool their sums.
     pub scatter: Vec<f64>,
     /// Added to the number of frames that this sum is divided by.
     pub scatter_frames: Vec<f64>,
@@ -93,80 +104,5 @@ pub(crate) fn check_prior(name: &str, prior: &[f64], parameters: usize) -> Resul
         "the {name} prior has {found} values, not 1 or {parameters}"
     );
     ensure!(prior.iter().all(|value| value.is_finite()), Option, "the {name} prior is not finite");
-    Ok(())
-}
-
-/// Why training ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stop {
-    /// An iteration gained less than the tolerance.
-    Converged,
-    /// All iterations were run.
-    Limit,
-    /// The observer asked for it.
-    Cancelled,
-}
-
-/// How training went.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Fit {
-    /// The log-likelihood of all sequences before each iteration's update.
-    pub log_likelihoods: Vec<f64>,
-    /// Why it ended.
-    pub stop: Stop,
-}
-
-impl<E: Emission> Hmm<E> {
-    /// Trains by Baum-Welch from the present parameters. A state or component that gets no data
-    /// keeps its own.
-    pub fn fit(
-        &mut self,
-        sequences: &[impl AsRef<[E::Value]>],
-        training: &Training,
-    ) -> Result<Fit> {
-        self.fit_observed(sequences, training, &mut |_| ControlFlow::Continue(()))
-    }
-
-    /// As [`fit`](Self::fit), but after each iteration `observer` is given its log-likelihood, and
-    /// may end the training. The model is valid either way.
-    pub fn fit_observed(
-        &mut self,
-        sequences: &[impl AsRef<[E::Value]>],
-        training: &Training,
-        observer: &mut dyn FnMut(f64) -> ControlFlow<()>,
-    ) -> Result<Fit> {
-        let (sequences, states) = (slices(sequences), self.chain.states());
-        ensure!(!training.tolerance.is_nan(), Option, "the tolerance is not a number");
-        check_prior("start", &training.priors.start, states)?;
-        check_prior("transition", &training.priors.transitions, states * states)?;
-        self.emission.check_training(training)?;
-        self.checked(&sequences)?;
-        check_not_empty(&sequences)?;
-
-        let mut expectation = engine::Expectation::new(states, self.emission.source(&sequences));
-        let mut fit = Fit { log_likelihoods: Vec::new(), stop: Stop::Limit };
-        while fit.stop == Stop::Limit && fit.log_likelihoods.len() < training.iterations {
-            let source = self.emission.source(&sequences);
-            let (log_likelihood, counts) = expectation.run(&self.chain, source)?;
-            self.chain.maximise(counts, training);
-            self.emission.maximise(&mut counts.emission, training);
-            let gain = fit.log_likelihoods.last().map(|last| log_likelihood - last);
-            fit.log_likelihoods.push(log_likelihood);
-            if observer(log_likelihood).is_break() {
-                fit.stop = Stop::Cancelled;
-            } else if gain.is_some_and(|gain| gain < training.tolerance) {
-                fit.stop = Stop::Converged;
-            }
-        }
-        Ok(fit)
-    }
-}
-
-pub(crate) fn check_not_empty<V>(sequences: &[&[V]]) -> Result<()> {
-    ensure!(
-        sequences.iter().any(|values| !values.is_empty()),
-        Data,
-        "there is nothing to train on"
-    );
     Ok(())
 }

@@ -10,10 +10,9 @@
 
 use echosift_simd::prelude::*;
 
-use super::cache::Scratch;
-use super::edges::{Edges, Tap};
 use super::forward::{Arithmetic, Mask};
 use super::layout::Layout;
+use super::transitions::{Edges, Tap};
 
 /// Expected transitions are summed in `f32` over about this many frames, then moved to `f64`.
 const FRAMES_PER_SUM: usize = 512;
@@ -49,7 +48,7 @@ pub struct Backward<'a, S: Simd, L: Layout<S>, A: Smoothing<S, L>> {
     edges: &'a Edges<L::Weights>,
     ratios: L::Row<A::Number>,
     /// The flows along each tap, a vector for each of its block's.
-    sums: Scratch<f32x8<S>>,
+    sums: Vec<f32x8<S>>,
     summed_frames: usize,
     /// Whether `ratios` are those of a frame.
     started: bool,
@@ -60,8 +59,7 @@ impl<'a, S: Simd, L: Layout<S>, A: Smoothing<S, L>> Backward<'a, S, L, A> {
     #[simd]
     pub fn new(simd: S, edges: &'a Edges<L::Weights>) -> Self {
         let zero = f32x8::splat(simd, 0.0);
-        let mut sums = Scratch::new(edges.taps.len() * L::BLOCK, zero);
-        sums.fill(zero);
+        let sums = vec![zero; edges.taps.len() * L::BLOCK];
         let ratios = L::row(edges.start.len() * L::BLOCK, A::weight(simd, &edges.real[0], 0));
         Self { edges, ratios, sums, summed_frames: 0, started: false }
     }

@@ -6,12 +6,13 @@
 //! ```
 //!
 //! With a maximum for the sum, it is Viterbi's. Each frame takes out the size of the frame before,
-//! not its own, so that finding the size does not hold up the next step.
+//! not its own, so that inference the size does not hold up the next step.
 
 use echosift_simd::prelude::*;
 
-use super::edges::{Edges, Tap};
-use super::layout::{LANES, Layout};
+use super::float::LANES;
+use super::layout::Layout;
+use super::transitions::{Edges, Tap};
 
 /// A way to hold probabilities in vectors.
 pub trait Arithmetic<S: Simd, L: Layout<S>> {
@@ -46,22 +47,10 @@ pub trait Arithmetic<S: Simd, L: Layout<S>> {
         alpha: &[Self::Number],
     ) -> [Self::Number; 2];
 
-    /// Writes the first whole blocks of `predicted`, if there is a quicker way to do so for a chain
-    /// with no zeros to skip. Returns how many vectors it wrote.
-    #[inline(always)]
-    fn predict_full(
-        _simd: S,
-        _edges: &Edges<L::Weights>,
-        _alpha: &[Self::Number],
-        _predicted: &mut [Self::Number],
-    ) -> usize {
-        0
-    }
-
     /// Adds to the mask those lanes in which a prediction is too small to be trusted.
     #[inline(always)]
-    fn doubt(doubtful: Mask<S, L>, _predicted: &[Self::Number]) -> Mask<S, L> {
-        doubtful
+    fn underflows(underflowed: Mask<S, L>, _predicted: &[Self::Number]) -> Mask<S, L> {
+        underflowed
     }
 
     /// The logarithm of a row's total, in nats.
@@ -124,7 +113,7 @@ impl<'a, S: Simd, L: Layout<S>, A: Arithmetic<S, L>> Forward<'a, S, L, A> {
         let width = alpha.len();
         let predicted = &mut predicted_row.as_mut()[..width];
         let mut taken = L::V::splat(simd, 0.0);
-        let mut doubtful = Mask::<S, L>::splat(simd, false);
+        let mut underflowed = Mask::<S, L>::splat(simd, false);
         let mut kept = kept.chunks_exact_mut(width);
         for (step, emissions) in emissions.enumerate() {
             let emissions = &emissions[..width];
@@ -142,18 +131,17 @@ impl<'a, S: Simd, L: Layout<S>, A: Arithmetic<S, L>> Forward<'a, S, L, A> {
                     kept[index] = keep;
                 }
             }
-            let done = A::predict_full(simd, edges, alpha, predicted) / L::BLOCK;
-            for (block, predicted) in predicted.chunks_exact_mut(L::BLOCK).enumerate().skip(done) {
+            for (block, predicted) in predicted.chunks_exact_mut(L::BLOCK).enumerate() {
                 let sums = A::predict(simd, edges, block, alpha);
                 predicted.copy_from_slice(&sums[..L::BLOCK]);
             }
-            doubtful = A::doubt(doubtful, predicted);
+            underflowed = A::underflows(underflowed, predicted);
         }
         for (total, &taken) in self.taken.iter_mut().zip(taken.as_slice()) {
             *total += f64::from(taken) * A::NATS;
         }
         (self.alpha, self.predicted) = (alpha_row, predicted_row);
-        !doubtful.any_true()
+        !underflowed.any_true()
     }
 
     /// Each lane's log-likelihood so far.

@@ -16,10 +16,10 @@ use std::f64::consts::LN_2;
 
 use echosift_simd::prelude::{fearless_simd::i32x16, *};
 
-use super::cache::Scratch;
-use super::layout::LANES;
-use super::plain::{TRUSTED, inverse_power, octaves};
-use super::tiles::gather;
+use super::dispatch::vectorised;
+use super::float::LANES;
+use super::scaled::{TRUSTED, inverse_power, octaves};
+use super::transpose::gather;
 
 /// Frames between two scalings. Weights are mostly within a few octaves of their row's largest.
 const PERIOD: usize = 16;
@@ -32,8 +32,8 @@ pub struct Pair<'a> {
     pub weights: &'a [f32],
 }
 
-/// The log-likelihood of all the sequences under each of up to [`LANES`] models, or nothing if plain
-/// numbers cannot hold one.
+/// The log-likelihood of all the sequences under each of up to [`LANES`] models, or nothing if
+/// scaled numbers cannot hold one.
 pub fn score_pairs(models: &[Pair], sequences: &[&[u32]]) -> Option<Vec<f64>> {
     let totals = vectorised!(simd => score(simd, models, sequences))?;
     Some(totals[..models.len()].to_vec())
@@ -78,7 +78,7 @@ fn score<S: Simd>(simd: S, models: &[Pair], sequences: &[&[u32]]) -> Option<[f64
     let (start, stay, leave) = ([chain[0], chain[1]], [chain[2], chain[5]], [chain[3], chain[4]]);
 
     // Emissions are `gain` times too large, and still at most 1.
-    let mut table = Scratch::new(2 * symbols, one);
+    let mut table = vec![one; 2 * symbols];
     gather(simd, &rows, &mut table);
     let (first, second) = table.split_at_mut(symbols);
     let sums = [sum(simd, first), sum(simd, second)];

@@ -1,5 +1,5 @@
 //! The E-step of a two-state discrete model on little data, which the detectors repeat hundreds of
-//! times a trial. Planning batches would take longer than the sums.
+//! times a trial. Scheduling batches would take longer than the sums.
 //!
 //! A vector holds both states of four sequences. Each step waits for the one before, so it is kept
 //! to two operations in a row, and symbols are looked up and counted during the wait. With `j` the
@@ -16,10 +16,12 @@ use std::f64::consts::LN_2;
 use echosift_simd::fearless_simd::{f64x2, f64x8, mask32x8};
 use echosift_simd::prelude::*;
 
-use super::plain::{FLOOR, TRUSTED, inverse_power, narrow, narrow_eight, octaves};
-use super::plan::{SHORTEST_CUT, THREADED_CELLS};
-use super::{Counts, Source};
-use crate::{Chain, Discrete, Emission};
+use super::emissions::{Source, Symbols};
+use super::float::narrow;
+use super::scaled::{FLOOR, TRUSTED, inverse_power, narrow_eight, octaves};
+use super::schedule::{SHORTEST_CUT, THREADED_CELLS};
+use super::statistics::Statistics;
+use super::transitions::Transitions;
 
 /// Sequences in a vector.
 const WIDTH: usize = 4;
@@ -93,8 +95,8 @@ impl TwoState {
     pub fn new(source: Source) -> Option<Self> {
         let Source::Symbols(emission, sequences) = source else { return None };
         let lengths = || sequences.iter().map(|sequence| sequence.len());
-        let longest = lengths().max()?.next_multiple_of(PERIOD);
-        let small = longest <= SHORTEST_CUT && 2 * lengths().sum::<usize>() < THREADED_CELLS;
+        let longest = lengths().max()?;
+        let small = longest < SHORTEST_CUT && 2 * lengths().sum::<usize>() < THREADED_CELLS;
         if emission.states() != 2 || !small {
             return None;
         }
@@ -104,7 +106,7 @@ impl TwoState {
             let lanes: [&[u32]; WIDTH] =
                 std::array::from_fn(|lane| sequences.get(lane).map_or(&[][..], |it| it));
             let frame = |at: usize| {
-                let spare = emission.symbols() as u32;
+                let spare = emission.symbols as u32;
                 std::array::from_fn(|lane| lanes[lane].get(at).copied().unwrap_or(spare))
             };
             let symbols = (0..lanes[0].len().next_multiple_of(PERIOD)).map(frame).collect();
@@ -112,25 +114,25 @@ impl TwoState {
         };
         Some(Self {
             groups: sequences.chunks(WIDTH).map(group).collect(),
-            table: vec![0.0; (emission.symbols() + 1).next_multiple_of(8)],
-            sums: vec![[0.0; 2]; emission.symbols()],
-            lattice: vec![Frame::default(); longest],
-            taken: vec![[0; 2 * WIDTH]; longest / PERIOD + 1],
+            table: vec![0.0; (emission.symbols + 1).next_multiple_of(8)],
+            sums: vec![[0.0; 2]; emission.symbols],
+            lattice: vec![Frame::default(); longest.next_multiple_of(PERIOD)],
+            taken: vec![[0; 2 * WIDTH]; longest.div_ceil(PERIOD) + 1],
         })
     }
 
-    /// The log-likelihood of all the sequences, with their `counts`, or nothing if plain numbers
+    /// The log-likelihood of all the sequences, with their `counts`, or nothing if scaled numbers
     /// cannot hold them.
     #[simd]
     pub fn expect<S: Simd>(
         &mut self,
         simd: S,
-        chain: &Chain,
-        emission: &Discrete,
-        counts: &mut Counts,
+        chain: Transitions,
+        emission: Symbols,
+        counts: &mut Statistics,
     ) -> Option<f64> {
         let Self { groups, table, sums, lattice, taken } = self;
-        let (first, second) = emission.probabilities().split_at(emission.symbols());
+        let (first, second) = emission.probabilities.split_at(emission.symbols);
         let (firsts, seconds) = (first.as_chunks::<8>(), second.as_chunks::<8>());
         for ((rows, first), second) in table.chunks_exact_mut(8).zip(firsts.0).zip(seconds.0) {
             write_rows(simd, first, second, rows);
@@ -141,7 +143,7 @@ impl TwoState {
         }
         write_rows(simd, &rest[0], &rest[1], &mut table[8 * firsts.0.len()..][..8]);
         sums.fill([0.0; 2]);
-        let (start, transitions) = (chain.start(), chain.transitions());
+        let (start, transitions) = (chain.start, chain.matrix);
         let weights = Weights {
             start: for_states(simd, start[0], start[1]),
             stay: for_states(simd, transitions[0], transitions[3]),
@@ -159,8 +161,8 @@ impl TwoState {
         counts.transitions.clear();
         let flows = [stays[0], leaves[0], leaves[1], stays[1]];
         counts.transitions.extend(flows.iter().zip(transitions).map(|(flow, p)| flow * p));
-        counts.emission.resize(2 * emission.symbols(), 0.0);
-        let (first, second) = counts.emission.split_at_mut(emission.symbols());
+        counts.sums.resize(2 * emission.symbols, 0.0);
+        let (first, second) = counts.sums.split_at_mut(emission.symbols);
         for ((first, second), sums) in first.iter_mut().zip(second).zip(&*sums) {
             [*first, *second] = *sums;
         }

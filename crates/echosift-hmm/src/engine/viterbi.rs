@@ -1,17 +1,16 @@
 //! Logarithms, with a maximum in place of each sum: the arithmetic of the most probable path.
 //!
-//! No pointers are kept on the way forward. Finding them for every state would more than double the
+//! No pointers are kept on the way forward. Inference them for every state would more than double the
 //! work, and the way back needs only one a frame.
 
 use echosift_simd::fearless_simd::u32x16;
 use echosift_simd::prelude::*;
 
-use super::cache::Scratch;
-use super::edges::{Edges, Tap};
+use super::float::LANES;
 use super::forward::{Arithmetic, Mask};
-use super::layout::{LANES, Layout};
-use super::tiles::gather;
-use crate::Chain;
+use super::layout::Layout;
+use super::transitions::{Arrivals, Edges, Tap};
+use super::transpose::gather;
 
 /// See the module.
 pub struct Viterbi;
@@ -68,30 +67,6 @@ impl<S: Simd, L: Layout<S>> Arithmetic<S, L> for Viterbi {
     }
 }
 
-/// The logarithms of the transitions into each state, in rows of whole vectors.
-pub struct Arrivals {
-    length: usize,
-    logs: Vec<f32>,
-}
-
-impl Arrivals {
-    pub fn new(chain: &Chain) -> Self {
-        let (states, length) = (chain.states(), chain.states().next_multiple_of(8));
-        let mut logs = vec![f32::NEG_INFINITY; states * length];
-        for (from, row) in chain.transitions().chunks(states).enumerate() {
-            for (to, p) in row.iter().enumerate().filter(|&(_, &p)| p > 0.0) {
-                logs[to * length + from] = p.ln() as f32;
-            }
-        }
-        Self { length, logs }
-    }
-
-    #[inline(always)]
-    fn to_state(&self, state: u32) -> &[f32] {
-        &self.logs[state as usize * self.length..][..self.length]
-    }
-}
-
 /// A vector through whose rows paths can be followed back. Of equally good ways, that from the
 /// highest state wins, as in hmmlearn.
 pub trait Traced<S: Simd>: Sized {
@@ -104,9 +79,9 @@ pub trait Traced<S: Simd>: Sized {
 impl<S: Simd> Traced<S> for f32x16<S> {
     #[simd]
     fn trace(simd: S, arrivals: &Arrivals, alpha: &[Self], width: usize, paths: &mut [Vec<u32>]) {
-        let states = arrivals.logs.len() / arrivals.length;
+        let states = arrivals.states();
         let mut ways = vec![Self::splat(simd, 0.0); states];
-        let mut steps = Scratch::new(alpha.len() / width, u32x16::splat(simd, 0));
+        let mut steps = vec![u32x16::splat(simd, 0); alpha.len() / width];
         let (mut to, mut end) = (u32x16::splat(simd, 0), steps.len());
         while end > 0 {
             for (lane, path) in paths.iter().enumerate().filter(|(_, path)| path.len() == end) {
@@ -136,7 +111,9 @@ impl<S: Simd> Traced<S> for f32x16<S> {
             }
             end = shorter.unwrap_or(0);
         }
-        unzip(simd, &steps, paths);
+        for (lane, path) in paths.iter_mut().enumerate() {
+            path.iter_mut().zip(&steps).for_each(|(state, step)| *state = step[lane]);
+        }
     }
 }
 
@@ -154,33 +131,11 @@ fn best_ways<S: Simd>(simd: S, alpha: &[f32x16<S>], ways: &[f32x16<S>]) -> u32x1
     from
 }
 
-/// Copies each lane of the steps to its path.
-#[inline(always)]
-fn unzip<S: Simd>(simd: S, steps: &[u32x16<S>], paths: &mut [Vec<u32>]) {
-    for (half, paths) in paths.chunks_mut(8).enumerate() {
-        let blocks = paths.iter().map(Vec::len).min().unwrap_or(0) / 8;
-        for (block, steps) in steps.as_chunks::<8>().0[..blocks].iter().enumerate() {
-            let mut square = [f32x8::splat(simd, 0.0); 8];
-            for (vector, step) in square.iter_mut().zip(steps) {
-                *vector = u32x8::from_slice(simd, &step.as_slice()[8 * half..][..8]).bitcast();
-            }
-            for (path, states) in paths.iter_mut().zip(vector::transpose(square)) {
-                states.to_bits().store_slice(&mut path[8 * block..][..8]);
-            }
-        }
-        for (lane, path) in (8 * half..).zip(paths) {
-            for (state, step) in path.iter_mut().zip(steps).skip(8 * blocks) {
-                *state = step[lane];
-            }
-        }
-    }
-}
-
 /// A lane a state.
 impl<S: Simd> Traced<S> for f32x8<S> {
     #[simd]
     fn trace(simd: S, arrivals: &Arrivals, alpha: &[Self], width: usize, paths: &mut [Vec<u32>]) {
-        let (path, last) = (&mut paths[0], (arrivals.logs.len() / arrivals.length - 1) as u32);
+        let (path, last) = (&mut paths[0], (arrivals.states() - 1) as u32);
         let Some((&mut mut to, earlier)) = path.split_last_mut() else { return };
         for (state, row) in earlier.iter_mut().zip(alpha.chunks_exact(width)).rev() {
             let mut best = Self::splat(simd, f32::NEG_INFINITY);

@@ -26,7 +26,7 @@ fn check_against<E: Exact>(
     }
 }
 
-fn check<E: Exact>(model: &Hmm<E>, sequences: &[Vec<E::Value>]) {
+pub fn check<E: Exact>(model: &Hmm<E>, sequences: &[Vec<E::Value>]) {
     check_against(recursions, model, sequences);
 }
 

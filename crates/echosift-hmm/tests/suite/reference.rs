@@ -2,7 +2,7 @@
 
 use std::f64::consts::TAU;
 
-use echosift_hmm::{Chain, Discrete, Emission, Mixture};
+use echosift_hmm::{Chain, Discrete, Emission, Mixture, Multinomial, Poisson};
 
 pub fn log_sum(terms: impl Iterator<Item = f64> + Clone) -> f64 {
     let top = terms.clone().fold(f64::MIN, f64::max);
@@ -32,12 +32,69 @@ impl Exact for Mixture {
     }
 }
 
+fn ln_factorial(count: f32) -> f64 {
+    (2..=count as u32).map(|factor| f64::from(factor).ln()).sum()
+}
+
+/// `sum(x ln value - ln x!) + rest(frame, row)`, for each frame and each row of the table.
+fn count_logs(
+    table: &[f64],
+    width: usize,
+    sequence: &[f32],
+    rest: fn(&[f32], &[f64]) -> f64,
+) -> Vec<f64> {
+    let log = |frame: &[f32], row: &[f64]| {
+        let terms =
+            frame.iter().zip(row).map(|(&x, value)| f64::from(x) * value.ln() - ln_factorial(x));
+        terms.sum::<f64>() + rest(frame, row)
+    };
+    sequence
+        .chunks(width)
+        .flat_map(|frame| table.chunks(width).map(move |row| log(frame, row)))
+        .collect()
+}
+
+impl Exact for Poisson {
+    fn logs(&self, sequence: &[f32]) -> Vec<f64> {
+        count_logs(self.rates(), self.dimensions(), sequence, |_, row| -row.iter().sum::<f64>())
+    }
+}
+
+impl Exact for Multinomial {
+    fn logs(&self, sequence: &[f32]) -> Vec<f64> {
+        let trials = |frame: &[f32], _: &[f64]| ln_factorial(frame.iter().sum());
+        count_logs(self.probabilities(), self.dimensions(), sequence, trials)
+    }
+}
+
+/// `x' matrix^-1 x + ln det(2 pi matrix)`, by Gaussian elimination.
+fn matrix_cost(mut matrix: Vec<f64>, mut x: Vec<f64>) -> f64 {
+    let (size, mut cost) = (x.len(), 0.0);
+    for k in 0..size {
+        let pivot = matrix[k * size + k];
+        cost += x[k] * x[k] / pivot + (TAU * pivot).ln();
+        for i in k + 1..size {
+            let times = matrix[i * size + k] / pivot;
+            x[i] -= times * x[k];
+            (k..size).for_each(|j| matrix[i * size + j] -= times * matrix[k * size + j]);
+        }
+    }
+    cost
+}
+
 /// `ln (weight * density)`, a row of Gaussians a frame.
 pub fn weighted_densities(mixture: &Mixture, sequence: &[f32]) -> Vec<f64> {
     let logs: Vec<_> = mixture.variances().iter().map(|variance| (TAU * variance).ln()).collect();
     let mut terms = Vec::new();
     for frame in sequence.chunks(mixture.dimensions()) {
         for (gaussian, weight) in mixture.weights().iter().enumerate() {
+            if mixture.covariance().is_matrix() {
+                let (size, means) = (frame.len(), &mixture.means()[gaussian * frame.len()..]);
+                let matrix = mixture.variances()[gaussian * size * size..][..size * size].to_vec();
+                let offsets = frame.iter().zip(means).map(|(&x, mean)| f64::from(x) - mean);
+                terms.push(weight.ln() - 0.5 * matrix_cost(matrix, offsets.collect()));
+                continue;
+            }
             let cost = frame.iter().zip(gaussian * frame.len()..).map(|(&x, at)| {
                 (f64::from(x) - mixture.means()[at]).powi(2) / mixture.variances()[at] + logs[at]
             });

@@ -5,36 +5,38 @@ use std::ops::Range;
 
 use echosift_simd::prelude::*;
 
-use super::Source;
 use super::frames::Frames;
-use super::layout::{LANES, Vector};
-use super::plan::Piece;
-use super::table::row_length;
-use super::tiles::{gather, scatter};
+use super::source::Source;
+use super::symbols::row_length;
+use crate::engine::float::{LANES, Vector};
+use crate::engine::segment::Segment;
+use crate::engine::transpose::{gather, scatter};
 
 /// The observations of one batch.
-pub struct Feed<'a, S: Simd> {
+pub struct Emissions<'a, S: Simd> {
     source: Source<'a>,
     states: usize,
-    pieces: &'a [Piece],
+    segments: &'a [Segment],
     /// For continuous frames.
     frames: Option<Frames<'a, S>>,
 }
 
-impl<'a, S: Simd> Feed<'a, S> {
-    /// A feed that can count if `keeps` is set.
+impl<'a, S: Simd> Emissions<'a, S> {
+    /// Emissions that can count if `keeps` is set.
     pub fn new(
         simd: S,
         source: Source<'a>,
         states: usize,
-        pieces: &'a [Piece],
+        segments: &'a [Segment],
         keeps: bool,
     ) -> Self {
         let frames = match source {
-            Source::Frames(mixture, all) => Some(Frames::new(simd, mixture, all, pieces, keeps)),
+            Source::Frames(densities, all) => {
+                Some(Frames::new(simd, densities, all, segments, keeps))
+            }
             _ => None,
         };
-        Self { source, states, pieces, frames }
+        Self { source, states, segments, frames }
     }
 
     /// What has been taken out of a lane's emissions so far to keep them in range, in nats.
@@ -51,17 +53,17 @@ impl<'a, S: Simd> Feed<'a, S> {
 
     /// Each lane's observations from frame `first` on. A lane that has none borrows another's.
     fn lanes<T>(&self, sequences: &[&'a [T]], width: usize, first: usize) -> [&'a [T]; LANES] {
-        let running = |piece: &&Piece| piece.length > first;
-        let spare = self.pieces.iter().find(running).expect("a span is within some piece");
+        let running = |segment: &&Segment| segment.length > first;
+        let spare = self.segments.iter().find(running).expect("a span is within some segment");
         std::array::from_fn(|lane| {
-            let piece = self.pieces.get(lane).filter(running).unwrap_or(spare);
-            &sequences[piece.sequence][(piece.first + first) * width..]
+            let segment = self.segments.get(lane).filter(running).unwrap_or(spare);
+            &sequences[segment.sequence][(segment.first + first) * width..]
         })
     }
 
     /// The lanes to which the frames of a span belong.
     fn owners(&self, span: &Range<usize>) -> impl Iterator<Item = usize> {
-        (0..self.pieces.len()).filter(|&lane| self.pieces[lane].own.contains(&span.start))
+        (0..self.segments.len()).filter(|&lane| self.segments[lane].own.contains(&span.start))
     }
 
     fn frames(&mut self) -> &mut Frames<'a, S> {
@@ -69,15 +71,15 @@ impl<'a, S: Simd> Feed<'a, S> {
     }
 }
 
-/// A vector whose rows a feed can fill and read. `rows` always has one for each frame of `span`.
-pub trait Fed<S: Simd>: Vector<S> {
+/// A vector whose rows [`Emissions`] can fill and read. `rows` always has one for each frame of `span`.
+pub trait EmissionRows<S: Simd>: Vector<S> {
     /// Writes emission probabilities, or their logarithms. Supplied ones come only as the latter.
-    fn fill(simd: S, feed: &mut Feed<S>, span: Range<usize>, logs: bool, rows: &mut [Self]);
+    fn fill(simd: S, feed: &mut Emissions<S>, span: Range<usize>, logs: bool, rows: &mut [Self]);
 
     /// Adds posteriors to the emission's counts. It may change them.
     fn count(
         simd: S,
-        feed: &mut Feed<S>,
+        feed: &mut Emissions<S>,
         span: Range<usize>,
         rows: &mut [Self],
         counts: &mut [f64],
@@ -93,9 +95,9 @@ fn count_symbol<S: Simd>(row: &[f32x8<S>], counts: &mut [f64]) {
 }
 
 /// A lane a sequence.
-impl<S: Simd> Fed<S> for f32x16<S> {
+impl<S: Simd> EmissionRows<S> for f32x16<S> {
     #[simd]
-    fn fill(simd: S, feed: &mut Feed<S>, span: Range<usize>, logs: bool, rows: &mut [Self]) {
+    fn fill(simd: S, feed: &mut Emissions<S>, span: Range<usize>, logs: bool, rows: &mut [Self]) {
         let (states, width) = (feed.states, rows.len() / span.len());
         let mut frames: [&[f32]; LANES] = [&[]; LANES];
         match feed.source {
@@ -140,7 +142,7 @@ impl<S: Simd> Fed<S> for f32x16<S> {
     #[simd]
     fn count(
         simd: S,
-        feed: &mut Feed<S>,
+        feed: &mut Emissions<S>,
         span: Range<usize>,
         rows: &mut [Self],
         counts: &mut [f64],
@@ -189,9 +191,9 @@ impl<S: Simd> Fed<S> for f32x16<S> {
 }
 
 /// A lane a state.
-impl<S: Simd> Fed<S> for f32x8<S> {
+impl<S: Simd> EmissionRows<S> for f32x8<S> {
     #[simd]
-    fn fill(simd: S, feed: &mut Feed<S>, span: Range<usize>, logs: bool, rows: &mut [Self]) {
+    fn fill(simd: S, feed: &mut Emissions<S>, span: Range<usize>, logs: bool, rows: &mut [Self]) {
         let (states, width) = (feed.states, rows.len() / span.len());
         match feed.source {
             Source::Symbols(emission, sequences) => {
@@ -215,7 +217,7 @@ impl<S: Simd> Fed<S> for f32x8<S> {
     #[simd]
     fn count(
         simd: S,
-        feed: &mut Feed<S>,
+        feed: &mut Emissions<S>,
         span: Range<usize>,
         rows: &mut [Self],
         counts: &mut [f64],

@@ -1,33 +1,28 @@
-//! Probabilities as plain `f32`, scaled frame by frame: the fastest arithmetic, and a checked one.
+//! Probabilities as plain `f32`, scaled frame by frame (Rabiner): the fastest arithmetic, and a
+//! checked one.
 //!
 //! What underflows changes a prediction by at most about [`NEGLIGIBLE`]. So while every prediction
 //! is at least [`TRUSTED`], all are right to rounding. Otherwise the work is redone in
-//! [`Wide`](super::wide::Wide).
+//! [`Extended`](super::extended::Extended).
 
 use std::f64::consts::LN_2;
 
 use echosift_simd::prelude::*;
 
 use super::backward::Smoothing;
-use super::edges::{Edges, PANEL, Tap};
+use super::float::{EXPONENT, NEGLIGIBLE, OCTAVE, ONE, Vector, halved};
 use super::forward::{Arithmetic, Mask};
-use super::layout::{EXPONENT, Layout, OCTAVE, ONE, Vector, halved};
+use super::layout::Layout;
+use super::transitions::{Edges, Tap};
 
 /// See the module.
 pub const TRUSTED: f32 = halved(72);
-const NEGLIGIBLE: f32 = halved(100);
 /// Two transitions of this probability in a row leave a prediction far above [`TRUSTED`].
 pub const WITHIN_REACH: f64 = halved(24) as f64;
 /// Added to products so that none is subnormal, which some processors take a hundred cycles over.
 pub const FLOOR: f32 = halved(120);
 
-/// A probability as this arithmetic takes it.
-#[inline(always)]
-pub fn narrow(probability: f64) -> f32 {
-    if probability < NEGLIGIBLE.into() { 0.0 } else { probability as f32 }
-}
-
-/// [`narrow`] in each lane.
+/// [`narrow`](super::float::narrow) in each lane.
 #[inline(always)]
 pub fn narrow_eight<S: Simd>(simd: S, probabilities: &[f64; 8]) -> f32x8<S> {
     let (low, high) = fearless_simd::f64x8::load_array_ref(simd, probabilities).split();
@@ -48,7 +43,7 @@ pub fn octaves<S: Simd, V: Vector<S>>(value: V) -> V::Bits {
 }
 
 /// See the module.
-pub struct Plain;
+pub struct Scaled;
 
 /// A state in a frame.
 #[derive(Clone, Copy)]
@@ -58,7 +53,7 @@ pub struct Kept<V> {
     emission: V,
 }
 
-impl<S: Simd, L: Layout<S>> Arithmetic<S, L> for Plain {
+impl<S: Simd, L: Layout<S>> Arithmetic<S, L> for Scaled {
     type Number = L::V;
     type Kept = Kept<L::V>;
     const LOGS: bool = false;
@@ -108,34 +103,12 @@ impl<S: Simd, L: Layout<S>> Arithmetic<S, L> for Plain {
     }
 
     #[inline(always)]
-    fn predict_full(
-        simd: S,
-        edges: &Edges<L::Weights>,
-        alpha: &[L::V],
-        predicted: &mut [L::V],
-    ) -> usize {
-        if L::PAIR || L::STATES > 1 {
-            return 0;
-        }
-        for (panel, predicted) in edges.panels.iter().zip(predicted.as_chunks_mut::<PANEL>().0) {
-            let mut sums = [L::V::splat(simd, FLOOR); PANEL];
-            for (&from, weights) in alpha.iter().zip(panel) {
-                for (sum, &weight) in sums.iter_mut().zip(weights) {
-                    *sum = from.mul_add(weight, *sum);
-                }
-            }
-            *predicted = sums;
-        }
-        edges.panels.len() * PANEL
-    }
-
-    #[inline(always)]
-    fn doubt(doubtful: Mask<S, L>, predicted: &[L::V]) -> Mask<S, L> {
+    fn underflows(underflowed: Mask<S, L>, predicted: &[L::V]) -> Mask<S, L> {
         let mut least = predicted[0];
         for &value in &predicted[1..] {
             least = least.min(value);
         }
-        doubtful | least.simd_lt(TRUSTED)
+        underflowed | least.simd_lt(TRUSTED)
     }
 
     #[inline(always)]
@@ -153,7 +126,7 @@ impl<S: Simd, L: Layout<S>> Arithmetic<S, L> for Plain {
 }
 
 /// The weight is `gamma / alpha`, the textbook's scaled `beta`.
-impl<S: Simd, L: Layout<S>> Smoothing<S, L> for Plain {
+impl<S: Simd, L: Layout<S>> Smoothing<S, L> for Scaled {
     #[inline(always)]
     fn last(simd: S, _: &[Kept<L::V>], weights: &mut [L::V]) {
         weights.fill(L::V::splat(simd, 1.0));

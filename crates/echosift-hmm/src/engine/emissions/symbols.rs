@@ -1,8 +1,7 @@
 //! A discrete emission as the kernels read it: by symbol, so that a frame is one short row.
 
-use super::cache::Cache;
-use super::plain;
-use crate::{Discrete, Emission};
+use crate::engine::cache::Cache;
+use crate::engine::float::narrow;
 
 /// How many values a symbol's row has, with its padding.
 pub fn row_length(states: usize) -> usize {
@@ -16,20 +15,33 @@ pub struct Tables {
     logs: Cache<Vec<f32>>,
 }
 
-impl Tables {
-    pub fn get(&self, emission: &Discrete, logs: bool) -> &[f32] {
+/// The table, a row of symbols a state, and what is derived from it.
+#[derive(Clone, Copy)]
+pub struct Symbols<'a> {
+    pub symbols: usize,
+    pub probabilities: &'a [f64],
+    pub tables: &'a Tables,
+}
+
+impl<'a> Symbols<'a> {
+    pub fn states(self) -> usize {
+        self.probabilities.len() / self.symbols
+    }
+
+    /// A row of states a symbol.
+    pub fn table(self, logs: bool) -> &'a [f32] {
         if logs {
-            self.logs.get(|| by_symbol(emission, |p| p.ln() as f32))
+            self.tables.logs.get(|| by_symbol(self, |p| p.ln() as f32))
         } else {
-            self.probabilities.get(|| by_symbol(emission, plain::narrow))
+            self.tables.probabilities.get(|| by_symbol(self, narrow))
         }
     }
 }
 
-fn by_symbol(emission: &Discrete, convert: impl Fn(f64) -> f32) -> Vec<f32> {
+fn by_symbol(emission: Symbols, convert: impl Fn(f64) -> f32) -> Vec<f32> {
     let length = row_length(emission.states());
-    let mut rows = vec![0.0; emission.symbols() * length];
-    for (state, probabilities) in emission.probabilities().chunks(emission.symbols()).enumerate() {
+    let mut rows = vec![0.0; emission.symbols * length];
+    for (state, probabilities) in emission.probabilities.chunks(emission.symbols).enumerate() {
         for (row, &probability) in rows.chunks_exact_mut(length).zip(probabilities) {
             row[state] = convert(probability);
         }

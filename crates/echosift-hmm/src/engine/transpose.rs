@@ -3,7 +3,7 @@
 
 use echosift_simd::prelude::*;
 
-use super::layout::LANES;
+use super::float::LANES;
 
 /// Fills the tile from the first values of each lane's row.
 #[inline(always)]

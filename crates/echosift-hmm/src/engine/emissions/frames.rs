@@ -1,6 +1,6 @@
-//! The continuous frames of a batch, as tiles for [`Gaussians`].
+//! The frames of a batch, as tiles for [`Densities`].
 //!
-//! A column is eight frames: one from each of eight pieces, or consecutive ones of a piece that runs
+//! A column is eight frames: one from each of eight segments, or consecutive ones of a segment that runs
 //! alone. The second eight lanes of a batch have columns only while one of them runs, so a batch
 //! that is half empty costs half as much.
 
@@ -10,19 +10,19 @@ use std::ops::Range;
 use echosift_simd::fearless_simd::mask32x16;
 use echosift_simd::prelude::*;
 
-use super::cache::Scratch;
-use super::gaussians::{COLUMNS, Densities, Gaussians, Tile};
-use super::layout::LANES;
-use super::plan::Piece;
-use super::tiles::gather_eight;
-use crate::{Emission, Mixture};
+use super::densities::{Densities, Terms};
+use super::tile::{COLUMNS, Tile};
+use crate::engine::float::LANES;
+use crate::engine::segment::Segment;
+use crate::engine::transpose::gather_eight;
+use crate::engine::workspace::Scratch;
 
 /// See the module.
 pub struct Frames<'a, S: Simd> {
-    gaussians: &'a Gaussians,
+    densities: &'a Densities,
     states: usize,
-    /// Each lane's values from its piece's start on, and where its last frame is in them. A lane
-    /// with no piece borrows the first.
+    /// Each lane's values from its segment's start on, and where its last frame is in them. A lane
+    /// with no segment borrows the first.
     lanes: [(&'a [f32], usize); LANES],
     alone: bool,
     /// How many steps have two columns.
@@ -46,33 +46,35 @@ impl<'a, S: Simd> Frames<'a, S> {
     /// Frames that can be counted if `keeps` is set.
     pub fn new(
         simd: S,
-        mixture: &'a Mixture,
+        densities: &'a Densities,
         sequences: &[&'a [f32]],
-        pieces: &[Piece],
+        segments: &[Segment],
         keeps: bool,
     ) -> Self {
-        let (gaussians, states, alone) = (mixture.gaussians(), mixture.states(), pieces.len() == 1);
-        let longest = |from| pieces.iter().skip(from).map(|piece| piece.length).max().unwrap_or(0);
+        let (states, alone) = (densities.states, segments.len() == 1);
+        let longest =
+            |from| segments.iter().skip(from).map(|segment| segment.length).max().unwrap_or(0);
         let columns = if alone { longest(0).div_ceil(8) } else { longest(0) + longest(8) };
         let tiles = if keeps { columns.div_ceil(COLUMNS) } else { 1 };
         let zero = [f32x8::splat(simd, 0.0); COLUMNS];
         let lane = |lane: usize| {
-            let (piece, width) = (pieces.get(lane).unwrap_or(&pieces[0]), gaussians.dimensions);
+            let (segment, width) =
+                (segments.get(lane).unwrap_or(&segments[0]), densities.dimensions);
             (
-                &sequences[piece.sequence][piece.first * width..],
-                piece.length.saturating_sub(1) * width,
+                &sequences[segment.sequence][segment.first * width..],
+                segment.length.saturating_sub(1) * width,
             )
         };
         Self {
-            gaussians,
+            densities,
             states,
             lanes: std::array::from_fn(lane),
             alone,
             wide_steps: longest(8),
             columns,
             keeps,
-            values: Scratch::new(tiles * gaussians.dimensions, zero),
-            terms: Scratch::new(tiles * gaussians.len(), zero),
+            values: Scratch::new(tiles * densities.dimensions, zero),
+            terms: Scratch::new(tiles * densities.len(), zero),
             totals: Scratch::new(tiles * states, zero),
             latest: None,
             logs: Scratch::new(states, zero),
@@ -81,7 +83,7 @@ impl<'a, S: Simd> Frames<'a, S> {
         }
     }
 
-    /// The columns of one step of pieces that run together.
+    /// The columns of one step of segments that run together.
     #[inline(always)]
     fn columns_of(&self, step: usize) -> Range<usize> {
         let first = |step: usize| step + step.min(self.wide_steps);
@@ -99,7 +101,7 @@ impl<'a, S: Simd> Frames<'a, S> {
         for (lane, row) in rows.iter_mut().enumerate() {
             let (values, last) = self.lanes[8 * half + lane];
             let frame = if self.alone { 8 * column + lane } else { step };
-            *row = &values[last.min(frame * self.gaussians.dimensions)..];
+            *row = &values[last.min(frame * self.densities.dimensions)..];
         }
         rows
     }
@@ -107,23 +109,23 @@ impl<'a, S: Simd> Frames<'a, S> {
     /// Makes a tile the latest.
     #[simd]
     fn evaluate(&mut self, simd: S, tile: usize, logs: bool) {
-        let (gaussians, at) = (self.gaussians, if self.keeps { tile } else { 0 });
+        let (densities, at) = (self.densities, if self.keeps { tile } else { 0 });
         let part = |width: usize| at * width..(at + 1) * width;
         for column in 0..COLUMNS {
             gather_eight(
                 simd,
                 &self.rows(tile * COLUMNS + column),
-                &mut self.values[part(gaussians.dimensions)],
+                &mut self.values[part(densities.dimensions)],
                 #[inline(always)]
                 |tile| tile[column].as_mut_array(),
             );
         }
-        let values = &self.values[part(gaussians.dimensions)];
-        let terms = &mut self.terms[part(gaussians.len())];
-        let found = Densities { terms, totals: &mut self.totals[part(self.states)] };
+        let values = &self.values[part(densities.dimensions)];
+        let terms = &mut self.terms[part(densities.len())];
+        let found = Terms { terms, totals: &mut self.totals[part(self.states)] };
         match logs {
-            true => gaussians.logs(simd, values, found, &mut self.logs),
-            false => self.octaves = gaussians.scaled(simd, values, found),
+            true => densities.logs(simd, values, found, &mut self.logs),
+            false => self.octaves = densities.scaled(simd, values, found),
         }
         self.latest = Some(tile);
     }
@@ -143,7 +145,7 @@ impl<'a, S: Simd> Frames<'a, S> {
         if logs { &self.logs } else { &self.totals[first..][..self.states] }
     }
 
-    /// Writes a row of emissions for each step of the span, with a lane a piece.
+    /// Writes a row of emissions for each step of the span, with a lane a segment.
     #[simd]
     pub fn fill_together(
         &mut self,
@@ -156,8 +158,7 @@ impl<'a, S: Simd> Frames<'a, S> {
         let mut octaves = [zero; 2];
         for (step, row) in span.zip(rows.chunks_exact_mut(width)) {
             row[width - 1] = zero.combine(zero);
-            let columns = self.columns_of(step);
-            for (half, column) in columns.clone().enumerate() {
+            for (half, column) in self.columns_of(step).enumerate() {
                 for (vector, tile) in row.iter_mut().zip(self.emissions(simd, column, logs)) {
                     let values = tile[column % COLUMNS];
                     *vector = match half {
@@ -251,6 +252,6 @@ impl<'a, S: Simd> Frames<'a, S> {
                 self.weigh(column, state, f32x8::splat(simd, 0.0));
             }
         }
-        self.gaussians.count(simd, &self.values, &self.terms, &self.totals, counts);
+        self.densities.count(simd, &self.values, &self.terms, &self.totals, counts);
     }
 }

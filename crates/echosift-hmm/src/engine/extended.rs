@@ -1,4 +1,4 @@
-//! Probabilities with an exponent of their own, in a second `f32`.
+//! Extended-range probabilities: each has an exponent of its own, in a second `f32`.
 //!
 //! Densities of many dimensions put states thousands of nats apart, and in a banded chain the one
 //! behind may be the only way on. These numbers have the range of logarithms, but their sums need
@@ -9,20 +9,18 @@ use std::f32::consts::{LN_2, LOG2_E};
 use echosift_simd::prelude::*;
 
 use super::backward::Smoothing;
-use super::edges::{Edges, Tap};
+use super::float::{EXPONENT, LEAST_POSTERIOR, OCTAVE, ONE, Vector, exp2_near_zero, halved};
 use super::forward::{Arithmetic, Mask};
-use super::layout::{EXPONENT, Layout, OCTAVE, ONE, Vector, exp2_near_zero, halved};
+use super::layout::Layout;
+use super::transitions::{Edges, Tap};
 
-/// Finite log-likelihoods are held within this many nats of 0, so that exponents do not overflow.
-pub const LARGEST_LOG: f32 = 1e25;
 /// A term further behind the largest of its sum counts as this far behind. The product of two such
-/// is still a normal number.
+/// is still a normal number, and what it lends to an impossible state is well under
+/// [`LEAST_POSTERIOR`].
 const FURTHEST: f32 = -60.0 * OCTAVE;
-/// A smaller posterior is 0. This is well above what [`FURTHEST`] lends to an impossible state.
-pub const LEAST_POSTERIOR: f32 = halved(45);
 
 /// See the module.
-pub struct Wide;
+pub struct Extended;
 
 /// `mantissa * 2^(exponent / OCTAVE)`. Zero has the exponent minus infinity.
 #[derive(Clone, Copy)]
@@ -66,39 +64,7 @@ fn from_log<S: Simd, V: Vector<S>>(log: V) -> Number<V> {
     Number { mantissa: exp2_near_zero(rest), exponent: octaves * OCTAVE }
 }
 
-/// Whether a transition is so probable that it can be a plain factor: the terms of a sum over such
-/// transitions are aligned by `alpha` alone, once for all the states of a block.
-pub fn is_sturdy(probability: f32) -> bool {
-    probability >= halved(70)
-}
-
-/// The sums over a block's sturdy taps, or nothing if the exponents are so large that they round.
-/// The way back must then find the very exponents that the way forward did.
-#[inline(always)]
-fn sturdy_sums<S: Simd, L: Layout<S>>(
-    simd: S,
-    taps: &[Tap<L::Weights>],
-    alpha: &[Number<L::V>],
-) -> Option<[Number<L::V>; 2]> {
-    let mut top = L::V::splat(simd, f32::NEG_INFINITY);
-    for tap in taps {
-        top = top.max(alpha[tap.other as usize].exponent);
-    }
-    if top.abs().simd_gt(OCTAVE * OCTAVE).any_true() {
-        return None;
-    }
-    let mut sums = [L::V::splat(simd, halved(120)); 2];
-    for tap in taps {
-        let from = alpha[tap.other as usize];
-        let term = from.mantissa.scaled((from.exponent - top).max(-105.0 * OCTAVE));
-        for (index, sum) in sums.iter_mut().enumerate() {
-            *sum = term.mul_add(L::weight(simd, &tap.plain, index), *sum);
-        }
-    }
-    Some([normalised(sums[0], top), normalised(sums[1], top)])
-}
-
-impl<S: Simd, L: Layout<S>> Arithmetic<S, L> for Wide {
+impl<S: Simd, L: Layout<S>> Arithmetic<S, L> for Extended {
     type Number = Number<L::V>;
     type Kept = Kept<L::V>;
     const NATS: f64 = std::f64::consts::LN_2 / OCTAVE as f64;
@@ -136,22 +102,8 @@ impl<S: Simd, L: Layout<S>> Arithmetic<S, L> for Wide {
         block: usize,
         alpha: &[Number<L::V>],
     ) -> [Number<L::V>; 2] {
-        let mut taps = &edges.taps[L::taps(edges, block)];
-        // Even a sum of no terms has a mantissa that can be divided by.
-        let mut first = [Number {
-            mantissa: L::V::splat(simd, 1.0),
-            exponent: L::V::splat(simd, f32::NEG_INFINITY),
-        }; 2];
-        if !L::PAIR && L::STATES == 1 {
-            let (sturdy, frail) =
-                edges.sturdy_first[L::taps(edges, block)].split_at(edges.sturdy[block]);
-            match sturdy_sums::<S, L>(simd, sturdy, alpha) {
-                Some(sums) if frail.is_empty() => return sums,
-                Some(sums) => (first, taps) = (sums, frail),
-                None => {}
-            }
-        }
-        let mut tops = [first[0].exponent, first[1].exponent];
+        let taps = &edges.taps[L::taps(edges, block)];
+        let mut tops = [L::V::splat(simd, f32::NEG_INFINITY); 2];
         for (at, tap) in taps.iter().enumerate() {
             let exponent = L::state(alpha, L::other(tap, at), |number| &number.exponent);
             for (index, top) in tops[..L::BLOCK].iter_mut().enumerate() {
@@ -159,10 +111,8 @@ impl<S: Simd, L: Layout<S>> Arithmetic<S, L> for Wide {
             }
         }
         let finite_tops = [finite(tops[0]), finite(tops[1])];
-        let mut sums = [
-            aligned(first[0].mantissa, first[0].exponent, finite_tops[0]),
-            aligned(first[1].mantissa, first[1].exponent, finite_tops[1]),
-        ];
+        // Even a sum of no terms has a mantissa that can be divided by.
+        let mut sums = [L::V::splat(simd, halved(60)); 2];
         for (at, tap) in taps.iter().enumerate() {
             let mantissa = L::state(alpha, L::other(tap, at), |number| &number.mantissa);
             let exponent = L::state(alpha, L::other(tap, at), |number| &number.exponent);
@@ -195,7 +145,7 @@ impl<S: Simd, L: Layout<S>> Arithmetic<S, L> for Wide {
 }
 
 /// The weight is `gamma` itself.
-impl<S: Simd, L: Layout<S>> Smoothing<S, L> for Wide {
+impl<S: Simd, L: Layout<S>> Smoothing<S, L> for Extended {
     #[inline(always)]
     fn last(_: S, kept: &[Kept<L::V>], weights: &mut [L::V]) {
         let top = finite(L::largest(kept, |kept| &kept.alpha.exponent));

@@ -1,13 +1,26 @@
 //! A chain as the recursions read it: for each block of states, only the transitions that exist.
 
 use super::cache::Cache;
-use super::layout::OCTAVE;
-use super::viterbi::Arrivals;
-use super::{plain, wide};
-use crate::Chain;
+use super::float::{OCTAVE, narrow};
 
-/// States whose sums fill the registers, with a lane a sequence.
-pub const PANEL: usize = 4;
+/// A chain's probabilities, and what is derived from them.
+#[derive(Clone, Copy)]
+pub struct Transitions<'a> {
+    pub start: &'a [f64],
+    /// A row for each state that is left.
+    pub matrix: &'a [f64],
+    pub graphs: &'a Graphs,
+}
+
+impl Transitions<'_> {
+    pub fn states(self) -> usize {
+        self.start.len()
+    }
+
+    pub fn probability(self, from: usize, to: usize) -> f64 {
+        self.matrix[from * self.states() + to]
+    }
+}
 
 /// The transitions between one state and each state of a block, in every arithmetic's terms.
 #[derive(Clone, Copy)]
@@ -31,7 +44,7 @@ impl<const N: usize> Tap<[f32; N]> {
             false => 0.0,
         };
         Self {
-            plain: probabilities.map(plain::narrow),
+            plain: probabilities.map(narrow),
             mantissa: probabilities.map(mantissa),
             exponent: octaves.map(|octaves| octaves * OCTAVE),
             log: probabilities.map(|p| p.ln() as f32),
@@ -46,13 +59,6 @@ pub struct Edges<W> {
     /// Block `b` has the taps `bounds[b]..bounds[b + 1]`, an even number.
     pub bounds: Vec<usize>,
     pub taps: Vec<Tap<W>>,
-    /// The same, with each block's [sturdy](wide::is_sturdy) taps first, and how many those are.
-    /// Only for lanes of sequences, with more than two states.
-    pub sturdy_first: Vec<Tap<W>>,
-    pub sturdy: Vec<usize>,
-    /// For lanes of sequences, if no block has a zero to skip: the plain weights between each
-    /// [`PANEL`] of states and all states.
-    pub panels: Vec<Vec<[f32; PANEL]>>,
     /// The start probabilities of each block.
     pub start: Vec<Tap<W>>,
     /// For each block, 1 for a state and 0 for the padding after the last.
@@ -63,16 +69,7 @@ impl<const N: usize> Edges<[f32; N]> {
     /// `weight(own, other)` joins a state of a block to a tap's state.
     pub fn new(start: &[f64], weight: &dyn Fn(usize, usize) -> f64) -> Self {
         let states = start.len();
-        let mut edges = Self {
-            states,
-            bounds: vec![0],
-            taps: vec![],
-            sturdy_first: vec![],
-            sturdy: vec![],
-            panels: vec![],
-            start: vec![],
-            real: vec![],
-        };
+        let mut edges = Self { states, bounds: vec![0], taps: vec![], start: vec![], real: vec![] };
         for first in (0..states).step_by(N) {
             let block = |value: &dyn Fn(usize) -> f64| -> [f64; N] {
                 std::array::from_fn(|at| if first + at < states { value(first + at) } else { 0.0 })
@@ -87,27 +84,13 @@ impl<const N: usize> Edges<[f32; N]> {
                 edges.taps.push(Tap::new(0, [0.0; N]));
             }
             let taps = &mut edges.taps[edges.bounds[first / N]..];
-            if N == 2 && states > 2 {
-                let sturdy =
-                    |tap: &&Tap<[f32; N]>| tap.plain.iter().all(|&weight| wide::is_sturdy(weight));
-                edges.sturdy.push(taps.iter().filter(sturdy).count());
-                edges.sturdy_first.extend(taps.iter().filter(sturdy));
-                edges.sturdy_first.extend(taps.iter().filter(|tap| !sturdy(tap)));
-            }
-            // In plain numbers the padding is predicted from everything, so that it raises no doubt.
+            // In scaled numbers the padding is predicted from everything, so that it never underflows.
             for tap in taps.iter_mut() {
                 tap.plain[N.min(states - first)..].fill(1.0);
             }
             edges.bounds.push(edges.taps.len());
             edges.start.push(Tap::new(0, block(&|own| start[own])));
             edges.real.push(Tap::new(0, block(&|_| 1.0)));
-        }
-        if N == 2 && edges.taps.len() >= states * states.div_ceil(N) {
-            let panel = |panel: usize| {
-                let weight = |at, other| plain::narrow(weight(panel * PANEL + at, other));
-                (0..states).map(|other| std::array::from_fn(|at| weight(at, other))).collect()
-            };
-            edges.panels = (0..states / PANEL).map(panel).collect();
         }
         edges
     }
@@ -121,14 +104,42 @@ pub struct Graph<const N: usize> {
 }
 
 impl<const N: usize> Graph<N> {
-    pub fn incoming(&self, chain: &Chain) -> &Edges<[f32; N]> {
-        let weight = |to, from| chain.transition(from, to);
-        self.incoming.get(|| Edges::new(chain.start(), &weight))
+    pub fn incoming(&self, chain: Transitions) -> &Edges<[f32; N]> {
+        let weight = |to, from| chain.probability(from, to);
+        self.incoming.get(|| Edges::new(chain.start, &weight))
     }
 
-    pub fn outgoing(&self, chain: &Chain) -> &Edges<[f32; N]> {
-        let weight = |from, to| chain.transition(from, to);
-        self.outgoing.get(|| Edges::new(chain.start(), &weight))
+    pub fn outgoing(&self, chain: Transitions) -> &Edges<[f32; N]> {
+        let weight = |from, to| chain.probability(from, to);
+        self.outgoing.get(|| Edges::new(chain.start, &weight))
+    }
+}
+
+/// The logarithms of the transitions into each state, in rows of whole vectors.
+pub struct Arrivals {
+    length: usize,
+    logs: Vec<f32>,
+}
+
+impl Arrivals {
+    fn new(chain: Transitions) -> Self {
+        let (states, length) = (chain.states(), chain.states().next_multiple_of(8));
+        let mut logs = vec![f32::NEG_INFINITY; states * length];
+        for (from, row) in chain.matrix.chunks(states).enumerate() {
+            for (to, p) in row.iter().enumerate().filter(|&(_, &p)| p > 0.0) {
+                logs[to * length + from] = p.ln() as f32;
+            }
+        }
+        Self { length, logs }
+    }
+
+    pub fn states(&self) -> usize {
+        self.logs.len() / self.length
+    }
+
+    #[inline(always)]
+    pub fn to_state(&self, state: u32) -> &[f32] {
+        &self.logs[state as usize * self.length..][..self.length]
     }
 }
 
@@ -141,7 +152,7 @@ pub struct Graphs {
 }
 
 impl Graphs {
-    pub fn arrivals(&self, chain: &Chain) -> &Arrivals {
+    pub fn arrivals(&self, chain: Transitions) -> &Arrivals {
         self.arrivals.get(|| Arrivals::new(chain))
     }
 }
