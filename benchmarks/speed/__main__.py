@@ -5,11 +5,13 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from pathlib import Path
 
 from . import commands, detectors, features, harness, hmm, learn, machine
 
-ROWS = [*hmm.ROWS, *features.ROWS, *learn.ROWS, *detectors.ROWS]
-NAMES = [row.name for row in ROWS] + [job.name for job in commands.SPEED_UPS + commands.COMMANDS]
+ROWS = [*features.ROWS, *learn.ROWS, *detectors.ROWS]
+NAMES = [row.name for row in [*hmm.rows(None), *ROWS]]
+NAMES += [job.name for job in commands.SPEED_UPS + commands.COMMANDS]
 LEGEND = (
     "A ratio is the peer's time over echosift's, in bold if under its target. A percentage is the "
     "share of the work that a slow peer did; its time is multiplied up to the whole."
@@ -50,13 +52,14 @@ def main() -> int:
     parser.add_argument("--scales", type=float, nargs="+", default=[0.1, 1, 10], metavar="SCALE")
     parser.add_argument("--budget", type=float, default=0.3, help="seconds to repeat each timing")
     parser.add_argument("--no-peers", action="store_true", help="time echosift alone")
+    parser.add_argument("--data", type=Path, help="a folder of recordings for the HMM rows")
     arguments = parser.parse_args()
     for start in arguments.rows:
         if not any(name.startswith(start) for name in NAMES):
             parser.error(f"no row starts with {start}")
     starts, budget = tuple(arguments.rows or [""]), arguments.budget
 
-    rows = [row for row in ROWS if row.name.startswith(starts)]
+    rows = [row for row in [*hmm.rows(arguments.data), *ROWS] if row.name.startswith(starts)]
     speed_ups = [job for job in commands.SPEED_UPS if job.name.startswith(starts)]
     jobs = [job for job in commands.COMMANDS if job.name.startswith(starts)]
     # Build on all cores, and before any clock starts.

@@ -45,6 +45,8 @@ class Peer:
     target: float | None
     largest: float = math.inf
     """Beyond this scale the peer does a share of the work, and its time is multiplied up."""
+    underflows: bool = False
+    """Whether it may give another result. Its time is then still shown, and marked."""
 
 
 @dataclass(frozen=True)
@@ -159,8 +161,14 @@ def compare(row: Row, scale: float, budget_s: float, peers: bool) -> Iterator[li
         share = min(1.0, peer.largest / scale)
         part = inputs if share == 1 else row.inputs(scale, share)
         theirs = measure(peer.prepare, part, budget_s)
-        verify(row, peer.name, theirs, rust if share == 1 else measure(row.rust, part, 0))
-        entry = theirs.seconds / share, peer.name + (f" ({share:.0%})" if share < 1 else "")
+        notes = [f"{share:.0%}"] if share < 1 else []
+        try:
+            verify(row, peer.name, theirs, rust if share == 1 else measure(row.rust, part, 0))
+        except RuntimeError:
+            if not peer.underflows:
+                raise
+            notes.append("wrong result")
+        entry = theirs.seconds / share, peer.name + (f" ({', '.join(notes)})" if notes else "")
         fastest[peer.target] = min(entry, fastest.get(peer.target, entry))
     for target, (seconds, name) in fastest.items():
         yield [

@@ -12,6 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from dynamax.hidden_markov_model import hmm_filter, hmm_posterior_mode, hmm_smoother
 
+from . import hmm_peers
 from .harness import Inputs, Work, spread
 
 Tensor = Any
@@ -60,11 +61,20 @@ def discrete_em(iterations: int, start: Model, symbols: Tensor) -> Any:
 
 
 def component_densities(model: Model, frames: Tensor) -> tuple[Tensor, Tensor]:
-    """Each frame with its squares, and from one matrix product its weighted log-densities."""
+    """Each frame with its products, and from one matrix product its weighted log-densities."""
     weights, means, variances = model[2]
-    powers = jnp.concatenate([frames, frames**2], -1)
-    slopes = jnp.concatenate([means / variances, -0.5 / variances], -1).reshape(weights.size, -1)
-    offsets = jnp.log(weights) - (means**2 / variances + jnp.log(2 * np.pi * variances)).sum(-1) / 2
+    if variances.ndim == means.ndim:
+        products, linear, quadratic = frames**2, means / variances, -0.5 / variances
+        spread = jnp.log(2 * np.pi * variances).sum(-1)
+    else:
+        i, j = np.triu_indices(means.shape[-1])
+        inverses, products = jnp.linalg.inv(variances), frames[..., i] * frames[..., j]
+        linear = jnp.einsum("...ij,...j", inverses, means)
+        quadratic = inverses[..., i, j] * np.where(i == j, -0.5, -1)
+        spread = jnp.linalg.slogdet(2 * np.pi * variances)[1]
+    powers = jnp.concatenate([frames, products], -1)
+    slopes = jnp.concatenate([linear, quadratic], -1).reshape(weights.size, -1)
+    offsets = jnp.log(weights) - ((means * linear).sum(-1) + spread) / 2
     return powers, (powers @ slopes.T + offsets.ravel()).reshape(frames.shape[:2] + weights.shape)
 
 
@@ -73,16 +83,40 @@ def mixture_forward(model: Model, frames: Tensor) -> Tensor:
     return over_sequences(hmm_filter, model, densities).marginal_loglik
 
 
-def mixture_em(model: Model, frames: Tensor) -> Model:
+def mixture_step(shared: tuple[int, ...], model: Model, frames: Tensor) -> Model:
     powers, components = component_densities(model, frames)
     densities = jax.nn.logsumexp(components, -1)
     posterior = over_sequences(hmm_smoother, model, densities)
     shares = posterior.smoothed_probs[..., None] * jnp.exp(components - densities[..., None])
-    shares, shape = shares.reshape(-1, model[2][0].size), model[2][0].shape
-    counts = shares.sum(0)
-    moments = shares.T @ powers.reshape(len(shares), -1) / counts[:, None]
-    means, squares = jnp.split(moments.reshape(*shape, -1), 2, -1)
-    return *chain_update(posterior), (normalised(counts.reshape(shape)), means, squares - means**2)
+    (weights, old_means, old), size = model[2], frames.shape[-1]
+    shares = shares.reshape(-1, weights.size)
+    counts = shares.sum(0).reshape(weights.shape)
+    sums = (shares.T @ powers.reshape(len(shares), -1)).reshape(*weights.shape, -1)
+    means, squares = jnp.split(sums / counts[..., None], [size], -1)
+    if old.ndim == old_means.ndim:
+        variances = squares - means**2
+    else:
+        (i, j), places = np.triu_indices(size), np.zeros((size, size), int)
+        places[i, j] = places[j, i] = np.arange(len(i))
+        variances = squares[..., places] - means[..., None] * means[..., None, :]
+    if shared:
+        each = jnp.broadcast_to(counts.reshape(*counts.shape, *[1] * (old.ndim - 2)), old.shape)
+        pooled = (variances * each).sum(shared, keepdims=True) / each.sum(shared, keepdims=True)
+        variances = jnp.broadcast_to(pooled, old.shape)
+    return *chain_update(posterior), (normalised(counts), means, variances)
+
+
+def counts_step(poisson: bool, model: Model, frames: Tensor) -> Model:
+    """It leaves out the factorials, which change no parameter."""
+    densities = frames @ jnp.log(model[2].T + 1e-12) - model[2].sum(1)
+    posterior = over_sequences(hmm_smoother, model, densities)
+    sums = jnp.einsum("nts,ntd->sd", posterior.smoothed_probs, frames)
+    table = sums / posterior.smoothed_probs.sum((0, 1))[:, None] if poisson else normalised(sums)
+    return *chain_update(posterior), table
+
+
+def repeated(step: Callable[..., Model], iterations: int, start: Model, frames: Tensor) -> Any:
+    return jax.lax.fori_loop(0, iterations, lambda _, model: step(model, frames), start)
 
 
 def work(task: str, inputs: Inputs) -> Work:
@@ -91,9 +125,19 @@ def work(task: str, inputs: Inputs) -> Work:
         emission = inputs["emissions"]
         em = partial(discrete_em, inputs["iterations"])
         functions = {"em": em, "forward": discrete_forward, "viterbi": discrete_viterbi}
-    else:
+    elif "means" in inputs:
         emission = inputs["weights"], inputs["means"], inputs["variances"]
-        functions = {"em": mixture_em, "forward": mixture_forward}
+        step = partial(mixture_step, hmm_peers.shared_axes(inputs))
+        functions = {
+            "em": partial(repeated, step, inputs["iterations"]),
+            "forward": mixture_forward,
+        }
+    else:
+        emission, step = (
+            inputs.get("rates", inputs.get("shares")),
+            partial(counts_step, "rates" in inputs),
+        )
+        functions = {"em": partial(repeated, step, inputs["iterations"])}
     checks: dict[str, Callable[[Any], Any]] = {
         "em": lambda model: model[1],
         "forward": lambda scores: np.asarray(scores, float).sum(),

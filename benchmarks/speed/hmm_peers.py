@@ -14,6 +14,20 @@ import numpy as np
 
 from .harness import Inputs, Work, spread
 
+COVARIANCES = ["diag", "spherical", "full", "tied"]
+# The inputs that are an emission's one table, with its class and attribute.
+TABLES = {
+    "emissions": ("CategoricalHMM", "emissionprob_"),
+    "shares": ("MultinomialHMM", "emissionprob_"),
+    "rates": ("PoissonHMM", "lambdas_"),
+}
+
+
+def shared_axes(inputs: Inputs) -> tuple[int, ...]:
+    """Of the variances, by state, Gaussian and dimensions: the axes along which they are one."""
+    tied = (0, 1) if inputs["weights"].shape[1] == 1 else (1,)
+    return {"spherical": (2,), "tied": tied}.get(COVARIANCES[inputs["covariance"]], ())
+
 
 def hmmlearn_module() -> ModuleType:
     from hmmlearn import hmm
@@ -29,13 +43,22 @@ def estimator(module: ModuleType, inputs: Inputs) -> Any:
     options = {"n_iter": inputs["iterations"], "tol": -np.inf, "init_params": ""}
     if module.__name__.startswith("hmmlearn"):
         options["implementation"] = "scaling"
-    if "emissions" in inputs:
-        model = module.CategoricalHMM(states, n_features=inputs["emissions"].shape[1], **options)
-        model.emissionprob_ = inputs["emissions"]
+    if table := next((name for name in TABLES if name in inputs), None):
+        kind, attribute = TABLES[table]
+        model = getattr(module, kind)(states, **options)
+        setattr(model, attribute, inputs[table])
+        model.n_features = inputs[table].shape[1]
     else:
-        model = module.GMMHMM(states, n_mix=inputs["weights"].shape[1], **options)
-        model.weights_, model.means_ = inputs["weights"], inputs["means"]
-        model.covars_ = inputs["variances"]
+        options["covariance_type"] = COVARIANCES[inputs["covariance"]]
+        components, shared = inputs["weights"].shape[1], shared_axes(inputs)
+        if components == 1:
+            model = module.GaussianHMM(states, covars_prior=0, **options)
+            model.means_, shared = inputs["means"][:, 0], (1, *shared)
+        else:
+            model = module.GMMHMM(states, n_mix=components, **options)
+            model.weights_, model.means_ = inputs["weights"], inputs["means"]
+        first = tuple(0 if axis in shared else slice(None) for axis in range(3))
+        model.covars_ = inputs["variances"][first]
     model.startprob_, model.transmat_ = inputs["start"], inputs["transitions"]
     return model
 
@@ -43,7 +66,8 @@ def estimator(module: ModuleType, inputs: Inputs) -> Any:
 def stacked(inputs: Inputs) -> tuple[Any, list[int]]:
     """The sequences as hmmlearn takes them."""
     count, length = inputs["sequences"].shape[:2]
-    return inputs["sequences"].reshape(count * length, -1), [length] * count
+    rows = inputs["sequences"].reshape(count * length, -1)
+    return rows.astype(int) if inputs.keys() & {"rates", "shares"} else rows, [length] * count
 
 
 def like_hmmlearn(module: ModuleType, task: str, inputs: Inputs) -> Work:
@@ -56,13 +80,14 @@ def like_hmmlearn(module: ModuleType, task: str, inputs: Inputs) -> Work:
 
 
 def package(task: str, inputs: Inputs) -> Work:
+    logging.getLogger("echosift").setLevel(logging.ERROR)
     return like_hmmlearn(importlib.import_module("echosift.hmm"), task, inputs)
 
 
 def hmmlearn(task: str, inputs: Inputs) -> Work:
     module = hmmlearn_module()
     work = like_hmmlearn(module, task, inputs)
-    if task != "em" or "emissions" in inputs:
+    if task != "em" or np.shape(inputs.get("weights", [[1]]))[1] == 1:
         return work
 
     def set_up(model: Any, frames: Any, _lengths: object = None) -> None:

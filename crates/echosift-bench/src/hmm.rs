@@ -1,7 +1,10 @@
 //! The HMM stages.
 
 use anyhow::Result;
-use echosift_hmm::{Chain, Discrete, Emission, Genetic, Hmm, Mixture, Topology, Training};
+use echosift_hmm::{
+    Chain, Covariance, Discrete, Emission, Genetic, Hmm, Mixture, Multinomial, Poisson, Topology,
+    Training,
+};
 use rand::SeedableRng;
 use rand_xoshiro::Xoshiro256PlusPlus;
 
@@ -29,7 +32,28 @@ pub fn discrete(job: &Job) -> Result<Case<Discrete>> {
 pub fn mixture(job: &Job) -> Result<Case<Mixture>> {
     let Array { values: means, shape } = job.array("means")?;
     let (weights, variances) = (job.array("weights")?.values, job.array("variances")?.values);
-    let emission = Mixture::new(shape[1], shape[2], weights, means, variances)?;
+    let tied = if shape[1] == 1 { Covariance::Tied } else { Covariance::TiedInState };
+    let kinds = [Covariance::Diagonal, Covariance::Spherical, Covariance::Full, tied];
+    let emission = Mixture::with_covariance(
+        kinds[job.count("covariance")?],
+        shape[1],
+        shape[2],
+        weights,
+        means,
+        variances,
+    )?;
+    Ok((Hmm::new(chain(job)?, emission)?, job.array("sequences")?))
+}
+
+pub fn poisson(job: &Job) -> Result<Case<Poisson>> {
+    let table = job.array("rates")?;
+    let emission = Poisson::new(table.shape[1], table.values)?;
+    Ok((Hmm::new(chain(job)?, emission)?, job.array("sequences")?))
+}
+
+pub fn multinomial(job: &Job) -> Result<Case<Multinomial>> {
+    let table = job.array("shares")?;
+    let emission = Multinomial::new(table.shape[1], table.values)?;
     Ok((Hmm::new(chain(job)?, emission)?, job.array("sequences")?))
 }
 

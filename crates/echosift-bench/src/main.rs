@@ -23,6 +23,8 @@ fn main() -> Result<()> {
         "discrete-viterbi" => hmm::viterbi(&job, hmm::discrete(&job)?),
         "mixture-em" => hmm::em(&job, hmm::mixture(&job)?),
         "mixture-forward" => hmm::forward(&job, hmm::mixture(&job)?),
+        "poisson-em" => hmm::em(&job, hmm::poisson(&job)?),
+        "multinomial-em" => hmm::em(&job, hmm::multinomial(&job)?),
         "stft" => signal::stft(&job),
         "realfft" => signal::realfft(&job),
         "mfcc" => signal::mfcc(&job),
