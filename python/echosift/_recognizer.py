@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import contextlib
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, ClassVar
 
 import numpy as np
@@ -26,6 +25,14 @@ from ._estimator import Estimator
 
 _TRAINING = defaults("train")
 _READING = defaults("read")
+# A model names its classes in text, and notes which of these kinds of NumPy value they were.
+_LABEL_TYPES = {"b": "boolean", "i": "integer", "u": "integer", "f": "float"}
+_PARSERS: dict[str, Callable[[str], Any]] = {
+    "text": str,
+    "boolean": "True".__eq__,
+    "integer": int,
+    "float": float,
+}
 
 
 def as_sounds(clips: Iterable[Any], rate: float | None) -> list[Any]:
@@ -55,19 +62,6 @@ def _one_each(name: str, values: ArrayLike, count: int) -> NDArray[Any]:
     if any(value is None or value != value for value in array.tolist()):
         raise ValueError(f"{name} has a missing value")
     return array
-
-
-def _as_labels(names: list[str]) -> NDArray[Any]:
-    """A file's labels, sorted. They are numbers or truth values if all are spelt as Python does."""
-    text = np.array(names)
-    if set(names) <= {"False", "True"}:
-        return np.sort(text == "True")
-    for kind in (int, float):
-        with contextlib.suppress(ValueError, OverflowError):
-            labels = text.astype(kind)
-            if list(map(str, labels)) == names and np.isfinite(labels).all():
-                return np.sort(labels)
-    return text
 
 
 @lists_options("train", "read")
@@ -123,8 +117,8 @@ class Recognizer(Estimator):
         """
         groups = groups if fit_groups is None else fit_groups
         given = {name: getattr(self, name) for name in (*_TRAINING, *_READING)}
-        options = keywords({**given, **annotations})
         if y is None and groups is None and (data := _as_data(X)):
+            options = keywords({**given, **annotations})
             return self._adopt(*_native.Model.train(data, options, self.threads))
         for name in annotations:
             raise TypeError(f"unexpected keyword argument {name!r}")
@@ -137,6 +131,8 @@ class Recognizer(Estimator):
         if groups is not None:
             owners = [str(group) for group in _one_each("groups", groups, len(sounds))]
         rows = list(zip(sounds, (names[code] for code in codes), owners, strict=True))
+        label_type = _LABEL_TYPES.get(np.array(classes.tolist()).dtype.kind, "text")
+        options = keywords({**given, "label_type": label_type})
         model, files = _native.Model.train(rows, options, self.threads)
         return self._adopt(model, files, classes[np.isin(names, model.classes)])
 
@@ -144,10 +140,11 @@ class Recognizer(Estimator):
         self, model: _native.Model, files: list[Path], classes: NDArray[Any] | None = None
     ) -> Recognizer:
         self._model, self._files, self.findings_ = model, files, model.findings
-        self.classes_ = _as_labels(model.classes) if classes is None else classes
+        parse = _PARSERS[json.loads(model.label_type)]
         # The model sorts its classes as text, and NumPy may sort them as numbers.
-        place = {name: column for column, name in enumerate(model.classes)}
-        self._columns = [place[str(label)] for label in self.classes_]
+        place = {parse(name): column for column, name in enumerate(model.classes)}
+        self.classes_ = np.array(sorted(place)) if classes is None else classes
+        self._columns = [place[parse(str(label))] for label in self.classes_]
         return self
 
     def _reading(self, **more: object) -> str:
@@ -199,14 +196,10 @@ class Recognizer(Estimator):
         self._fitted("_model").save(path, self._files, force)
 
     @classmethod
-    def load(cls, path: Path, rate: float | None = None, *, text: bool = False) -> Recognizer:
-        """Read a model's file. ``rate`` is that of the arrays that it will be given.
-
-        Labels such as ``2``, ``0.5`` or ``True`` come back as such, unless ``text`` is set.
-        """
+    def load(cls, path: Path, rate: float | None = None) -> Recognizer:
+        """Read a model's file. ``rate`` is that of the arrays that it will be given."""
         model = _native.Model.load(path)
-        classes = np.array(model.classes) if text else None
-        return cls(rate, **json.loads(model.options))._adopt(model, [], classes)
+        return cls(rate, **json.loads(model.options))._adopt(model, [])
 
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import ClassifierTags, Tags, TargetTags

@@ -74,7 +74,7 @@ def test_groups_reach_every_fit_of_a_search(clips, monkeypatch, way):
 
 
 @pytest.mark.parametrize(
-    "labels", [LABELS, LABELS / 4, LABELS > 5, -LABELS, np.char.zfill(LABELS.astype(str), 3)]
+    "labels", [LABELS, LABELS / 4, LABELS > 5, -LABELS, np.array([*map(str, LABELS)])]
 )
 def test_labels_keep_their_type_in_a_file(clips, tmp_path, labels):
     recognizer = Recognizer(RATE, method="moments").fit(clips, labels)
@@ -83,11 +83,7 @@ def test_labels_keep_their_type_in_a_file(clips, tmp_path, labels):
     assert repr(loaded.classes_) == repr(recognizer.classes_)
     assert np.array_equal(loaded.predict_proba(clips), recognizer.predict_proba(clips))
     assert loaded.predict_proba(clips).sum(1) == pytest.approx(1, abs=1e-14)
-    as_text = Recognizer.load(tmp_path / "kept.model", RATE, text=True)
-    assert as_text.predict(clips).tolist() == labels.astype(str).tolist()
-    assert {
-        it.score(clips, y) for it in (loaded, as_text) for y in (labels, labels.astype(str))
-    } == {1}
+    assert loaded.score(clips, labels) == loaded.score(clips, labels.astype(str)) == 1
 
 
 def test_words_in_a_pipeline(clips):

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use echosift::evaluate::EvaluateOptions;
 use echosift::io::{Output, ReadOptions, Recording};
 use echosift::recognize::{
-    self, BagOfWords, ClassifyOptions, Clip, Dataset, Label, Source, TrainOptions,
+    self, BagOfWords, ClassifyOptions, Clip, Dataset, Label, LabelType, Source, TrainOptions,
 };
 use echosift::signal::Frames;
 use echosift::{Error, Result};
@@ -42,6 +42,13 @@ impl<Samples> Sound<Samples> {
 enum Data<'py> {
     Paths(Vec<PathBuf>),
     Clips(Vec<(Sound<Bound<'py, PyAny>>, String, Option<String>)>),
+}
+
+/// The keyword by which `Recognizer.fit` says what its labels were.
+#[derive(Default, serde::Serialize, serde::Deserialize)]
+#[serde(default)]
+struct Labels {
+    label_type: LabelType,
 }
 
 /// A trained pipeline.
@@ -85,7 +92,8 @@ impl Model {
     ) -> PyResult<(Self, Vec<PathBuf>)> {
         let mut keywords = Keywords::parse(keywords)?;
         let (options, annotations): (TrainOptions, _) = (keywords.take()?, keywords.take()?);
-        let read: ReadOptions = keywords.finish()?;
+        let (Labels { label_type }, read): (_, ReadOptions) =
+            (keywords.take()?, keywords.finish()?);
         let data = data.into_clips()?;
         job::run(py, threads, |progress| -> Result<_> {
             options.validate()?;
@@ -93,7 +101,8 @@ impl Model {
                 Ok(clips) => Dataset::new(clips, &read, progress),
                 Err(paths) => Dataset::open_all(&paths, &annotations, &read, progress),
             }?;
-            let model = recognize::Model::train(&dataset, &options, progress)?;
+            let mut model = recognize::Model::train(&dataset, &options, progress)?;
+            model.label_type = label_type;
             Ok((Self(model), dataset.files().into_iter().map(PathBuf::from).collect()))
         })
     }
@@ -101,6 +110,12 @@ impl Model {
     #[getter]
     fn classes(&self) -> &[String] {
         self.0.classes()
+    }
+
+    /// As JSON.
+    #[getter]
+    fn label_type(&self) -> String {
+        json(&self.0.label_type)
     }
 
     #[getter]

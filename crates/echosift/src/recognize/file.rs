@@ -11,7 +11,7 @@ use echosift_io::Output;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Describer, FrontEnd, Hints, Model, Recognizer, TrainOptions};
+use super::{Describer, FrontEnd, Hints, LabelType, Model, Recognizer, TrainOptions};
 use crate::likeness::Query;
 use crate::{Error, Result};
 
@@ -23,6 +23,8 @@ const VERSION: u32 = 2;
 struct Stored<'a> {
     written_by: Cow<'a, str>,
     classes: Cow<'a, [String]>,
+    #[serde(default)]
+    label_type: LabelType,
     options: Cow<'a, TrainOptions>,
     front_end: Cow<'a, FrontEnd>,
     #[serde(default)]
@@ -38,6 +40,7 @@ impl Model {
         let stored = Stored {
             written_by: concat!("echosift ", env!("CARGO_PKG_VERSION")).into(),
             classes: Cow::Borrowed(&self.classes),
+            label_type: self.label_type,
             options: Cow::Borrowed(&self.options),
             front_end: Cow::Borrowed(self.front_end()),
             hints: self.hints,
@@ -78,6 +81,7 @@ impl Model {
             serde_json::from_slice(body).map_err(|cause| damaged(&cause.to_string()))?;
         Ok(Self {
             classes: stored.classes.into_owned(),
+            label_type: stored.label_type,
             options: stored.options.into_owned(),
             describer: Describer::new(stored.front_end.into_owned())?,
             hints: stored.hints,

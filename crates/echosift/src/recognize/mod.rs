@@ -54,7 +54,7 @@ pub(crate) use front_end::Piece;
 pub use hints::Hints;
 pub use label::{BACKGROUND, ClassifyOptions, Label, UNKNOWN};
 pub use lines::{LineKind, Spectrum, export_lines};
-pub use model::Model;
+pub use model::{LabelType, Model};
 pub use options::{
     AnalysisOptions, ClassifierKind, Emission, FeatureKind, KernelKind, Method, Multiclass,
     Topology, TrainOptions,

@@ -2,14 +2,33 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Corpus, Dataset, Describer, FrontEnd, Hints, Recognizer, TrainOptions};
 use crate::likeness::Query;
 use crate::{Progress, Result};
+
+/// What labels were before they became a model's text, so that a front can give them back as such.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum LabelType {
+    /// Text, even if it spells numbers.
+    #[default]
+    Text,
+    /// Whole numbers.
+    Integer,
+    /// Other numbers.
+    Float,
+    /// `False` and `True`.
+    Boolean,
+}
 
 /// A front end and the recogniser that was trained on it.
 #[derive(Debug)]
 pub struct Model {
     pub(super) classes: Vec<String>,
+    /// What the names of its classes stand for.
+    pub label_type: LabelType,
     pub(super) options: TrainOptions,
     pub(super) describer: Describer,
     pub(super) recognizer: Recognizer,
@@ -36,6 +55,7 @@ impl Model {
             Hints { band: options.analysis.band.or(dataset.hints().band), ..dataset.hints() };
         Ok(Self {
             classes,
+            label_type: LabelType::Text,
             hints,
             sounds: dataset.sounds.clone(),
             options: options.clone(),
