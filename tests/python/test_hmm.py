@@ -33,15 +33,12 @@ class PeerGMMHMM(peer.GMMHMM):
         self._check_and_set_n_features(X)  # Its k-means would go unused.
 
     def _do_mstep(self, stats):
-        """Where both are trained, the sums of squares move from the old means to the new."""
-        if {"m", "c"} <= set(self.params):
+        """With "diag", the sums of squares move from the old means to the new."""
+        if {"m", "c"} <= set(self.params) and self.covariance_type == "diag":
             frames, pull = stats["post_mix_sum"][..., None], self.means_weight[..., None]
             shift = stats["m_n"] / (frames + pull) - self.means_
             offsets = stats["m_n"] - pull * self.means_prior - frames * self.means_
-            moved = np.einsum("...i,...j", shift, frames * shift - offsets)
-            moved -= np.einsum("...i,...j", offsets, shift)
-            kept = {"diag": "smii->smi", "spherical": "smii->sm", "tied": "smij->sij"}
-            stats["c_n"] += np.einsum(kept.get(self.covariance_type, "smij->smij"), moved)
+            stats["c_n"] += shift * (frames * shift - 2 * offsets)
         super()._do_mstep(stats)
 
 

@@ -19,7 +19,6 @@ FILES += ["multinomial_hmm", "poisson_hmm", "base"]
 FAILING = [
     r"test_gmm_hmm\..*\.test_(score_samples_and_decode|sample|fit\[.*)",
     r"test_gaussian_hmm\..*\.test_underflow_from_scaling\[scaling\]",
-    r"test_gmm_hmm_new\..*\.test_chunked\[full\]",
     r"test_base\.TestBaseConsistentWithGMM\.test_score_samples",
 ]
 

@@ -337,7 +337,10 @@ impl Sealed<f32> for Mixture {
         let least = training.min_variance.max(LEAST_VARIANCE);
         let floor = |variance: f64| least.max(training.min_variance_share * variance);
         let floors: Vec<_> = self.data_variances(found).into_iter().map(floor).collect();
-        let shifts = self.estimate_means(found, training);
+        let mut shifts = self.estimate_means(found, training);
+        if training.about_old_means {
+            shifts.fill(0.0);
+        }
         if training.update.variances {
             self.estimate_variances(found, &shifts, &floors, &training.priors);
         }

@@ -23,6 +23,9 @@ pub struct Training {
     pub min_variance: f64,
     /// The least variance, as a share of that dimension's variance over all the training frames.
     pub min_variance_share: f64,
+    /// Whether new covariances are taken about the means that the iteration began with, as in
+    /// hmmlearn's mixtures. The likelihood still never falls, but may take longer to settle.
+    pub about_old_means: bool,
     /// What is believed before the data are seen.
     pub priors: Priors,
 }
@@ -36,6 +39,7 @@ impl Default for Training {
             min_probability: 1e-12,
             min_variance: 1e-20,
             min_variance_share: 1e-6,
+            about_old_means: false,
             priors: Priors::default(),
         }
     }

@@ -300,8 +300,8 @@ class GMMHMM(_Continuous):
     """Each state emits a mixture of ``n_mix`` Gaussians.
 
     Training sets ``startprob_``, ``transmat_``, ``weights_``, ``means_`` and ``covars_``. With
-    ``"tied"``, a state's Gaussians share one matrix. New covariances are taken about the new means,
-    where hmmlearn 0.3.3 takes them about the old.
+    ``"tied"``, a state's Gaussians share one matrix. New covariances are taken about the old means,
+    as in hmmlearn, except that ``"diag"`` takes them about the new.
 
     >>> X = np.random.default_rng(0).normal(size=(400, 13))
     >>> model = GMMHMM(6, n_mix=2, topology="circular", jumps=2).fit(X, lengths=[200, 200])
@@ -373,7 +373,7 @@ class GMMHMM(_Continuous):
             frames = np.multiply(2, alpha) + 2 + sharers
             names, frames_shape = ("covars_weight", "covars_prior"), shape
         pull = prior("means_weight", self.means_weight, gaussians)
-        return self._gaussian_training(
+        return {"about_old_means": self.covariance_type != "diag"} | self._gaussian_training(
             origin,
             weights=prior("weights_prior", self.weights_prior, gaussians, -1),
             mean_frames=pull if pull.size == 1 else pull.repeat(features),
