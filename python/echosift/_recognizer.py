@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, ClassVar
 
 import numpy as np
@@ -25,6 +25,14 @@ from ._estimator import Estimator
 
 _TRAINING = defaults("train")
 _READING = defaults("read")
+# A model names its classes in text, and notes which of these kinds of NumPy value they were.
+_LABEL_TYPES = {"b": "boolean", "i": "integer", "u": "integer", "f": "float"}
+_PARSERS: dict[str, Callable[[str], Any]] = {
+    "text": str,
+    "boolean": "True".__eq__,
+    "integer": int,
+    "float": float,
+}
 
 
 def as_sounds(clips: Iterable[Any], rate: float | None) -> list[Any]:
@@ -74,6 +82,10 @@ class Recognizer(Estimator):
     """
 
     _defaults: ClassVar[dict[str, Any]] = {**_READING, **_TRAINING, "threads": None}
+    _metadata: ClassVar[dict[str, dict[str, bool | None]]] = {
+        "fit": {"groups": True, "fit_groups": True},
+        "score": {"sample_weight": None},
+    }
     # How scikit-learn before 1.6 knows a classifier.
     _estimator_type = "classifier"
     rate: float | None
@@ -90,17 +102,23 @@ class Recognizer(Estimator):
         X: Path | Iterable[Any],
         y: ArrayLike | None = None,
         groups: ArrayLike | None = None,
+        *,
+        fit_groups: ArrayLike | None = None,
         **annotations: Any,
     ) -> Recognizer:
         """Train on clips ``X`` with labels ``y``, or on what ``echosift train`` takes as DATA.
 
         Give ``groups`` where clips share a vessel or a tape: the default method tunes itself with
-        whole groups held out. With an event table go ``audio``, ``fully_annotated`` and ``effort``.
-        What the training chose is then in ``findings_``.
+        whole groups held out. ``fit_groups`` is the same, under a name that a search passes on:
+        without metadata routing, scikit-learn keeps ``groups`` for its splitter.
+
+        With an event table go ``audio``, ``fully_annotated`` and ``effort``. What the training
+        chose is then in ``findings_``.
         """
+        groups = groups if fit_groups is None else fit_groups
         given = {name: getattr(self, name) for name in (*_TRAINING, *_READING)}
-        options = keywords({**given, **annotations})
         if y is None and groups is None and (data := _as_data(X)):
+            options = keywords({**given, **annotations})
             return self._adopt(*_native.Model.train(data, options, self.threads))
         for name in annotations:
             raise TypeError(f"unexpected keyword argument {name!r}")
@@ -113,6 +131,8 @@ class Recognizer(Estimator):
         if groups is not None:
             owners = [str(group) for group in _one_each("groups", groups, len(sounds))]
         rows = list(zip(sounds, (names[code] for code in codes), owners, strict=True))
+        label_type = _LABEL_TYPES.get(np.array(classes.tolist()).dtype.kind, "text")
+        options = keywords({**given, "label_type": label_type})
         model, files = _native.Model.train(rows, options, self.threads)
         return self._adopt(model, files, classes[np.isin(names, model.classes)])
 
@@ -120,10 +140,11 @@ class Recognizer(Estimator):
         self, model: _native.Model, files: list[Path], classes: NDArray[Any] | None = None
     ) -> Recognizer:
         self._model, self._files, self.findings_ = model, files, model.findings
-        self.classes_ = np.array(model.classes) if classes is None else classes
+        parse = _PARSERS[json.loads(model.label_type)]
         # The model sorts its classes as text, and NumPy may sort them as numbers.
-        place = {name: column for column, name in enumerate(model.classes)}
-        self._columns = [place[str(label)] for label in self.classes_]
+        place = {parse(name): column for column, name in enumerate(model.classes)}
+        self.classes_ = np.array(sorted(place)) if classes is None else classes
+        self._columns = [place[parse(str(label))] for label in self.classes_]
         return self
 
     def _reading(self, **more: object) -> str:
@@ -136,7 +157,8 @@ class Recognizer(Estimator):
 
     def predict_proba(self, X: Iterable[Any]) -> NDArray[np.float64]:
         """The probability of each class in ``classes_``, a row a clip."""
-        return np.array(self._answers(X)[0])[:, self._columns]
+        shares = np.array(self._answers(X)[0])[:, self._columns]
+        return np.asarray(shares / shares.sum(1, keepdims=True))
 
     def predict(self, X: Iterable[Any]) -> NDArray[Any]:
         """The nearest class of each clip."""
@@ -163,7 +185,9 @@ class Recognizer(Estimator):
     ) -> float:
         """The share of the clips whose nearest class is right."""
         predicted = self.predict(X)
-        right = predicted == _one_each("y", y, len(predicted))
+        truth = _one_each("y", y, len(predicted))
+        numeric = predicted.dtype.kind in "biuf" and truth.dtype.kind in "biuf"
+        right = predicted == truth if numeric else predicted.astype(str) == truth.astype(str)
         weights = None if sample_weight is None else np.asarray(sample_weight, float)
         return float(np.average(right, weights=weights))
 
