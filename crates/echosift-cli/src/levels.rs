@@ -20,10 +20,10 @@ pub struct Args {
     survey: survey::Args,
 
     #[command(flatten)]
-    statistics: Statistics,
+    options: LevelsOptions,
 
     #[command(flatten)]
-    options: LevelsOptions,
+    statistics: Statistics,
 }
 
 pub fn run(args: Args, terminal: &Terminal) -> anyhow::Result<()> {

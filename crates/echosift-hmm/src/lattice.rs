@@ -71,9 +71,6 @@ pub struct Lattice<M = Tonal> {
 impl Lattice {
     /// A row is made of whole vectors of so many bins.
     pub const LANES: usize = LANES;
-    /// The least weight of a new path.
-    pub const LEAST_BIRTH: f32 = LEAST_BIRTH;
-
     /// For a tonal sound. `bins` is a multiple of [`Lattice::LANES`].
     pub fn new(bins: usize) -> Self {
         Self::moving(Tonal, bins)

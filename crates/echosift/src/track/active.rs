@@ -5,11 +5,10 @@
 
 use std::ops::Range;
 
-use echosift_hmm::Lattice;
+use echosift_hmm::{Kinematics, Lattice};
 use rayon::prelude::*;
 
 use super::tracker::{Model, Plot, Scan, Sensor, UNHEARD, limited};
-use super::trellis::Kinematics;
 use super::{Point, rounded};
 use crate::detect::{DetectOptions, Format, Map, Sonar, Tile, Tiling, vertex};
 use crate::{Result, Span};

@@ -1,7 +1,7 @@
 //! Tracks of sources in bearing, and of a sonar's targets in range. docs/tracking.md describes the method.
 //!
 //! A sensor, [`passive`] or [`active`], turns each step of a stream into a scan: the likelihood ratio of a
-//! source in every cell. The one [`tracker`] finds tracks in the scans, on a [`trellis`],
+//! source in every cell. The one [`tracker`] finds tracks in the scans, on a [`Trellis`](echosift_hmm::Trellis),
 //! and the [`smoother`] refines each.
 //! [`track_audio`] follows samples in memory, and [`survey`](crate::survey) follows files.
 
@@ -10,7 +10,6 @@ mod options;
 mod passive;
 mod smoother;
 mod tracker;
-mod trellis;
 
 use std::ops::Range;
 

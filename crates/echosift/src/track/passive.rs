@@ -3,12 +3,12 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
+use echosift_hmm::Kinematics;
 use echosift_io::message;
 use echosift_signal::{Beamformer, Beamforming, median, quantile};
 use rayon::prelude::*;
 
 use super::tracker::{Model, Plot, Scan, Sensor, limited};
-use super::trellis::Kinematics;
 use super::{Point, TrackOptions, rounded};
 use crate::detect::{Format, Samples, Tile, Tiling, check_band, chosen_channels, vertex};
 use crate::{Error, Progress, Result};

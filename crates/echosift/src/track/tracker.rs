@@ -9,9 +9,10 @@ use std::ops::Range;
 
 use super::Point;
 use super::smoother::smooth;
-use super::trellis::{Kinematics, Trail, Trellis};
 use crate::Result;
 use crate::detect::{Tile, Tiling};
+
+use echosift_hmm::{Kinematics, Trail, Trellis};
 
 /// The most tracks in one window.
 const MOST_TRACKS: usize = 64;
