@@ -7,8 +7,6 @@ import logging
 import operator
 import os
 import string
-import sys
-from collections import deque
 from collections.abc import Iterator
 from typing import Any, ClassVar, TypeAlias, TypeVar
 
@@ -18,23 +16,25 @@ from numpy.typing import ArrayLike, NDArray
 from . import _native
 from ._arguments import keywords, unmasked
 from ._estimator import Estimator
+from ._markov_arguments import (
+    CHOICES,
+    Floats,
+    Seed,
+    States,
+    checked_lengths,
+    choose,
+    draw_seed,
+    prior,
+)
+from ._monitor import ConvergenceMonitor
 
 Array: TypeAlias = NDArray[Any]
-Floats: TypeAlias = NDArray[np.float64]
-States: TypeAlias = NDArray[np.int64]
 Sequences: TypeAlias = tuple[Array, list[int], int | None]
 Statistics: TypeAlias = dict[str, Any]
-Seed: TypeAlias = "int | np.random.RandomState | np.random.Generator | None"
 Self = TypeVar("Self", bound="BaseHMM")
 
 _log = logging.getLogger("echosift.hmm")
 
-_CHOICES = {
-    "algorithm": ("viterbi", "map"),
-    "covariance_type": ("diag", "spherical", "full", "tied"),
-    "implementation": ("log", "scaling"),
-    "topology": ("ergodic", "left-right", "circular"),
-}
 # The letters of `params` that each of the engine's switches stands for.
 _UPDATES = {"start": "s", "transitions": "t", "weights": "ew", "means": "ml", "variances": "c"}
 # Steps of hmmlearn that are no documented hooks, and that the engine does in its own way.
@@ -46,74 +46,6 @@ _NOT_HOOKS = (
 )
 # A method that was written anywhere else is a user's.
 _PACKAGE = os.path.join(os.path.dirname((lambda: None).__code__.co_filename), "")
-
-
-class ConvergenceMonitor:
-    """Records each iteration's log-likelihood in ``history``, and says when training is done."""
-
-    _template = "{iter:10d} {log_prob:16.8f} {delta:+16.8f}"
-
-    def __init__(self, tol: float, n_iter: int, verbose: bool) -> None:
-        self.tol, self.n_iter, self.verbose = tol, n_iter, verbose
-        self.history: deque[float] = deque()
-        self.iter = 0
-
-    def __repr__(self) -> str:
-        fields = ", ".join(f"{name}={value}" for name, value in sorted(vars(self).items()))
-        return f"{type(self).__name__}({fields})"
-
-    def _reset(self) -> None:
-        self.history.clear()
-        self.iter = 0
-
-    def report(self, log_prob: float) -> None:
-        """Take note of one more iteration."""
-        self.iter += 1
-        if self.verbose:
-            gain = log_prob - self.history[-1] if self.history else np.nan
-            line = self._template.format(iter=self.iter, log_prob=log_prob, delta=gain)
-            print(line, file=sys.stderr)
-        self.history.append(log_prob)
-
-    @property
-    def converged(self) -> bool:
-        """Whether the last iteration gained less than ``tol``, or was number ``n_iter``."""
-        stalled = len(self.history) > 1 and self.history[-1] - self.history[-2] < self.tol
-        return stalled or self.iter == self.n_iter
-
-
-def choose(name: str, value: object) -> None:
-    if value not in _CHOICES[name]:
-        raise ValueError(f"{name} must be {' or '.join(map(repr, _CHOICES[name]))}, not {value!r}")
-
-
-def draw_seed(random_state: Seed) -> int:
-    if isinstance(random_state, np.random.Generator):
-        return int(random_state.integers(2**31))
-    if random_state is None or isinstance(random_state, np.random.RandomState):
-        return int((random_state or np.random).randint(2**31 - 1))
-    return operator.index(random_state) % 2**64
-
-
-def prior(name: str, values: ArrayLike, shape: tuple[int, ...], add: ArrayLike = 0) -> Floats:
-    """A prior as the engine takes it: one value, or one for each parameter."""
-    array = np.asarray(values, float)
-    try:
-        whole = np.broadcast_to(array, shape) if array.ndim or np.ndim(add) else array
-    except ValueError:
-        raise ValueError(f"{name} must fit the shape {shape}, not {array.shape}") from None
-    return np.ravel(whole + np.asarray(add, float))
-
-
-def checked_lengths(lengths: ArrayLike | None, samples: int) -> States:
-    if lengths is None:
-        return np.array([samples])
-    counts = np.atleast_1d(lengths)
-    if counts.ndim != 1 or counts.dtype.kind not in "iu" or counts.min() < 0:
-        raise ValueError("lengths must be a list of whole numbers")
-    if counts.sum() != samples:
-        raise ValueError(f"lengths sum to {counts.sum()}, but there are {samples} samples")
-    return counts.astype(np.int64, copy=False)
 
 
 def _each_sequence(X: Array, lengths: States) -> Iterator[Array]:
@@ -215,7 +147,7 @@ class BaseHMM(Estimator):
         self._check_choices()
 
     def _check_choices(self) -> None:
-        for name in _CHOICES.keys() & vars(self):
+        for name in CHOICES.keys() & vars(self):
             choose(name, vars(self)[name])
 
     def _overrides(self, *hooks: str) -> bool:

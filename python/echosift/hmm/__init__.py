@@ -22,7 +22,8 @@ threads
     How many to use. ``None`` is one a core. The results are the same.
 """
 
-from .._markov import BaseHMM, ConvergenceMonitor
+from .._markov import BaseHMM
+from .._monitor import ConvergenceMonitor
 from ._counts import CategoricalHMM, MultinomialHMM, PoissonHMM
 from ._gaussian import GMMHMM, GaussianHMM
 

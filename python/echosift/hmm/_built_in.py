@@ -13,7 +13,8 @@ from numpy.typing import ArrayLike
 
 from .. import _native
 from .._arguments import keywords
-from .._markov import Array, BaseHMM, Floats, Sequences, States, Statistics, draw_seed
+from .._markov import Array, BaseHMM, Sequences, Statistics
+from .._markov_arguments import Floats, States, draw_seed
 
 Search: TypeAlias = "bool | Mapping[str, float]"
 

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._arguments import unmasked
-from .._markov import Array, Floats, Seed, States, Statistics, prior
+from .._markov import Array, Statistics
+from .._markov_arguments import Floats, Seed, States, prior
 from ._built_in import BuiltInHMM, Search
 
 # The share of a starting rate that is the mean of all the data, so that none starts at zero.

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _native
-from .._markov import Array, Floats, Seed, States, Statistics, choose, prior
+from .._markov import Array, Statistics
+from .._markov_arguments import Floats, Seed, States, choose, prior
 from ._built_in import BuiltInHMM, Search
 
 
