@@ -9,7 +9,7 @@ use crate::{Progress, Result};
 /// The options of a trial choose the recogniser; those of the features are fixed at the start.
 #[derive(Debug)]
 pub struct Experiment<'a> {
-    pub(super) corpus: Corpus<'a>,
+    corpus: Corpus<'a>,
 }
 
 impl<'a> Experiment<'a> {
@@ -20,16 +20,7 @@ impl<'a> Experiment<'a> {
         progress: &dyn Progress,
     ) -> Result<Self> {
         let front_end = FrontEnd::plan(dataset, options, progress)?;
-        Self::with(dataset, front_end, Some(options.seed), progress)
-    }
-
-    pub(super) fn with(
-        dataset: &'a Dataset<'a>,
-        front_end: FrontEnd,
-        noise_seed: Option<u64>,
-        progress: &dyn Progress,
-    ) -> Result<Self> {
-        Ok(Self { corpus: Corpus::new(dataset, front_end, noise_seed, progress)? })
+        Ok(Self { corpus: Corpus::new(dataset, front_end, Some(options.seed), progress)? })
     }
 
     /// Tests every recording with a recogniser that has heard nothing of its group: in the data's

@@ -18,7 +18,7 @@ pub use self::figures::{Evaluation, Outcome, PaperProtocol};
 use self::split::Folds;
 pub use self::split::{Split, grouped_folds};
 use crate::error::check;
-use crate::recognize::{Dataset, FrontEnd, TrainOptions};
+use crate::recognize::{Corpus, Dataset, FrontEnd, TrainOptions};
 use crate::{Error, Message, Progress, Result};
 
 /// How to test.
@@ -61,12 +61,12 @@ pub fn evaluate(
     let mut evaluations = Vec::new();
     for sharing in plans.collect::<Result<Vec<_>>>()?.chunk_by(|a, b| a.1 == b.1) {
         let (front_end, noise_seed) = sharing[0].1.clone();
-        let experiment = Experiment::with(dataset, front_end, noise_seed, &notes)?;
-        let folds = Folds::new(&experiment.corpus, options.folds, first.seed, &notes)?;
+        let corpus = Corpus::new(dataset, front_end, noise_seed, &notes)?;
+        let folds = Folds::new(&corpus, options.folds, first.seed, &notes)?;
         for (pipeline, _) in sharing {
-            let mut evaluation = run::cross_validate(&experiment.corpus, &folds, pipeline, &notes)?;
+            let mut evaluation = run::cross_validate(&corpus, &folds, pipeline, &notes)?;
             if options.paper_protocol {
-                evaluation.paper_protocol = Some(experiment.paper_protocol(pipeline, &notes)?);
+                evaluation.paper_protocol = Some(run::paper_protocol(&corpus, pipeline, &notes)?);
             }
             evaluations.push(evaluation);
         }
