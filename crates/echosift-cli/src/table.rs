@@ -4,7 +4,7 @@ use std::io::{self, BufWriter, IsTerminal, Stdout};
 use std::path::{Path, PathBuf};
 
 use echosift::io::{Cell, Column, Output, TableFormat, TableWriter, Target};
-use echosift::{Error, Result};
+use echosift::{Error, Result, output_format};
 
 /// A table on its way out. A file appears only once it is finished.
 pub enum TableOutput {
@@ -20,8 +20,7 @@ impl TableOutput {
         columns: Vec<Column>,
     ) -> Result<Self> {
         let path = target.path().to_owned();
-        let format =
-            TableFormat::of(&path).map_err(|error| Error::Usage(error.to_string().into()))?;
+        let format = output_format(&path)?;
         let table = TableWriter::new(Output::create(target, inputs)?, format, columns);
         let table = table.map_err(failure(Some(&path)))?;
         Ok(Self::File(path, table))

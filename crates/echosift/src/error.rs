@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::RangeInclusive;
 
-use echosift_io::Message;
+use echosift_io::{Message, TableFormat};
 
 /// Why a job failed. Its [`message`](Self::message) lists the options that it names.
 #[derive(Debug, thiserror::Error)]
@@ -67,6 +67,11 @@ impl From<echosift_hmm::Error> for Error {
 
 /// A value, or a job's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// The format that the name of a table to be written asks for. A name that asks for none is wrong usage.
+pub fn output_format(path: &std::path::Path) -> Result<TableFormat> {
+    TableFormat::of(path).map_err(|error| Error::Usage(error.message()))
+}
 
 /// Names the file in an error of the operating system.
 pub(crate) fn failure(path: &std::path::Path) -> impl Fn(std::io::Error) -> Error {

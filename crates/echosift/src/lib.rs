@@ -75,7 +75,7 @@ pub use echosift_io as io;
 pub use echosift_io::{Event, Message};
 pub use echosift_learn as learn;
 pub use echosift_signal as signal;
-pub use error::{Error, Result};
+pub use error::{Error, Result, output_format};
 pub use progress::{Progress, Silent};
 pub use random::{Generator, generator, subseed};
 pub use recognize::{Clip, Model, TrainOptions};

@@ -3,7 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use echosift::io::Event;
 use echosift::{Error, Result};
-use echosift_simd::quantile;
+use echosift_simd::quantile_of;
 use serde::{Deserialize, Serialize};
 
 use super::cells::Cells;
@@ -174,5 +174,5 @@ fn limits(gram: &Gram, background: &Background, cells: Option<&Cells>) -> Limits
     let mut sample = background.sample(gram);
     let Some(cells) = cells else { return absolute_limits(&mut sample) };
     let inside = cells.columns.clone().flat_map(|column| cells.in_column(gram, column));
-    relative_limits(&mut sample, quantile(&mut inside.copied().collect::<Vec<_>>(), 0.998))
+    relative_limits(&mut sample, quantile_of(inside.copied(), 0.998))
 }

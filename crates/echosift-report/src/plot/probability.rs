@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use echosift::io::{Output, TableFormat, Target};
 use echosift::levels::{Distribution, Histogram};
-use echosift::{Error, Result};
+use echosift::{Error, Result, output_format};
 use serde::{Deserialize, Serialize};
 
 use super::axis::Axis;
@@ -38,8 +38,7 @@ impl Statistics {
     /// Fails now if the files could not be saved later. Neither may be one of `taken`.
     pub fn check(&self, taken: &[PathBuf], force: bool) -> Result<()> {
         if let Some(path) = &self.percentiles {
-            let format =
-                TableFormat::of(path).map_err(|error| Error::Usage(error.to_string().into()))?;
+            let format = output_format(path)?;
             let is_plain = !matches!(format, TableFormat::Raven | TableFormat::Audacity);
             Error::require(&[(is_plain, "`percentiles` writes .csv, .tsv, .jsonl or .parquet")])?;
         }

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use echosift_io::{Cell, Column, Kind, Output, TableFormat, TableWriter, Target};
+use echosift_io::{Cell, Column, Kind, Output, TableWriter, Target};
 
 use super::{Band, Levels};
 use crate::error::failure;
-use crate::{Error, Result};
+use crate::{Result, output_format};
 
 /// The percentiles in a table.
 pub const PERCENTILES: [u8; 9] = [1, 5, 10, 25, 50, 75, 90, 95, 99];
@@ -105,8 +105,7 @@ impl Distribution {
     /// Writes a row for each band and channel, with its mean and [`PERCENTILES`].
     pub fn save(&self, target: Target, inputs: &[PathBuf]) -> Result<()> {
         let path = target.path().to_owned();
-        let format =
-            TableFormat::of(&path).map_err(|error| Error::Usage(error.to_string().into()))?;
+        let format = output_format(&path)?;
         let names = ["low_hz", "centre_hz", "high_hz", "analysed_s", "mean_db"].map(String::from);
         let names = names.into_iter().chain(PERCENTILES.map(|percent| format!("p{percent}_db")));
         let numbers = names.map(|name| Column::new(name, Kind::Number));

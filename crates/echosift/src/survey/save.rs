@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::time::UNIX_EPOCH;
 
-use crate::{Error, Message, Progress, Result};
+use crate::{Error, Message, Progress, Result, output_format};
 use echosift_io::{Output, TableFormat, TableWriter, Target, effort_path, name_of};
 use serde::Serialize;
 use xxhash_rust::xxh3::Xxh3;
@@ -94,8 +94,7 @@ impl Destination {
     }
 
     fn format(&self) -> Result<TableFormat> {
-        let by_extension =
-            || TableFormat::of(&self.table).map_err(|it| Error::Usage(it.to_string().into()));
+        let by_extension = || output_format(&self.table);
         self.format.map_or_else(by_extension, Ok)
     }
 

@@ -15,7 +15,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::collection::{Collection, Listed};
 use crate::error::failure;
-use crate::{Error, Progress, Result};
+use crate::{Error, Progress, Result, output_format};
 
 /// The column that keeps a selection's number when joining gives it a new one.
 const FORMER_SELECTION: &str = "Former Selection";
@@ -108,8 +108,7 @@ pub fn convert(
 
 impl ConvertOptions {
     pub(super) fn format_for(&self, path: &Path) -> Result<TableFormat> {
-        let by_name =
-            || TableFormat::of(path).map_err(|error| Error::Usage(error.to_string().into()));
+        let by_name = || output_format(path);
         self.format.map_or_else(by_name, Ok)
     }
 }

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 
 use echosift_io::{
-    Cell, Column, Event, Kind, Output, ReadOptions, TableFormat, TableWriter, Target, UNKNOWN,
-    Verdict, message, microseconds,
+    Cell, Column, Event, Kind, Output, ReadOptions, TableWriter, Target, UNKNOWN, Verdict, message,
+    microseconds,
 };
 use serde::{Deserialize, Serialize};
 
@@ -13,7 +13,7 @@ use super::Timeline;
 use super::periods::{Period, Periods};
 use crate::error::failure;
 use crate::intervals::Union;
-use crate::{Error, Progress, Result};
+use crate::{Error, Progress, Result, output_format};
 
 /// The most rows of a summary.
 const MOST_ROWS: usize = 20_000_000;
@@ -76,8 +76,7 @@ impl Presence {
     pub fn save(&self, target: impl Into<Target>) -> Result<()> {
         let target = target.into().holding("a summary");
         let path = target.path();
-        let format =
-            TableFormat::of(path).map_err(|error| Error::Usage(error.to_string().into()))?;
+        let format = output_format(path)?;
         let output = Output::create(target.clone(), &self.inputs)?;
         let write = || {
             let mut table = TableWriter::new(output, format, self.columns())?;

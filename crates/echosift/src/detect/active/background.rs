@@ -8,8 +8,9 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Mutex;
 
-use echosift_signal::{largest, quantile};
+use echosift_signal::largest;
 use echosift_simd::prelude::*;
+use echosift_simd::quantile_of;
 use rayon::prelude::*;
 
 use crate::detect::schemes::threshold::{Factors, order_statistic};
@@ -145,7 +146,7 @@ impl Cfar {
                 (first..end).step_by(self.stride).map(ratio)
             })
         });
-        let spread = f64::from(quantile(&mut ratios.collect::<Vec<_>>(), 0.977).cbrt() - 1.0) / 2.0;
+        let spread = f64::from(quantile_of(ratios, 0.977).cbrt() - 1.0) / 2.0;
         ((2.0 / (9.0 * spread * spread)).floor() / 2.0).max(1.0).min(self.channels as f64)
     }
 }
@@ -210,7 +211,8 @@ mod tests {
     fn a_rough_quantile_is_close_to_the_exact_one() {
         for (count, share) in [(1, 0.5), (13, 0.5), (257, 0.5), (100, 0.25)] {
             let mut powers = Vec::from_iter((0..count).map(|at| 1.3_f32.powi(at * 37 % 101 - 60)));
-            let ratio = rough_quantile(&powers, share) / quantile(&mut powers, share);
+            let ratio =
+                rough_quantile(&powers, share) / echosift_simd::quantile(&mut powers, share);
             assert!((0.999..=1.0).contains(&ratio), "{count}: {ratio}");
         }
     }

@@ -1,7 +1,8 @@
 //! The noise floor of one channel: the mean power of each bin in the gaps between sounds.
 
-use echosift_signal::{Blocks, Frames, quantile};
+use echosift_signal::{Blocks, Frames};
 use echosift_simd::prelude::*;
+use echosift_simd::quantile_of;
 use statrs::function::gamma::gamma_lr;
 
 /// The independent spectra that a block is worth.
@@ -140,7 +141,7 @@ fn fill_holes(blocks: &Frames, rows: &[usize], level: &mut [f32]) {
     let holes = pooled(&deep.iter().map(|&deep| f32::from(deep > usual)).collect::<Vec<_>>());
     for bin in (0..level.len()).filter(|&bin| holes[bin] > 0.0) {
         let some = rows.iter().step_by(rows.len().div_ceil(64)).map(|&row| blocks.row(row)[bin]);
-        level[bin] = level[bin].max(1.4 * quantile(&mut some.collect::<Vec<_>>(), 0.8));
+        level[bin] = level[bin].max(1.4 * quantile_of(some, 0.8));
     }
 }
 

@@ -4,6 +4,7 @@
 use std::ops::Range;
 
 use echosift_signal::{Frames, largest, quantile};
+use echosift_simd::quantile_of;
 
 use super::scene::{Resolution, Scene, View};
 use crate::detect::auto::parameters::LINE_WANDER;
@@ -81,8 +82,7 @@ pub fn usual_levels(rows: &[&[f32]], share: f64, signals: usize) -> Vec<f32> {
     let with_margins = |first: usize| {
         let reach = 24 + first / 8;
         let near = &levels[(first + 8).saturating_sub(reach)..bins.min(first + 8 + reach)];
-        let broad =
-            quantile(&mut near.iter().step_by(reach / 12).map(|it| it.0).collect::<Vec<_>>(), 0.4);
+        let broad = quantile_of(near.iter().step_by(reach / 12).map(|it| it.0), 0.4);
         let margin =
             move |level: f32, most: f32| (level / (1.3 * broad)).powi(2).max(1.0).min(most);
         levels[first..]
